@@ -1,0 +1,1 @@
+nicasim_library(nicasim_abi SOURCES unix_socket.cpp)

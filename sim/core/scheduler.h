@@ -1,0 +1,47 @@
+// Simulated time as models see it. The testbed implements this with SystemC; a unit test can
+// implement it with a list. Every callback runs on the simulator's one thread.
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "sim/core/time.h"
+
+namespace nicasim {
+
+// Runs a callback at a simulated time. Its own callback may set it again, or destroy it.
+class Alarm {
+ public:
+  virtual ~Alarm() = default;
+  // Replaces any earlier setting. A time in the past means now, after the caller has returned.
+  virtual void set(Time when) = 0;
+  virtual void cancel() = 0;
+  virtual bool pending() const = 0;
+};
+
+// Runs a callback while a descriptor is readable or hung up. Its own callback may destroy it.
+class Watch {
+ public:
+  virtual ~Watch() = default;
+};
+
+class Scheduler {
+ public:
+  using Callback = std::function<void()>;
+
+  virtual ~Scheduler() = default;
+  virtual Time now() const = 0;
+
+  // For the delays of hardware: the simulation runs to these as fast as it can.
+  virtual std::unique_ptr<Alarm> make_alarm(Callback callback) = 0;
+
+  // For protocol timeouts, which wait for host programs too. When nothing else is pending, the
+  // wait is paced by the wall clock. Beside busy hardware the callback also runs early, once the
+  // duration has passed on the wall and `may_fire_early` agrees.
+  virtual std::unique_ptr<Alarm> make_timeout(Callback callback,
+                                              std::function<bool()> may_fire_early) = 0;
+
+  virtual std::unique_ptr<Watch> watch(int fd, Callback callback) = 0;
+};
+
+}  // namespace nicasim

@@ -1,0 +1,58 @@
+// The FPGA as a part of a testbed: a bump in the wire, clocked in batches.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "sim/core/counters.h"
+#include "sim/core/frame.h"
+#include "sim/core/scheduler.h"
+#include "sim/core/transmitter.h"
+
+namespace nicasim::fpga {
+
+class RtlContext;
+
+struct FpgaConfig {
+  std::vector<std::string> ikernels;  // names or plug-in paths; empty means all that ship
+  Time clock_period{3200};
+  bool skip_idle = true;
+};
+
+struct FpgaWiring {
+  Transmitter& to_host;
+  Transmitter& to_net;
+  std::function<void(bool)> pause_host;  // holds the host's transmitter back, or lets it go
+};
+
+// A failed assertion in the RTL throws RtlFault from the scheduler's callback.
+class FpgaDevice {
+ public:
+  // `name` is the FPGA's scope in the waveform.
+  FpgaDevice(RtlContext& rtl, Scheduler& scheduler, const std::string& name,
+             const FpgaConfig& config, FpgaWiring wiring);
+  ~FpgaDevice();
+
+  FrameSink& from_host();
+  FrameSink& from_net();
+
+  // Accesses cross the AXI-Lite port, and complete in order.
+  void read(std::uint32_t address, std::function<void(std::uint32_t)> done);
+  void write(std::uint32_t address, std::uint32_t value, std::function<void()> done);
+
+  std::uint64_t cycles() const;
+  std::uint64_t cycles_evaluated() const;
+
+  // Reads every counter over the register bus, outside the scheduler's time. For the end of a run.
+  Counters read_counters();
+
+ private:
+  class Impl;
+  std::unique_ptr<Impl> impl_;
+};
+
+}  // namespace nicasim::fpga

@@ -1,0 +1,1 @@
+"""Fixtures of the system tests, which drive the built programs as a user would."""
