@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstdint>
-#include <filesystem>
 #include <functional>
 #include <memory>
 #include <string>
@@ -21,6 +20,8 @@ struct FpgaConfig {
   std::vector<std::string> ikernels;  // names or plug-in paths; empty means all that ship
   Time clock_period{3200};
   bool skip_idle = true;
+  double stall_probability = 0;  // random back-pressure on both outputs, per cycle
+  std::uint64_t seed = 1;
 };
 
 struct FpgaWiring {
