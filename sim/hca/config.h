@@ -1,0 +1,41 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "sim/core/time.h"
+#include "sim/wire/address.h"
+
+namespace nicasim::hca {
+
+struct GidEntry {
+  wire::IpAddress address;
+  std::optional<std::uint16_t> vlan;  // the tag of every frame sent from this address
+  std::uint32_t interface_index = 0;  // of its network interface, as programs on the host see it
+};
+
+struct Timing {
+  Time doorbell = std::chrono::nanoseconds(100);      // from a post until the adapter knows of it
+  Time pcie_latency = std::chrono::nanoseconds(200);  // one way
+  double pcie_gbps = 126;                             // in each direction
+  Time per_packet = std::chrono::nanoseconds(5);      // the least time between RoCE packets sent
+};
+
+struct HcaConfig {
+  std::string host;  // starts every log line
+  wire::MacAddress mac;
+  std::uint32_t mtu = 9000;
+  std::vector<GidEntry> gids;
+  Timing timing;
+};
+
+// The MAC address of the next hop. Asked for each packet; without an answer the packet is dropped
+// and counted. Never asked about multicast or the adapter's own addresses.
+using NeighbourResolver = std::function<std::optional<wire::MacAddress>(
+    const GidEntry& source, const wire::IpAddress& destination)>;
+
+}  // namespace nicasim::hca

@@ -1,0 +1,51 @@
+// The RDMA adapter of one host: verbs on one side, Ethernet on the other.
+#pragma once
+
+#include <sys/types.h>
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "driver/abi/unique_fd.h"
+#include "sim/core/counters.h"
+#include "sim/core/frame.h"
+#include "sim/core/scheduler.h"
+#include "sim/core/transmitter.h"
+#include "sim/hca/config.h"
+
+namespace nicasim::hca {
+
+struct HcaWiring {
+  Transmitter& wire;
+  UniqueFd listener;  // the SOCK_SEQPACKET socket that abi::kVerbsSocketVariable names
+  NeighbourResolver resolve;
+  // The host's network stack. Leave both empty for a host that has none.
+  std::function<void(Frame)> to_kernel;               // gets every frame that is not RoCE
+  std::function<std::optional<Frame>()> from_kernel;  // asked whenever the wire is free
+};
+
+class Hca : public FrameSink {
+ public:
+  Hca(Scheduler& scheduler, HcaConfig config, HcaWiring wiring);
+  ~Hca() override;
+
+  // A frame from the wire.
+  void receive(Frame frame) override;
+  // Call when `from_kernel` has a frame again after it returned none.
+  void kernel_frames_ready();
+
+  std::optional<pid_t> qp_owner(std::uint32_t qp_number) const;
+  Counters counters() const;
+  // One line for each queue pair, saying what it is waiting for.
+  std::vector<std::string> describe_queue_pairs() const;
+
+ private:
+  class Impl;
+  std::unique_ptr<Impl> impl_;
+};
+
+}  // namespace nicasim::hca
