@@ -1,1 +1,5 @@
 nicasim_library(nicasim_core SOURCES time.cpp log.cpp PUBLIC nicasim_abi fmt::fmt)
+nicasim_library(nicasim_scheduler SOURCES systemc_kernel.cpp systemc_scheduler.cpp
+                PUBLIC nicasim_core PRIVATE PkgConfig::systemc)
+nicasim_library(nicasim_stats SOURCES stats.cpp
+                PUBLIC nicasim_core PRIVATE nlohmann_json::nlohmann_json)

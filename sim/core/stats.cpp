@@ -1,0 +1,49 @@
+#include "sim/core/stats.h"
+
+#include <fstream>
+#include <nlohmann/json.hpp>
+#include <sstream>
+
+#include "sim/core/system_error.h"
+
+namespace nicasim {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+// Names come sorted, so "drops" is always placed before "drops.runt".
+void place(Json& root, const std::string& name, std::uint64_t value) {
+  Json* node = &root;
+  std::istringstream parts(name);
+  for (std::string part; std::getline(parts, part, '.');) {
+    if (node->is_number()) *node = Json{{"total", *node}};
+    node = &(*node)[part];
+  }
+  *node = value;
+}
+
+}  // namespace
+
+void Stats::add(std::string_view prefix, const Counters& part) {
+  for (const auto& [name, value] : part) counters[std::string(prefix) + '.' + name] += value;
+}
+
+void write_stats(const std::filesystem::path& path, const Stats& stats) {
+  Json root{{"format_version", kStatsFormatVersion},
+            {"simulated_ps", stats.simulated_time.count()},
+            {"cycles", stats.cycles},
+            {"cycles_evaluated", stats.cycles_evaluated}};
+  for (const auto& [name, value] : stats.counters) place(root, name, value);
+
+  const std::string draft = path.string() + ".partial";
+  std::ofstream file(draft);
+  file << root.dump(2) << '\n';
+  file.close();
+  if (!file || std::rename(draft.c_str(), path.c_str()) != 0) {
+    const int error = errno;
+    std::remove(draft.c_str());
+    throw std::system_error(error, std::generic_category(), "cannot write " + path.string());
+  }
+}
+
+}  // namespace nicasim

@@ -1,0 +1,29 @@
+// stats.json, the numbers that a run leaves behind.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <string_view>
+
+#include "sim/core/counters.h"
+#include "sim/core/time.h"
+
+namespace nicasim {
+
+inline constexpr int kStatsFormatVersion = 1;
+
+struct Stats {
+  Time simulated_time{0};
+  std::uint64_t cycles = 0;            // simulated, summed over all FPGAs
+  std::uint64_t cycles_evaluated = 0;  // those of them that were not skipped
+  Counters counters;
+
+  // Adds a part's counters as "PREFIX.NAME".
+  void add(std::string_view prefix, const Counters& part);
+};
+
+// Replaces the file in one step. A counter whose name is also a group's becomes the group's
+// "total". Throws std::system_error.
+void write_stats(const std::filesystem::path& path, const Stats& stats);
+
+}  // namespace nicasim

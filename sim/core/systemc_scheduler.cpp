@@ -1,0 +1,274 @@
+#include "sim/core/systemc_scheduler.h"
+
+#include <sys/epoll.h>
+#include <sys/poll.h>
+
+#include <algorithm>
+#include <array>
+#include <map>
+#include <optional>
+#include <unordered_map>
+#include <utility>
+#include <vector>
+
+#include "sim/core/system_error.h"
+#include "sim/core/systemc_kernel.h"
+
+namespace nicasim {
+namespace {
+
+using namespace std::chrono_literals;
+using WallClock = std::chrono::steady_clock;
+
+// How often busy hardware is interrupted to look at descriptors, and at overdue timeouts.
+constexpr auto kPollInterval = 50us;
+constexpr auto kTimeoutScanInterval = 5ms;
+
+// Shared, so that a callback survives the destruction of its owner while it runs.
+using SharedCallback = std::shared_ptr<const Scheduler::Callback>;
+
+}  // namespace
+
+class SystemcScheduler::Impl {
+ public:
+  class QueuedAlarm;
+  class EpollWatch;
+  // By time, then by order of setting.
+  using Queue = std::map<std::pair<Time, std::uint64_t>, QueuedAlarm*>;
+
+  explicit Impl(Pacing pacing) : pacing_(pacing) {}
+
+  Time now() const { return now_; }
+  bool quiet() const { return alarms_.empty(); }
+  bool run_until(const std::function<bool()>& done);
+
+ private:
+  std::optional<Time> step(const std::function<bool()>& done);
+  QueuedAlarm* next_alarm() const;
+  void look_outside_if_due();
+  void release_overdue_timeouts(WallClock::time_point wall);
+  void poll(std::optional<WallClock::duration> patience);
+  void run_ready_watch();
+
+  Pacing pacing_;
+  Time now_{0};
+  std::uint64_t serial_ = 0;
+  Queue alarms_;
+  Queue timeouts_;
+
+  UniqueFd epoll_ = checked_fd(::epoll_create1(EPOLL_CLOEXEC), "cannot create an epoll set");
+  std::unordered_map<std::uint64_t, SharedCallback> watches_;
+  std::vector<std::uint64_t> ready_watches_;
+  WallClock::time_point next_poll_;
+  WallClock::time_point next_timeout_scan_;
+};
+
+class SystemcScheduler::Impl::QueuedAlarm final : public Alarm {
+ public:
+  QueuedAlarm(Impl& owner, Callback callback)
+      : owner_(owner), callback_(std::make_shared<Callback>(std::move(callback))) {}
+
+  QueuedAlarm(Impl& owner, Callback callback, std::function<bool()> may_fire_early)
+      : QueuedAlarm(owner, std::move(callback)) {
+    paced_ = owner.pacing_ == Pacing::kWall;
+    may_fire_early_ = std::move(may_fire_early);
+  }
+
+  ~QueuedAlarm() override { dequeue(); }
+
+  void set(Time when) override {
+    when = std::max(when, owner_.now_);
+    if (paced_) {
+      wall_deadline_ =
+          WallClock::now() + std::chrono::ceil<WallClock::duration>(when - owner_.now_);
+    }
+    enqueue(paced_ ? owner_.timeouts_ : owner_.alarms_, when);
+  }
+
+  void cancel() override { dequeue(); }
+  bool pending() const override { return queue_ != nullptr; }
+
+  Time when() const { return position_->first.first; }
+  bool waits_for_wall() const { return queue_ == &owner_.timeouts_; }
+  WallClock::time_point wall_deadline() const { return wall_deadline_; }
+  bool may_fire_early() const { return may_fire_early_ && may_fire_early_(); }
+
+  // Ends a timeout's wait for the wall clock.
+  void release_at(Time when) { enqueue(owner_.alarms_, when); }
+
+  void fire() {
+    dequeue();
+    const SharedCallback callback = callback_;
+    (*callback)();
+  }
+
+ private:
+  void enqueue(Queue& queue, Time when) {
+    dequeue();
+    const Queue::key_type key{when, owner_.serial_++};
+    if (spare_node_) {
+      spare_node_.key() = key;
+      position_ = queue.insert(std::move(spare_node_)).position;
+    } else {
+      position_ = queue.emplace(key, this).first;
+    }
+    queue_ = &queue;
+  }
+
+  void dequeue() {
+    if (queue_ != nullptr) spare_node_ = std::exchange(queue_, nullptr)->extract(position_);
+  }
+
+  Impl& owner_;
+  SharedCallback callback_;
+  bool paced_ = false;
+  std::function<bool()> may_fire_early_;
+  WallClock::time_point wall_deadline_;
+  Queue* queue_ = nullptr;
+  Queue::iterator position_;
+  Queue::node_type spare_node_;  // saves an allocation per setting
+};
+
+class SystemcScheduler::Impl::EpollWatch final : public Watch {
+ public:
+  EpollWatch(Impl& owner, int fd, Callback callback)
+      : owner_(owner), fd_(fd), id_(owner.serial_++) {
+    epoll_event event{.events = EPOLLIN, .data = {.u64 = id_}};
+    checked(::epoll_ctl(owner.epoll_.get(), EPOLL_CTL_ADD, fd, &event),
+            "cannot watch a descriptor");
+    owner.watches_.emplace(id_, std::make_shared<Callback>(std::move(callback)));
+  }
+
+  ~EpollWatch() override {
+    ::epoll_ctl(owner_.epoll_.get(), EPOLL_CTL_DEL, fd_, nullptr);
+    owner_.watches_.erase(id_);
+  }
+
+ private:
+  Impl& owner_;
+  int fd_;
+  std::uint64_t id_;
+};
+
+bool SystemcScheduler::Impl::run_until(const std::function<bool()>& done) {
+  bool finished = false;
+  const std::function<bool()> remember_done = [&] { return finished = done(); };
+  Time delay{0};
+  run_in_systemc([&] {
+    now_ += delay;
+    const std::optional<Time> next = step(remember_done);
+    delay = next.value_or(Time{0});
+    return next;
+  });
+  return finished;
+}
+
+// Does all that happens at the present time, and returns the distance to the next alarm.
+std::optional<Time> SystemcScheduler::Impl::step(const std::function<bool()>& done) {
+  while (!done()) {
+    if (!ready_watches_.empty()) {
+      run_ready_watch();
+      continue;
+    }
+    QueuedAlarm* const alarm = next_alarm();
+    if (alarm == nullptr) {
+      if (watches_.empty()) break;
+      poll(std::nullopt);
+    } else if (alarm->waits_for_wall()) {
+      const auto remaining = alarm->wall_deadline() - WallClock::now();
+      if (remaining > 0s) {
+        poll(remaining);
+      } else {
+        alarm->release_at(alarm->when());
+      }
+    } else if (alarm->when() > now_) {
+      return alarm->when() - now_;
+    } else {
+      alarm->fire();
+      look_outside_if_due();
+    }
+  }
+  return std::nullopt;
+}
+
+SystemcScheduler::Impl::QueuedAlarm* SystemcScheduler::Impl::next_alarm() const {
+  if (timeouts_.empty()) return alarms_.empty() ? nullptr : alarms_.begin()->second;
+  if (alarms_.empty() || timeouts_.begin()->first.first < alarms_.begin()->first.first) {
+    return timeouts_.begin()->second;
+  }
+  return alarms_.begin()->second;
+}
+
+void SystemcScheduler::Impl::look_outside_if_due() {
+  if (watches_.empty() && timeouts_.empty()) return;
+  const auto wall = WallClock::now();
+  if (wall >= next_timeout_scan_ && !quiet()) release_overdue_timeouts(wall);
+  if (wall >= next_poll_) poll(0s);
+}
+
+void SystemcScheduler::Impl::release_overdue_timeouts(WallClock::time_point wall) {
+  next_timeout_scan_ = wall + kTimeoutScanInterval;
+  for (auto entry = timeouts_.begin(); entry != timeouts_.end();) {
+    QueuedAlarm* const timeout = (entry++)->second;
+    if (timeout->wall_deadline() <= wall && timeout->may_fire_early()) timeout->release_at(now_);
+  }
+}
+
+// Notes which descriptors are ready, waiting for one as long as `patience`, or for ever.
+void SystemcScheduler::Impl::poll(std::optional<WallClock::duration> patience) {
+  if (patience > 0s) {
+    // epoll_wait counts in milliseconds, which is too coarse for a retry timer.
+    const timespec limit{.tv_sec = *patience / 1s, .tv_nsec = *patience % 1s / 1ns};
+    pollfd any{.fd = epoll_.get(), .events = POLLIN};
+    if (::ppoll(&any, 1, &limit, nullptr) == 0) return;
+  }
+  std::array<epoll_event, 64> events;
+  const int count = ::epoll_wait(epoll_.get(), events.data(), events.size(), patience ? 0 : -1);
+  if (count < 0 && errno != EINTR) throw_errno("cannot wait for descriptors");
+  for (int i = count - 1; i >= 0; --i) ready_watches_.push_back(+events[i].data.u64);
+  next_poll_ = WallClock::now() + kPollInterval;
+}
+
+void SystemcScheduler::Impl::run_ready_watch() {
+  const auto found = watches_.find(ready_watches_.back());
+  ready_watches_.pop_back();
+  if (found == watches_.end()) return;
+  const SharedCallback callback = found->second;
+  (*callback)();
+}
+
+SystemcScheduler::SystemcScheduler(Pacing pacing) : impl_(std::make_unique<Impl>(pacing)) {}
+
+SystemcScheduler::~SystemcScheduler() = default;
+
+Time SystemcScheduler::now() const {
+  return impl_->now();
+}
+
+std::unique_ptr<Alarm> SystemcScheduler::make_alarm(Callback callback) {
+  return std::make_unique<Impl::QueuedAlarm>(*impl_, std::move(callback));
+}
+
+std::unique_ptr<Alarm> SystemcScheduler::make_timeout(Callback callback,
+                                                      std::function<bool()> may_fire_early) {
+  return std::make_unique<Impl::QueuedAlarm>(*impl_, std::move(callback),
+                                             std::move(may_fire_early));
+}
+
+std::unique_ptr<Watch> SystemcScheduler::watch(int fd, Callback callback) {
+  return std::make_unique<Impl::EpollWatch>(*impl_, fd, std::move(callback));
+}
+
+bool SystemcScheduler::run_until(const std::function<bool()>& done) {
+  return impl_->run_until(done);
+}
+
+void SystemcScheduler::run_until_quiet() {
+  run_until([this] { return quiet(); });
+}
+
+bool SystemcScheduler::quiet() const {
+  return impl_->quiet();
+}
+
+}  // namespace nicasim

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "sim/core/scheduler.h"
+
+namespace nicasim {
+
+enum class Pacing {
+  kWall,  // timeouts follow the wall clock, as Scheduler::make_timeout describes
+  kNone,  // timeouts are ordinary alarms, so a run without descriptors repeats exactly
+};
+
+// The SystemC kernel keeps the time, and epoll brings in the outside world. Alarms set for the
+// same time run in the order they were set. The scheduler must outlive its alarms and watches.
+//
+// An exception from a callback ends the run call and reaches its caller; the scheduler can then
+// run again. Callbacks must not call the run functions.
+class SystemcScheduler final : public Scheduler {
+ public:
+  explicit SystemcScheduler(Pacing pacing = Pacing::kWall);
+  ~SystemcScheduler() override;
+
+  Time now() const override;
+  std::unique_ptr<Alarm> make_alarm(Callback callback) override;
+  std::unique_ptr<Alarm> make_timeout(Callback callback,
+                                      std::function<bool()> may_fire_early) override;
+  std::unique_ptr<Watch> watch(int fd, Callback callback) override;
+
+  // Runs until `done`, which is asked first and after every callback. Sleeps while there is
+  // nothing to do. Returns false if nothing is left that could make `done` true.
+  bool run_until(const std::function<bool()>& done);
+
+  // Runs until quiet().
+  void run_until_quiet();
+
+  // No hardware has work. Timeouts may still be pending.
+  bool quiet() const;
+
+ private:
+  class Impl;
+  std::unique_ptr<Impl> impl_;
+};
+
+}  // namespace nicasim
