@@ -1,3 +1,5 @@
 add_subdirectory(core)
 add_subdirectory(wire)
 add_subdirectory(trace)
+add_subdirectory(fabric)
+add_subdirectory(cli)

@@ -1,0 +1,70 @@
+#include <boost/program_options/errors.hpp>
+#include <cstdlib>
+#include <stdexcept>
+#include <string_view>
+
+#include "sim/cli/subcommand.h"
+#include "sim/core/log.h"
+
+namespace nicasim::cli {
+namespace {
+
+struct Subcommand {
+  std::string_view name;
+  int (*run)(const Arguments&);
+  std::string_view summary;
+};
+
+const std::vector<Subcommand> kSubcommands{};
+
+void print_usage(std::FILE* stream) {
+  fmt::print(stream, "Usage: nicasim COMMAND [OPTIONS]\n\nA SmartNIC testbed.\n\nCommands:\n");
+  for (const Subcommand& subcommand : kSubcommands) {
+    fmt::print(stream, "  {:<6}  {}\n", subcommand.name, subcommand.summary);
+  }
+  fmt::print(stream, "\n'nicasim COMMAND --help' lists a command's options.\n");
+}
+
+int refuse(const Subcommand& subcommand, const std::exception& error) {
+  log("{}", error.what());
+  log("'nicasim {} --help' lists the options", subcommand.name);
+  return kUsageStatus;
+}
+
+int run(const Subcommand& subcommand, const Arguments& arguments) {
+  try {
+    return subcommand.run(arguments);
+  } catch (const boost::program_options::error& error) {
+    return refuse(subcommand, error);
+  } catch (const std::invalid_argument& error) {
+    return refuse(subcommand, error);
+  } catch (const std::exception& error) {
+    log("{}", error.what());
+    return EXIT_FAILURE;
+  }
+}
+
+int dispatch(std::string_view name, const Arguments& arguments) {
+  if (name == "--help" || name == "-h" || name == "help") {
+    print_usage(stdout);
+    return EXIT_SUCCESS;
+  }
+  if (name == "--version") {
+    fmt::print("nicasim {}\n", NICASIM_VERSION);
+    return EXIT_SUCCESS;
+  }
+  for (const Subcommand& subcommand : kSubcommands) {
+    if (subcommand.name == name) return run(subcommand, arguments);
+  }
+  if (!name.empty()) log("there is no command '{}'", name);
+  print_usage(stderr);
+  return kUsageStatus;
+}
+
+}  // namespace
+}  // namespace nicasim::cli
+
+int main(int argc, char** argv) {
+  if (argc < 2) return nicasim::cli::dispatch("", {});
+  return nicasim::cli::dispatch(argv[1], {argv + 2, argv + argc});
+}

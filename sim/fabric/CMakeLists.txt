@@ -1,0 +1,1 @@
+nicasim_library(nicasim_fabric SOURCES link.cpp PUBLIC nicasim_core)

@@ -1,0 +1,92 @@
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <functional>
+#include <memory>
+#include <random>
+
+#include "sim/core/counters.h"
+#include "sim/core/frame.h"
+#include "sim/core/scheduler.h"
+#include "sim/core/transmitter.h"
+
+namespace nicasim::fabric {
+
+struct LinkConfig {
+  std::uint64_t gigabits_per_second = 100;
+  Time latency = std::chrono::nanoseconds(500);
+  std::size_t mtu = 9000;  // the largest payload, not counting the Ethernet header and a VLAN tag
+  double loss = 0;         // the probability of losing each frame
+  std::uint64_t seed = 1;
+};
+
+// Gives out the frame ids of one run.
+class FrameNumbers {
+ public:
+  std::uint32_t next() {
+    if (++last_ == 0) ++last_;
+    return last_;
+  }
+
+ private:
+  std::uint32_t last_ = 0;
+};
+
+// One direction of an Ethernet cable. A frame occupies it for its preamble, its bytes (at least
+// 60), its FCS and the gap that follows. The bytes themselves are delivered as they were sent.
+class Link final : public Transmitter {
+ public:
+  enum class Fate { kDelivered, kLost, kTooLong };
+  // Sees every frame when its last bit arrives or would have, so times never go back.
+  using Observer = std::function<void(const Frame&, Time arrival, Fate)>;
+
+  Link(Scheduler& scheduler, FrameNumbers& numbers, const LinkConfig& config);
+
+  // Must be called before the first frame arrives.
+  void connect(FrameSink& sink) { sink_ = &sink; }
+  void observe(Observer observer) { observer_ = std::move(observer); }
+
+  // Asks the sender to stop, or lets it go on. Frames it has already sent still arrive.
+  void set_paused(bool paused);
+
+  // sent = delivered + drops.loss + drops.too_long + in_flight
+  Counters counters() const;
+
+  Time free_at() const override { return free_at_; }
+  Time latency() const override { return config_.latency; }
+  void send(Frame frame, Time departure) override;
+  bool paused() const override { return paused_; }
+  void on_resume(std::function<void()> callback) override { on_resume_ = std::move(callback); }
+
+ private:
+  struct Flight {
+    Frame frame;
+    Time arrival;
+  };
+
+  Time duration_of(std::size_t bytes) const;
+  Fate decide_fate(const Frame& frame);
+  void land_oldest();
+
+  FrameNumbers& numbers_;
+  LinkConfig config_;
+  FrameSink* sink_ = nullptr;
+  Observer observer_;
+  std::function<void()> on_resume_;
+  std::mt19937_64 random_;
+
+  std::deque<Flight> flights_;
+  std::unique_ptr<Alarm> arrival_alarm_;
+  std::unique_ptr<Alarm> resume_alarm_;
+  Time free_at_{0};
+  bool paused_ = false;
+
+  std::uint64_t sent_ = 0;
+  std::uint64_t delivered_ = 0;
+  std::uint64_t delivered_bytes_ = 0;
+  std::uint64_t lost_ = 0;
+  std::uint64_t too_long_ = 0;
+};
+
+}  // namespace nicasim::fabric
