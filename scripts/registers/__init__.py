@@ -1,0 +1,1 @@
+"""Register descriptions, and the forms made from them."""
