@@ -1,2 +1,3 @@
 nicasim_test(fabric_test SOURCES link_test.cpp scheduler_test.cpp
              LIBRARIES nicasim_fabric nicasim_scheduler)
+nicasim_test(trace_test SOURCES trace_test.cpp LIBRARIES nicasim_trace)

@@ -1,0 +1,37 @@
+"""Where the system tests find programs, tools and captures."""
+
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+BUILD = Path(os.environ.get("NICASIM_BUILD", ROOT / "build")).resolve()
+CAPTURES = Path(os.environ.get("NICASIM_CAPTURES", ROOT.parent / "shared/captures")).resolve()
+
+
+def program(name):
+    """One of ours: a product, or a client from tests/system/programs."""
+    for folder in ("bin", "tests/bin"):
+        if (BUILD / folder / name).exists():
+            return BUILD / folder / name
+    pytest.fail(f"{name} is not built in {BUILD}; run scripts/test")
+
+
+def unavailable(reason):
+    """Skips the test, except in CI, which must run them all."""
+    if os.environ.get("CI") == "true":
+        pytest.fail(reason)
+    pytest.skip(reason)
+
+
+def require_tool(name):
+    path = shutil.which(name) or shutil.which(name, path="/usr/sbin:/sbin")
+    return path or unavailable(f"{name} is not installed; run scripts/setup test")
+
+
+def third_party_capture(name):
+    if not (CAPTURES / name).exists():
+        pytest.skip(f"the third-party capture {name} is not under $NICASIM_CAPTURES ({CAPTURES})")
+    return CAPTURES / name
