@@ -1,4 +1,4 @@
-include(Registers)
+include(Verilate)
 
 set(shipped passthrough threshold echo)
 list(TRANSFORM shipped REPLACE ".+" "${CMAKE_CURRENT_SOURCE_DIR}/ikernels/\\0/ikernel.toml"
@@ -14,3 +14,27 @@ add_custom_target(generated-docs ALL DEPENDS ${generated}/registers.md)
 add_custom_target(register-docs
   COMMAND ${CMAKE_COMMAND} -E copy ${generated}/registers.md ${PROJECT_SOURCE_DIR}/docs
   DEPENDS generated-docs VERBATIM)
+
+nicasim_generate(shell-sv ${generated}/hw/regs_pkg.sv)
+add_custom_target(nicasim_rtl_registers DEPENDS ${generated}/hw/regs_pkg.sv)
+
+add_custom_target(ikernels)
+foreach(name ${shipped})
+  set(folder ${CMAKE_CURRENT_SOURCE_DIR}/ikernels/${name})
+  nicasim_ikernel(${name} ${folder} ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/nicasim/ikernels)
+  add_dependencies(ikernels ikernel-${name})
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.sv)
+  list(APPEND ikernel_sources ${generated}/ikernels/${name}/${name}_pkg.sv ${sources})
+  list(APPEND ikernel_registers ${name}_registers)
+endforeach()
+
+set(dpi dpi/fpga.sv dpi/dpi_source.sv dpi/dpi_sink.sv dpi/dpi_axil_initiator.sv)
+list(TRANSFORM dpi PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
+nicasim_model(fpga TOP fpga SOURCES ${dpi} ${CMAKE_CURRENT_SOURCE_DIR}/dpi/dpi_slots.sv)
+
+# The synthesizable top as one model, for tests to hold the plug-ins against.
+nicasim_model(single_fpga TOP fpga NO_TRACE
+  SOURCES ${ikernel_sources} ${dpi} ${CMAKE_CURRENT_SOURCE_DIR}/nica_top.sv
+  ARGUMENTS -DNICA_SINGLE_MODEL
+  DEPENDS ${ikernel_registers})
+set_target_properties(single_fpga PROPERTIES EXCLUDE_FROM_ALL ON)

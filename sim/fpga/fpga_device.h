@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "hw/description.h"
 #include "sim/core/counters.h"
 #include "sim/core/frame.h"
 #include "sim/core/scheduler.h"
@@ -45,10 +46,14 @@ class FpgaDevice {
   void read(std::uint32_t address, std::function<void(std::uint32_t)> done);
   void write(std::uint32_t address, std::uint32_t value, std::function<void()> done);
 
+  // What each slot holds.
+  const std::vector<hw::Ikernel>& ikernels() const;
+
   std::uint64_t cycles() const;
   std::uint64_t cycles_evaluated() const;
 
-  // Reads every counter over the register bus, outside the scheduler's time. For the end of a run.
+  // Reads every counter over the register bus, outside the scheduler's time. For the end of a
+  // run: it closes the waveform.
   Counters read_counters();
 
  private:

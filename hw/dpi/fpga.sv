@@ -1,0 +1,68 @@
+// The FPGA for simulation, with every port behind DPI-C calls. Not synthesizable.
+// With NICA_SINGLE_MODEL it wraps the synthesizable top instead of loading slots as plug-ins.
+module fpga
+  import stream_pkg::*;
+  import bus_pkg::*;
+  import ikernel_pkg::*;
+(
+    input logic   clk_i,
+    input logic   rst_i,
+    input chandle bridge_i,
+    input cycle_t now_i,
+    input logic   never_skip_i,
+
+    // Cycles before wake_at_o may be skipped while idle_o is high and the bridge has nothing new.
+    output logic   idle_o,
+    output cycle_t wake_at_o
+);
+  localparam int HOST = 0;
+  localparam int NET = 1;
+
+  logic from_net_valid, from_host_valid, from_host_ready;
+  logic to_host_valid, to_host_ready, to_net_valid, to_net_ready;
+  axis_t from_net, from_host, to_host, to_net;
+  axil_request_t axil_request;
+  axil_response_t axil_response;
+  logic axil_idle, design_idle, slots_idle;
+
+  dpi_source #(.SIDE(NET)) u_from_net (
+      .*, .valid_o(from_net_valid), .ready_i(1'b1), .axis_o(from_net));
+  dpi_source #(.SIDE(HOST)) u_from_host (
+      .*, .valid_o(from_host_valid), .ready_i(from_host_ready), .axis_o(from_host));
+  dpi_sink #(.SIDE(HOST)) u_to_host (
+      .*, .valid_i(to_host_valid), .ready_o(to_host_ready), .axis_i(to_host));
+  dpi_sink #(.SIDE(NET)) u_to_net (
+      .*, .valid_i(to_net_valid), .ready_o(to_net_ready), .axis_i(to_net));
+  dpi_axil_initiator u_axil (
+      .*, .axil_o(axil_request), .axil_i(axil_response), .idle_o(axil_idle));
+
+`ifdef NICA_SINGLE_MODEL
+  `define NICA_DESIGN nica_top
+  assign slots_idle = 1'b1;
+  assign wake_at_o  = never_skip_i ? NEVER : '0;
+`else
+  `define NICA_DESIGN shell
+  slot_bus_if slots ();
+  dpi_slots u_slots (.*, .idle_o(slots_idle));
+`endif
+
+  `NICA_DESIGN u_shell (
+      .*,
+      .from_net_valid_i(from_net_valid),
+      .from_net_i(from_net),
+      .to_host_valid_o(to_host_valid),
+      .to_host_ready_i(to_host_ready),
+      .to_host_o(to_host),
+      .from_host_valid_i(from_host_valid),
+      .from_host_ready_o(from_host_ready),
+      .from_host_i(from_host),
+      .to_net_valid_o(to_net_valid),
+      .to_net_ready_i(to_net_ready),
+      .to_net_o(to_net),
+      .axil_i(axil_request),
+      .axil_o(axil_response),
+      .idle_o(design_idle)
+  );
+
+  assign idle_o = design_idle && slots_idle && axil_idle && !from_net_valid && !from_host_valid;
+endmodule

@@ -1,0 +1,46 @@
+// 64-bit counters, of which one at a time grows, readable on the bus from BASE.
+// Reading a low word latches the high word that belongs to it.
+module counter_bank
+  import bus_pkg::*;
+#(
+    parameter int unsigned BASE = 0,
+    parameter int unsigned COUNTERS = 1,
+    localparam int unsigned BITS = COUNTERS > 1 ? $clog2(COUNTERS) : 1
+) (
+    input logic clk_i,
+    input logic rst_i,
+
+    input logic            add_i,
+    input logic [BITS-1:0] index_i,
+    input logic [    15:0] amount_i,
+
+    /* verilator lint_off UNUSEDSIGNAL */  // writes have no effect
+    input  bus_request_t  bus_i,
+    /* verilator lint_on UNUSEDSIGNAL */
+    output bus_response_t bus_o
+);
+  logic [63:0] counts[2**BITS];
+  logic [2**BITS-1:0] used_q;  // a RAM has no reset, so a counter is 0 until it is first used
+  logic [31:0] high_q;
+
+  function automatic logic [63:0] count(logic [BITS-1:0] index);
+    return used_q[index] ? counts[index] : '0;
+  endfunction
+
+  always_ff @(posedge clk_i) begin
+    bus_o <= '0;
+    if (bus_i.valid && bus_i.address - BASE < 8 * COUNTERS) begin
+      automatic logic [63:0] value = count(BITS'((bus_i.address - BASE) / 8));
+      bus_o <= answer(bus_i.address[2] ? high_q : value[31:0]);
+      if (!bus_i.address[2]) high_q <= value[63:32];
+    end
+    if (add_i) begin
+      counts[index_i] <= count(index_i) + 64'(amount_i);
+      used_q[index_i] <= 1'b1;
+    end
+    if (rst_i) begin
+      used_q <= '0;
+      high_q <= '0;
+    end
+  end
+endmodule

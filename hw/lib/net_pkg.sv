@@ -1,0 +1,89 @@
+// Ethernet, IPv4 and UDP as they lie on the data path, and the Internet checksum.
+package net_pkg;
+  import stream_pkg::*;
+
+  localparam length_t ETHERNET_BYTES = 14;
+  localparam length_t TAG_BYTES = 4;
+  localparam length_t IPV4_BYTES = 20;
+  localparam length_t UDP_BYTES = 8;
+  localparam length_t MIN_FRAME_BYTES = 60;
+  localparam length_t MAX_FRAME_BYTES = 9018;
+
+  /* verilator lint_off UNUSEDPARAM */  // a slot never sees an Ethernet header
+  localparam logic [15:0] ETHERTYPE_IPV4 = 16'h0800;
+  localparam logic [15:0] ETHERTYPE_VLAN = 16'h8100;
+  /* verilator lint_on UNUSEDPARAM */
+  localparam logic [7:0] PROTOCOL_UDP = 17;
+  localparam logic [15:0] ROCE_PORT = 4791;
+
+  // The first field on the wire is the last one here, and fields are in network byte order.
+  typedef struct packed {
+    logic [31:0] destination;
+    logic [31:0] source;
+    logic [15:0] checksum;
+    logic [7:0] protocol;
+    logic [7:0] ttl;
+    logic [15:0] fragment;
+    logic [15:0] id;
+    logic [15:0] length;
+    logic [7:0] tos;
+    logic [3:0] version;
+    logic [3:0] words;
+  } ipv4_t;
+
+  typedef struct packed {
+    logic [15:0] checksum;
+    logic [15:0] length;
+    logic [15:0] destination;
+    logic [15:0] source;
+  } udp_t;
+
+  // Between network byte order and plain numbers.
+  function automatic logic [15:0] swap16(logic [15:0] value);
+    return {value[7:0], value[15:8]};
+  endfunction
+
+  function automatic logic [31:0] swap32(logic [31:0] value);
+    return {swap16(value[15:0]), swap16(value[31:16])};
+  endfunction
+
+  function automatic logic [47:0] swap48(logic [47:0] value);
+    return {swap16(value[15:0]), swap32(value[47:16])};
+  endfunction
+
+  function automatic length_t udp_payload_offset(logic has_tag);
+    return ETHERNET_BYTES + (has_tag ? TAG_BYTES : '0) + IPV4_BYTES + UDP_BYTES;
+  endfunction
+
+  function automatic length_t padded(length_t frame_bytes);
+    return frame_bytes < MIN_FRAME_BYTES ? MIN_FRAME_BYTES : frame_bytes;
+  endfunction
+
+  // A sum of words in network byte order, wide enough for a frame, so carries can wait for fold().
+  typedef logic [47:0] sum_t;
+
+  function automatic sum_t sum_beat(data_t data);
+    sum_t sum = '0;
+    for (int word = 0; word < 16; word++) sum += sum_t'(data[32*word+:32]);
+    return sum;
+  endfunction
+
+  function automatic sum_t sum_ipv4(ipv4_t header);
+    sum_t sum = '0;
+    for (int word = 0; word < 5; word++) sum += sum_t'(header[32*word+:32]);
+    return sum;
+  endfunction
+
+  // The part of UDP's pseudo-header that is not an address.
+  function automatic sum_t sum_pseudo_header(length_t udp_length);
+    return sum_t'({swap16(udp_length), PROTOCOL_UDP, 8'h00});
+  endfunction
+
+  // The ones' complement sum: all ones over anything that includes a correct checksum.
+  function automatic logic [15:0] fold(sum_t sum);
+    logic [17:0] thirds = 18'(sum[15:0]) + 18'(sum[31:16]) + 18'(sum[47:32]);
+    logic [16:0] halves = 17'(thirds[15:0]) + 17'(thirds[17:16]);
+    return halves[15:0] + 16'(halves[16]);
+  endfunction
+
+endpackage

@@ -1,0 +1,82 @@
+// The whole FPGA as one synthesizable design, with the ikernels that ship.
+module nica_top
+  import regs_pkg::*;
+  import stream_pkg::*;
+  import bus_pkg::*;
+  import ikernel_pkg::*;
+  import shell_pkg::*;
+(
+    input logic   clk_i,
+    input logic   rst_i,  // synchronous; hold it for four cycles
+    input cycle_t now_i,  // grows by one in every cycle
+
+    // The network cannot be told to wait.
+    input  logic  from_net_valid_i,
+    input  axis_t from_net_i,
+    output logic  to_host_valid_o,
+    input  logic  to_host_ready_i,
+    output axis_t to_host_o,
+
+    input  logic  from_host_valid_i,
+    output logic  from_host_ready_o,
+    input  axis_t from_host_i,
+    output logic  to_net_valid_o,
+    input  logic  to_net_ready_i,
+    output axis_t to_net_o,
+
+    input  axil_request_t  axil_i,
+    output axil_response_t axil_o,
+
+    output logic idle_o
+);
+  localparam int unsigned IKERNELS = 3;
+
+  slot_bus_if slots ();
+  logic shell_idle;
+
+  shell u_shell (.*, .idle_o(shell_idle));
+
+  slot_status_t status[CARD_SLOTS];
+
+  for (genvar s = 0; s < CARD_SLOTS; s++) begin : g_slot
+    if (s < IKERNELS) begin : g_loaded
+      slot #(.IKERNEL(s)) u_slot (
+          .clk_i,
+          .rst_i,
+          .now_i,
+          .index_i(slot_t'(s)),
+          .control_i(slots.control),
+          .n2h_beat_i(slots.n2h_beat),
+          .n2h_meta_i(slots.n2h_meta),
+          .h2n_beat_i(slots.h2n_beat),
+          .h2n_meta_i(slots.h2n_meta),
+          .status_o(status[s]),
+          /* verilator lint_off PINCONNECTEMPTY */  // hardware runs every cycle
+          .wake_at_o(),
+          /* verilator lint_on PINCONNECTEMPTY */
+          .n2h_beat_o(slots.n2h_beats[s]),
+          .n2h_packet_o(slots.n2h_packets[s]),
+          .h2n_beat_o(slots.h2n_beats[s]),
+          .h2n_packet_o(slots.h2n_packets[s])
+      );
+    end else begin : g_empty
+      assign status[s] = '{idle: 1'b1, default: '0};
+      assign slots.n2h_beats[s] = '0;
+      assign slots.n2h_packets[s] = '0;
+      assign slots.h2n_beats[s] = '0;
+      assign slots.h2n_packets[s] = '0;
+    end
+    assign slots.loaded[s] = s < IKERNELS;
+    assign slots.n2h_offering[s] = status[s].offering[TO_HOST];
+    assign slots.h2n_offering[s] = status[s].offering[TO_NET];
+  end
+
+  always_comb begin
+    slots.response = '0;
+    idle_o = shell_idle;
+    for (int s = 0; s < CARD_SLOTS; s++) begin
+      slots.response |= status[s].bus;
+      idle_o &= status[s].idle;
+    end
+  end
+endmodule

@@ -1,0 +1,106 @@
+// Where each ring's messages go, and the sequence number of its next one.
+module ring_contexts
+  import regs_pkg::*;
+  import bus_pkg::*;
+  import ikernel_pkg::*;
+  import shell_pkg::*;
+(
+    input logic clk_i,
+    input logic rst_i,
+
+    input  ring_t         ring_i,
+    input  logic          sent_i,
+    output ring_context_t context_o,
+    output ring_origin_t  origin_o,
+
+    input  access_t access_i,
+    output reply_t  reply_o
+);
+  localparam ring_origin_t DEFAULT_ORIGIN = '{
+      mac: 48'h1,
+      ip: {8'd10, 8'd0, 8'd0, 8'd1},
+      source_port: net_pkg::ROCE_PORT,
+      destination_port: net_pkg::ROCE_PORT
+  };
+
+  // Two memories, because sending and storing may each write in the same cycle. A ring's sequence
+  // number is the count of its messages plus an offset, which storing chooses to suit.
+  ring_context_t contexts[CARD_RINGS];
+  logic [23:0] messages[CARD_RINGS];
+  logic [CARD_RINGS-1:0] stored_q, counted_q;
+  ring_context_t staged_q;
+
+  function automatic logic [23:0] count(ring_t ring);
+    return counted_q[ring] ? messages[ring] : '0;
+  endfunction
+
+  function automatic ring_context_t current(ring_t ring);
+    ring_context_t entry = stored_q[ring] ? contexts[ring] : '0;
+    entry.psn += count(ring);
+    return entry;
+  endfunction
+
+  always_comb begin
+    context_o = '0;
+    if (sent_i) context_o = current(ring_i);
+  end
+
+  always_ff @(posedge clk_i) begin
+    reply_o <= '0;
+    if (access_i.valid && !reply_o.done && access_i.write) begin
+      automatic ring_t ring = ring_t'(access_i.data);
+      automatic logic is_ring = ring != '0 && access_i.data < CARD_RINGS;
+      reply_o <= reply('0);
+      case (access_i.address)
+        RING_DESTINATION_MAC_LOW: staged_q.mac[31:0] <= access_i.data;
+        RING_DESTINATION_MAC_HIGH: staged_q.mac[47:32] <= 16'(access_i.data);
+        RING_DESTINATION_IP: staged_q.ip <= access_i.data;
+        RING_QP_NUMBER: staged_q.qp_number <= 24'(access_i.data);
+        RING_PSN: staged_q.psn <= 24'(access_i.data);
+        RING_SOURCE_MAC_LOW: origin_o.mac[31:0] <= access_i.data;
+        RING_SOURCE_MAC_HIGH: origin_o.mac[47:32] <= 16'(access_i.data);
+        RING_SOURCE_IP: origin_o.ip <= access_i.data;
+        RING_SOURCE_PORT: origin_o.source_port <= 16'(access_i.data);
+        RING_DESTINATION_PORT: origin_o.destination_port <= 16'(access_i.data);
+        RING_STORE:
+        if (is_ring) begin
+          automatic ring_context_t entry = staged_q;
+          entry.psn -= count(ring) + 24'(sent_i && ring_i == ring);
+          contexts[ring] <= entry;
+          stored_q[ring] <= 1'b1;
+        end else reply_o <= REFUSED;
+        RING_LOAD:
+        if (is_ring) staged_q <= current(ring);
+        else reply_o <= REFUSED;
+        default: reply_o <= REFUSED;
+      endcase
+    end else if (access_i.valid && !reply_o.done) begin
+      case (access_i.address)
+        RING_DESTINATION_MAC_LOW: reply_o <= reply(staged_q.mac[31:0]);
+        RING_DESTINATION_MAC_HIGH: reply_o <= reply(32'(staged_q.mac[47:32]));
+        RING_DESTINATION_IP: reply_o <= reply(staged_q.ip);
+        RING_QP_NUMBER: reply_o <= reply(32'(staged_q.qp_number));
+        RING_PSN: reply_o <= reply(32'(staged_q.psn));
+        RING_SOURCE_MAC_LOW: reply_o <= reply(origin_o.mac[31:0]);
+        RING_SOURCE_MAC_HIGH: reply_o <= reply(32'(origin_o.mac[47:32]));
+        RING_SOURCE_IP: reply_o <= reply(origin_o.ip);
+        RING_SOURCE_PORT: reply_o <= reply(32'(origin_o.source_port));
+        RING_DESTINATION_PORT: reply_o <= reply(32'(origin_o.destination_port));
+        RING_CONTEXTS: reply_o <= reply(CARD_RINGS);
+        default: reply_o <= REFUSED;
+      endcase
+    end
+
+    if (sent_i) begin
+      messages[ring_i]  <= count(ring_i) + 1'b1;
+      counted_q[ring_i] <= 1'b1;
+    end
+
+    if (rst_i) begin
+      origin_o  <= DEFAULT_ORIGIN;
+      staged_q  <= '0;
+      stored_q  <= '0;
+      counted_q <= '0;
+    end
+  end
+endmodule

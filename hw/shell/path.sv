@@ -1,0 +1,238 @@
+`include "assert.svh"
+
+// One direction of the shell, from port to port.
+//
+//   in -> ingress -+-> bypass ------------------------------------------------+-> egress -> out
+//                  +-> (slots) -> slot_arbiter -> frame_builder -> ICRC ------+
+//
+// Only the path to the host has rings, and only the path to the network can hold its sender back.
+module path
+  import regs_pkg::*;
+  import stream_pkg::*;
+  import bus_pkg::*;
+  import ikernel_pkg::*;
+  import shell_pkg::*;
+#(
+    parameter direction_e DIRECTION = TO_HOST
+) (
+    input logic clk_i,
+    input logic rst_i,
+
+    input  logic  in_valid_i,
+    output logic  in_ready_o,
+    input  axis_t in_i,
+    output logic  out_valid_o,
+    input  logic  out_ready_i,
+    output axis_t out_o,
+
+    input  slot_mask_t  loaded_i,
+    output delivery_t   delivery_o,
+    output beat_t       delivery_beat_o,
+    output meta_t       delivery_meta_o,
+    input  slot_mask_t  offering_i,
+    input  beat_t       offered_beats_i  [CARD_SLOTS],
+    input  emitted_t    offered_packets_i[CARD_SLOTS],
+    output take_t       take_o,
+    output class_mask_t uncongested_o,
+
+    input  bus_request_t  bus_i,
+    output bus_response_t bus_o,
+    output logic          idle_o
+);
+  localparam int unsigned BASE = DIRECTION == TO_HOST ? CARD_N2H_BASE : CARD_H2N_BASE;
+
+  logic enable_q;
+  bus_response_t enable_bus, flow_bus, arbiter_bus, ring_bus, counters_bus;
+  assign bus_o = enable_bus | flow_bus | arbiter_bus | ring_bus | counters_bus;
+
+  always_ff @(posedge clk_i) begin
+    enable_bus <= '0;
+    if (bus_i.valid && bus_i.address == BASE + PATH_ENABLE) begin
+      enable_bus <= answer(32'(enable_q));
+      if (bus_i.write) enable_q <= bus_i.data[0];
+    end
+    if (rst_i) enable_q <= 1'b0;
+  end
+
+  access_t flow_access, arbiter_access;
+  reply_t flow_reply, arbiter_reply;
+
+  gateway #(.BASE(BASE + PATH_FLOW_GATEWAY)) u_flow_gateway (
+      .*, .bus_o(flow_bus), .access_o(flow_access), .reply_i(flow_reply));
+
+  gateway #(.BASE(BASE + PATH_ARBITER_GATEWAY)) u_arbiter_gateway (
+      .*, .bus_o(arbiter_bus), .access_o(arbiter_access), .reply_i(arbiter_reply));
+
+  logic bypass_push, bypass_commit, bypass_discard, bypass_overflow, bypass_room;
+  beat_t bypass_beat;
+  frame_t bypass_frame;
+  logic judged, ingress_idle;
+  census_e census;
+  outcome_e outcome;
+
+  assign in_ready_o = DIRECTION == TO_HOST || bypass_room;
+
+  ingress u_ingress (
+      .clk_i,
+      .rst_i,
+      .enable_i(enable_q),
+      .loaded_i,
+      .valid_i(in_valid_i && in_ready_o),
+      .axis_i(in_i),
+      .bypass_push_o(bypass_push),
+      .bypass_beat_o(bypass_beat),
+      .bypass_commit_o(bypass_commit),
+      .bypass_discard_o(bypass_discard),
+      .bypass_frame_o(bypass_frame),
+      .bypass_overflow_i(bypass_overflow),
+      .delivery_o,
+      .delivery_beat_o,
+      .delivery_meta_o,
+      .judged_o(judged),
+      .census_o(census),
+      .outcome_o(outcome),
+      .flow_access_i(flow_access),
+      .flow_reply_o(flow_reply),
+      .idle_o(ingress_idle)
+  );
+
+  logic payload_valid, payload_ready;
+  /* verilator lint_off UNUSEDSIGNAL */  // the builder goes by the packet's length
+  beat_t payload;
+  /* verilator lint_on UNUSEDSIGNAL */
+  emitted_t packet;
+  class_mask_t room;
+
+  slot_arbiter u_slot_arbiter (
+      .clk_i,
+      .rst_i,
+      .offering_i,
+      .beats_i(offered_beats_i),
+      .packets_i(offered_packets_i),
+      .room_i(room),
+      .take_o,
+      .valid_o(payload_valid),
+      .ready_i(payload_ready),
+      .beat_o(payload),
+      .packet_o(packet)
+  );
+
+  ring_origin_t ring_origin;
+  ring_context_t ring_context;
+  logic built_valid, sealed_valid, rings_idle;
+  beat_t built_beat, sealed_beat;
+  /* verilator lint_off UNUSEDSIGNAL */  // what concerns rings ends at the ICRC
+  logic ring_sent, built_first;
+  built_t built, sealed;
+  /* verilator lint_on UNUSEDSIGNAL */
+
+  frame_builder u_frame_builder (
+      .clk_i,
+      .rst_i,
+      .valid_i(payload_valid),
+      .ready_o(payload_ready),
+      .data_i(payload.data),
+      .last_i(payload.last),
+      .packet_i(packet),
+      .ring_origin_i(ring_origin),
+      .ring_context_i(ring_context),
+      .ring_sent_o(ring_sent),
+      .valid_o(built_valid),
+      .first_o(built_first),
+      .beat_o(built_beat),
+      .built_o(built)
+  );
+
+  if (DIRECTION == TO_HOST) begin : g_rings
+    access_t access;
+    reply_t access_reply;
+    logic icrc_idle;
+
+    gateway #(.BASE(CARD_RING_GATEWAY)) u_gateway (
+        .*, .bus_o(ring_bus), .access_o(access), .reply_i(access_reply));
+
+    ring_contexts u_contexts (
+        .clk_i,
+        .rst_i,
+        .ring_i(packet.meta.ring),
+        .sent_i(ring_sent),
+        .context_o(ring_context),
+        .origin_o(ring_origin),
+        .access_i(access),
+        .reply_o(access_reply)
+    );
+
+    icrc_inserter u_icrc (
+        .clk_i,
+        .rst_i,
+        .valid_i(built_valid),
+        .first_i(built_first),
+        .beat_i (built_beat),
+        .built_i(built),
+        .valid_o(sealed_valid),
+        .beat_o (sealed_beat),
+        .built_o(sealed),
+        .idle_o (icrc_idle)
+    );
+
+    assign rings_idle = icrc_idle && !access.valid;
+  end else begin : g_no_rings
+    assign ring_bus = '0;
+    assign ring_origin = '0;
+    assign ring_context = '0;
+    assign sealed_valid = built_valid;
+    assign sealed_beat = built_beat;
+    assign sealed = built;
+    assign rings_idle = 1'b1;
+
+    `ASSERT(no_ring_message_goes_to_the_network, !ring_sent)
+    `ASSERT(the_host_loses_nothing, !bypass_overflow)
+  end
+
+  logic started, egress_idle;
+  class_t started_class;
+  length_t started_length;
+
+  egress u_egress (
+      .clk_i,
+      .rst_i,
+      .bypass_push_i(bypass_push),
+      .bypass_beat_i(bypass_beat),
+      .bypass_commit_i(bypass_commit),
+      .bypass_discard_i(bypass_discard),
+      .bypass_frame_i(bypass_frame),
+      .bypass_overflow_o(bypass_overflow),
+      .bypass_room_o(bypass_room),
+      .built_valid_i(sealed_valid),
+      .built_beat_i(sealed_beat),
+      .built_class_i(sealed.traffic_class),
+      .built_frame_i(sealed.frame),
+      .room_o(room),
+      .uncongested_o,
+      .valid_o(out_valid_o),
+      .ready_i(out_ready_i),
+      .axis_o(out_o),
+      .started_o(started),
+      .started_class_o(started_class),
+      .started_length_o(started_length),
+      .arbiter_access_i(arbiter_access),
+      .arbiter_reply_o(arbiter_reply),
+      .idle_o(egress_idle)
+  );
+
+  path_counters #(.BASE(BASE)) u_counters (
+      .clk_i,
+      .rst_i,
+      .judged_i(judged),
+      .census_i(census),
+      .outcome_i(outcome),
+      .started_i(started),
+      .started_class_i(started_class),
+      .started_length_i(started_length),
+      .bus_i,
+      .bus_o(counters_bus)
+  );
+
+  assign idle_o = ingress_idle && !payload_valid && payload_ready && !built_valid && rings_idle &&
+      egress_idle && !flow_access.valid && !arbiter_access.valid;
+endmodule

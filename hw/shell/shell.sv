@@ -1,0 +1,107 @@
+// The FPGA apart from its slots: a path in each direction, and the register bus.
+module shell
+  import stream_pkg::*;
+  import bus_pkg::*;
+  import ikernel_pkg::*;
+  import shell_pkg::*;
+(
+    input logic clk_i,
+    input logic rst_i,
+
+    // The network cannot be told to wait.
+    input  logic  from_net_valid_i,
+    input  axis_t from_net_i,
+    output logic  to_host_valid_o,
+    input  logic  to_host_ready_i,
+    output axis_t to_host_o,
+
+    input  logic  from_host_valid_i,
+    output logic  from_host_ready_o,
+    input  axis_t from_host_i,
+    output logic  to_net_valid_o,
+    input  logic  to_net_ready_i,
+    output axis_t to_net_o,
+
+    input  axil_request_t  axil_i,
+    output axil_response_t axil_o,
+
+    slot_bus_if.shell slots,
+
+    output logic idle_o  // nothing changes until a port or a slot has something new
+);
+  bus_request_t bus;
+  bus_response_t identity_bus, n2h_bus, h2n_bus;
+  logic bus_idle, n2h_idle, h2n_idle;
+
+  axil_target u_axil (
+      .clk_i,
+      .rst_i,
+      .axil_i,
+      .axil_o,
+      .bus_o (bus),
+      .bus_i (identity_bus | n2h_bus | h2n_bus | slots.response),
+      .idle_o(bus_idle)
+  );
+
+  card_identity u_identity (.clk_i, .bus_i(bus), .bus_o(identity_bus));
+
+  delivery_t n2h_delivery, h2n_delivery;
+  take_t n2h_take, h2n_take;
+  class_mask_t n2h_uncongested, h2n_uncongested;
+
+  path #(.DIRECTION(TO_HOST)) u_n2h (
+      .clk_i,
+      .rst_i,
+      .in_valid_i(from_net_valid_i),
+      /* verilator lint_off PINCONNECTEMPTY */  // always ready
+      .in_ready_o(),
+      /* verilator lint_on PINCONNECTEMPTY */
+      .in_i(from_net_i),
+      .out_valid_o(to_host_valid_o),
+      .out_ready_i(to_host_ready_i),
+      .out_o(to_host_o),
+      .loaded_i(slots.loaded),
+      .delivery_o(n2h_delivery),
+      .delivery_beat_o(slots.n2h_beat),
+      .delivery_meta_o(slots.n2h_meta),
+      .offering_i(slots.n2h_offering),
+      .offered_beats_i(slots.n2h_beats),
+      .offered_packets_i(slots.n2h_packets),
+      .take_o(n2h_take),
+      .uncongested_o(n2h_uncongested),
+      .bus_i(bus),
+      .bus_o(n2h_bus),
+      .idle_o(n2h_idle)
+  );
+
+  path #(.DIRECTION(TO_NET)) u_h2n (
+      .clk_i,
+      .rst_i,
+      .in_valid_i(from_host_valid_i),
+      .in_ready_o(from_host_ready_o),
+      .in_i(from_host_i),
+      .out_valid_o(to_net_valid_o),
+      .out_ready_i(to_net_ready_i),
+      .out_o(to_net_o),
+      .loaded_i(slots.loaded),
+      .delivery_o(h2n_delivery),
+      .delivery_beat_o(slots.h2n_beat),
+      .delivery_meta_o(slots.h2n_meta),
+      .offering_i(slots.h2n_offering),
+      .offered_beats_i(slots.h2n_beats),
+      .offered_packets_i(slots.h2n_packets),
+      .take_o(h2n_take),
+      .uncongested_o(h2n_uncongested),
+      .bus_i(bus),
+      .bus_o(h2n_bus),
+      .idle_o(h2n_idle)
+  );
+
+  assign slots.control = '{
+      delivery: {h2n_delivery, n2h_delivery},
+      take: {h2n_take, n2h_take},
+      uncongested: {h2n_uncongested, n2h_uncongested},
+      bus: bus
+  };
+  assign idle_o = bus_idle && n2h_idle && h2n_idle;
+endmodule

@@ -1,0 +1,115 @@
+// What the stages of the shell pass to each other.
+package shell_pkg;
+  import regs_pkg::*;
+  import stream_pkg::*;
+  import net_pkg::*;
+  import bus_pkg::*;
+  import ikernel_pkg::*;
+
+  typedef logic [2:0] slot_t;
+  typedef logic [CARD_SLOTS-1:0] slot_mask_t;
+  typedef logic [CARD_CLASSES-1:0] class_mask_t;
+
+  // Enough for a queue to take in one frame of the greatest size while two wait.
+  localparam int unsigned QUEUE_BEATS = 512;
+
+  // A beat on the way in.
+  typedef struct packed {
+    logic first;
+    length_t length;  // of the frame up to the end of this beat, without padding
+    beat_t beat;
+  } received_t;
+
+  // What the first beat of a frame shows.
+  typedef struct packed {
+    census_e census;
+    outcome_e outcome;  // STEERED while nothing speaks against it
+    logic has_udp_checksum;
+    meta_t meta;
+  } header_t;
+
+  typedef struct packed {
+    logic [31:0] source_ip;
+    logic [31:0] destination_ip;
+    logic [15:0] source_port;
+    logic [15:0] destination_port;
+  } flow_key_t;
+
+  typedef struct packed {
+    logic [1:0] action;
+    slot_t slot;
+    instance_t owner;
+  } flow_rule_t;
+
+  typedef struct packed {
+    logic [10:0] flow;  // 0 for a miss
+    flow_rule_t rule;
+  } flow_match_t;
+
+  // Payloads stream into a slot's input queue before the frame's checks are complete.
+  typedef struct packed {
+    slot_t slot;
+    logic  push;
+    logic  commit;
+    logic  discard;
+  } delivery_t;
+
+  // A payload from an ikernel, measured by the shell.
+  typedef struct packed {
+    sum_t  sum;
+    meta_t meta;
+  } emitted_t;
+
+  typedef struct packed {
+    slot_t slot;
+    logic  valid;
+  } take_t;
+
+  // All that the shell tells all slots in a cycle, apart from payloads. Pairs are by direction_e.
+  typedef struct packed {
+    delivery_t [1:0] delivery;
+    take_t [1:0] take;
+    class_mask_t [1:0] uncongested;
+    bus_request_t bus;
+  } slot_control_t;
+
+  // A slot's answer. Like its payloads, it depends on the slot's registers alone.
+  typedef struct packed {
+    logic idle;
+    logic [1:0] offering;
+    bus_response_t bus;
+  } slot_status_t;
+
+  function automatic logic addresses_slot(logic [31:0] address, slot_t slot);
+    return address / CARD_SLOT_STRIDE == 32'(slot) + 1;
+  endfunction
+
+  // Where one ring's next message goes.
+  typedef struct packed {
+    logic [23:0] psn;
+    logic [23:0] qp_number;
+    logic [47:0] mac;
+    logic [31:0] ip;
+  } ring_context_t;
+
+  // Where all messages come from.
+  typedef struct packed {
+    logic [47:0] mac;
+    logic [15:0] source_port;
+    logic [15:0] destination_port;
+    logic [31:0] ip;
+  } ring_origin_t;
+
+  // A frame on the way out.
+  typedef struct packed {
+    length_t length;
+    packet_id_t id;
+  } frame_t;
+
+  typedef struct packed {
+    class_t traffic_class;
+    length_t icrc_offset;  // 0 unless it is a ring message
+    frame_t frame;
+  } built_t;
+
+endpackage

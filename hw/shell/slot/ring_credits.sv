@@ -1,0 +1,65 @@
+// Which rings a slot may send to, and whether each has room for another message.
+// A ring has credit while its count of messages differs from the host's limit; both wrap.
+module ring_credits
+  import regs_pkg::*;
+  import bus_pkg::*;
+  import ikernel_pkg::*;
+(
+    input logic clk_i,
+    input logic rst_i,
+
+    input  ring_t                 ring_i,
+    input  instance_t             owner_i,
+    output logic                  owned_o,
+    input  logic                  spend_i,
+    output logic [CARD_RINGS-1:0] credit_o,
+
+    input  bus_request_t  bus_i,
+    output bus_response_t bus_o
+);
+  typedef struct packed {
+    logic owned;
+    instance_t owner;
+    logic [15:0] limit;
+  } grant_t;
+
+  grant_t grants[CARD_RINGS];
+  logic [15:0] sent[CARD_RINGS];
+  logic [CARD_RINGS-1:0] open_q;
+  logic [CARD_RINGS-1:0] counting_q;  // the others have sent nothing since their reset
+
+  function automatic logic [15:0] count(ring_t ring);
+    return counting_q[ring] ? sent[ring] : '0;
+  endfunction
+
+  assign owned_o = open_q[ring_i] && (!grants[ring_i].owned || grants[ring_i].owner == owner_i);
+
+  always_ff @(posedge clk_i) begin
+    if (spend_i) begin
+      automatic logic [15:0] next = count(ring_i) + 1'b1;
+      sent[ring_i] <= next;
+      counting_q[ring_i] <= 1'b1;
+      credit_o[ring_i] <= next != grants[ring_i].limit;
+    end
+
+    bus_o <= '0;
+    if (bus_i.valid && bus_i.write && bus_i.address == SLOT_CREDIT) begin
+      automatic slot_credit_t update = bus_i.data;
+      automatic ring_t ring = ring_t'(update.ring);
+      automatic logic [15:0] next = count(ring) + 16'(spend_i && ring_i == ring);
+      if (ring != '0 && 32'(update.ring) < CARD_RINGS) begin
+        grants[ring] <= '{owned: update.owned, owner: update.owner, limit: update.limit};
+        open_q[ring] <= !update.close;
+        credit_o[ring] <= !update.close && update.limit != (update.reset ? '0 : next);
+        if (update.reset) counting_q[ring] <= 1'b0;
+      end
+      bus_o <= answer('0);
+    end
+
+    if (rst_i) begin
+      open_q <= '0;
+      counting_q <= '0;
+      credit_o <= '0;
+    end
+  end
+endmodule

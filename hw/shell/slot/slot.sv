@@ -1,0 +1,187 @@
+// An ikernel with the part of the shell that contains it: queues, guards, credits and registers.
+// No output depends on an input of the same cycle.
+module slot
+  import regs_pkg::*;
+  import stream_pkg::*;
+  import bus_pkg::*;
+  import ikernel_pkg::*;
+  import shell_pkg::*;
+`ifndef NICA_IKERNEL
+#(
+    parameter int unsigned IKERNEL = 0  // which of those that ship
+)
+`endif
+(
+    input logic clk_i,
+    input logic rst_i,
+
+    input cycle_t        now_i,
+    input slot_t         index_i,
+    input slot_control_t control_i,
+    input beat_t         n2h_beat_i,
+    input meta_t         n2h_meta_i,
+    input beat_t         h2n_beat_i,
+    input meta_t         h2n_meta_i,
+
+    output slot_status_t status_o,
+    output cycle_t       wake_at_o,
+    output beat_t        n2h_beat_o,
+    output emitted_t     n2h_packet_o,
+    output beat_t        h2n_beat_o,
+    output emitted_t     h2n_packet_o
+);
+  packet_in_if from_net ();
+  packet_out_if to_host ();
+  packet_in_if from_host ();
+  packet_out_if to_net ();
+  register_if registers ();
+  dram_if dram ();
+  status_if status ();
+
+  // A plug-in for the simulator names its ikernel on the command line.
+`ifdef NICA_IKERNEL
+  `NICA_IKERNEL u_ikernel (.*);
+`else
+  case (IKERNEL)
+    0: begin : g_passthrough
+      passthrough u_ikernel (.*);
+    end
+    1: begin : g_threshold
+      threshold u_ikernel (.*);
+    end
+    default: begin : g_echo
+      echo u_ikernel (.*);
+    end
+  endcase
+`endif
+
+  bus_request_t bus_q;
+  class_mask_t [1:0] uncongested_q;
+  logic [CARD_RINGS-1:0] credit;
+
+  always_ff @(posedge clk_i) begin
+    bus_q.valid <= 1'b0;
+    if (control_i.bus.valid && addresses_slot(control_i.bus.address, index_i)) begin
+      bus_q <= control_i.bus;
+      bus_q.address <= control_i.bus.address % CARD_SLOT_STRIDE;
+    end
+    uncongested_q <= control_i.uncongested;
+    status.now <= now_i + 1;
+  end
+
+  assign status.may_send = '{uncongested: uncongested_q, credit: credit};
+
+  bus_response_t registers_bus, credits_bus, from_net_bus, to_host_bus, from_host_bus, to_net_bus;
+  logic cleared, from_net_idle, to_host_idle, from_host_idle, to_net_idle, dram_idle;
+  logic [1:0] offering;
+
+  slot_registers u_registers (
+      .clk_i,
+      .rst_i,
+      .registers,
+      .uuid_i(status.uuid),
+      .events_i(status.events),
+      .cleared_o(cleared),
+      .bus_i(bus_q),
+      .bus_o(registers_bus)
+  );
+
+  slot_input #(.BASE(SLOT_N2H_COUNTERS)) u_from_net (
+      .clk_i,
+      .rst_i,
+      .index_i,
+      .delivery_i(control_i.delivery[TO_HOST]),
+      .beat_i(n2h_beat_i),
+      .meta_i(n2h_meta_i),
+      .enable_i(cleared),
+      .packets(from_net),
+      .bus_i(bus_q),
+      .bus_o(from_net_bus),
+      .idle_o(from_net_idle)
+  );
+
+  slot_input #(.BASE(SLOT_H2N_COUNTERS)) u_from_host (
+      .clk_i,
+      .rst_i,
+      .index_i,
+      .delivery_i(control_i.delivery[TO_NET]),
+      .beat_i(h2n_beat_i),
+      .meta_i(h2n_meta_i),
+      .enable_i(cleared),
+      .packets(from_host),
+      .bus_i(bus_q),
+      .bus_o(from_host_bus),
+      .idle_o(from_host_idle)
+  );
+
+  ring_t ring;
+  instance_t ring_owner;
+  logic ring_owned, ring_spend;
+
+  ring_credits u_credits (
+      .clk_i,
+      .rst_i,
+      .ring_i(ring),
+      .owner_i(ring_owner),
+      .owned_o(ring_owned),
+      .spend_i(ring_spend),
+      .credit_o(credit),
+      .bus_i(bus_q),
+      .bus_o(credits_bus)
+  );
+
+  slot_output #(.BASE(SLOT_N2H_COUNTERS)) u_to_host (
+      .clk_i,
+      .rst_i,
+      .packets(to_host),
+      .ring_o(ring),
+      .owner_o(ring_owner),
+      .ring_owned_i(ring_owned),
+      .ring_credit_i(credit[ring]),
+      .ring_spend_o(ring_spend),
+      .offering_o(offering[TO_HOST]),
+      .take_i(control_i.take[TO_HOST] == {index_i, 1'b1}),
+      .beat_o(n2h_beat_o),
+      .packet_o(n2h_packet_o),
+      .bus_i(bus_q),
+      .bus_o(to_host_bus),
+      .idle_o(to_host_idle)
+  );
+
+  slot_output #(.BASE(SLOT_H2N_COUNTERS)) u_to_net (
+      .clk_i,
+      .rst_i,
+      .packets(to_net),
+      /* verilator lint_off PINCONNECTEMPTY */  // no ring leads to the network
+      .ring_o(),
+      .owner_o(),
+      .ring_spend_o(),
+      /* verilator lint_on PINCONNECTEMPTY */
+      .ring_owned_i(1'b0),
+      .ring_credit_i(1'b0),
+      .offering_o(offering[TO_NET]),
+      .take_i(control_i.take[TO_NET] == {index_i, 1'b1}),
+      .beat_o(h2n_beat_o),
+      .packet_o(h2n_packet_o),
+      .bus_i(bus_q),
+      .bus_o(to_net_bus),
+      .idle_o(to_net_idle)
+  );
+
+  dram_guard u_dram_guard (.clk_i, .rst_i, .dram, .idle_o(dram_idle));
+
+  bus_response_t response;
+  logic ports_idle, registers_idle;
+
+  assign response = registers_bus | credits_bus | from_net_bus | to_host_bus | from_host_bus |
+      to_net_bus;
+  assign ports_idle = from_net_idle && to_host_idle && from_host_idle && to_net_idle && dram_idle;
+  assign registers_idle = !bus_q.valid && !response.valid && !registers.valid;
+
+  assign status_o = '{
+      idle: status.idle && status.events == '0 && ports_idle && registers_idle,
+      offering: offering,
+      bus: response
+  };
+  assign wake_at_o = status.wake_at;
+endmodule

@@ -1,0 +1,19 @@
+# Verilator's runtime is built once, as a library that the simulator and every plug-in share.
+set(include ${NICASIM_VERILATOR_ROOT}/include)
+set(runtime ${include}/verilated.cpp ${include}/verilated_dpi.cpp ${include}/verilated_fst_c.cpp
+            ${include}/verilated_threads.cpp)
+set_source_files_properties(${runtime} PROPERTIES COMPILE_OPTIONS
+                            "-w;-g0;-O1;-include;${CMAKE_CURRENT_SOURCE_DIR}/runtime/hooks.h")
+nicasim_library(nicasim-verilated SHARED SOURCES ${runtime} runtime/hooks.cpp
+                PRIVATE ZLIB::ZLIB Threads::Threads)
+target_include_directories(nicasim-verilated SYSTEM PUBLIC ${include} ${include}/vltstd)
+target_compile_definitions(nicasim-verilated PRIVATE VL_USER_STOP VL_USER_FATAL VL_USER_FINISH
+                                                     VL_PRINTF=nicasim_rtl_printf)
+target_compile_options(nicasim-verilated PUBLIC -ftls-model=initial-exec)
+
+nicasim_library(nicasim_fpga
+  SOURCES bridge.cpp dpi.cpp fpga_device.cpp fpga_design.cpp hardware_counters.cpp mac.cpp
+          rtl_context.cpp plugin/plugin.cpp
+  PUBLIC nicasim_core nicasim_registers
+  PRIVATE fpga nicasim-verilated ${CMAKE_DL_LIBS})
+add_dependencies(nicasim_fpga ikernels)

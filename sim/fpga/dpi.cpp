@@ -1,0 +1,120 @@
+// The functions that hw/dpi imports. Verilator's header checks their signatures.
+
+#include <Vfpga__Dpi.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "sim/fpga/bridge.h"
+
+namespace nicasim::fpga {
+
+// A call's view of the bridge that made it.
+struct Dpi {
+  explicit Dpi(void* handle) : bridge(*static_cast<Bridge*>(handle)) {}
+
+  Cycle now() const { return bridge.cycle_; }
+  // Cycle 0 is the reset, when nothing enters.
+  bool due(Cycle cycle) const { return cycle <= now() && now() != 0; }
+  const BridgePorts::Side& side(int index) const { return bridge.sides_[index]; }
+  auto& accesses() const { return bridge.accesses_; }
+  auto& slots() const { return bridge.slots_; }
+  const SlotPins::Lane& lane(int slot, svBit way) const { return slots()[slot].pins.lanes[way]; }
+  void clock(int slot, bool reset) const { bridge.clock(*slots()[slot].model, reset); }
+
+  Bridge& bridge;
+};
+
+}  // namespace nicasim::fpga
+
+using nicasim::fpga::Beat;
+using nicasim::fpga::Dpi;
+
+namespace {
+
+template <std::size_t Words>
+void drive(std::span<std::uint32_t, Words> port, const svBitVecVal* value) {
+  std::memcpy(port.data(), value, port.size_bytes());
+}
+
+template <std::size_t Words>
+void sample(std::span<const std::uint32_t, Words> port, svBitVecVal* value) {
+  std::memcpy(value, port.data(), port.size_bytes());
+}
+
+}  // namespace
+
+svBit nica_has_beat(void* bridge, int side) {
+  const Dpi dpi(bridge);
+  return dpi.due(dpi.side(side).into_fpga.next_cycle());
+}
+
+void nica_pull_beat(void* bridge, int side, svBitVecVal* beat) {
+  const Dpi dpi(bridge);
+  Beat pulled;
+  dpi.side(side).into_fpga.pull(dpi.now(), pulled);
+  std::memcpy(beat, &pulled, sizeof pulled);
+}
+
+svBit nica_will_accept(void* bridge, int side) {
+  const Dpi dpi(bridge);
+  return dpi.side(side).out_of_fpga.will_accept(dpi.now());
+}
+
+void nica_push_beat(void* bridge, int side, const svBitVecVal* beat) {
+  const Dpi dpi(bridge);
+  Beat pushed;
+  std::memcpy(&pushed, beat, sizeof pushed);
+  dpi.side(side).out_of_fpga.push(dpi.now(), pushed);
+}
+
+svBit nica_start_access(void* bridge, svBit* write, unsigned* address, unsigned* data) {
+  const Dpi dpi(bridge);
+  if (dpi.accesses().empty() || !dpi.due(dpi.accesses().front().not_before)) return false;
+  const auto& access = dpi.accesses().front();
+  *write = access.write;
+  *address = access.address;
+  *data = access.value;
+  return true;
+}
+
+void nica_finish_access(void* bridge, unsigned data) {
+  auto& accesses = Dpi(bridge).accesses();
+  const auto done = std::move(accesses.front().done);
+  accesses.pop_front();
+  if (done) done(data);
+}
+
+unsigned nica_loaded_slots(void* bridge) {
+  return (1U << Dpi(bridge).slots().size()) - 1;
+}
+
+void nica_deliver(void* bridge, int slot, svBit direction, const svBitVecVal* beat,
+                  const svBitVecVal* meta) {
+  const auto& lane = Dpi(bridge).lane(slot, direction);
+  drive(lane.beat_in, beat);
+  drive(lane.meta_in, meta);
+}
+
+unsigned long long nica_clock_slot(void* bridge, int slot, svBit reset,
+                                   const svBitVecVal* control) {
+  const Dpi dpi(bridge);
+  const auto& pins = dpi.slots()[slot].pins;
+  drive(pins.control, control);
+  dpi.clock(slot, reset != 0);
+  return pins.status;
+}
+
+void nica_offered_beat(void* bridge, int slot, svBit direction, svBitVecVal* beat) {
+  sample(Dpi(bridge).lane(slot, direction).beat_out, beat);
+}
+
+void nica_offered_packet(void* bridge, int slot, svBit direction, svBitVecVal* packet) {
+  sample(Dpi(bridge).lane(slot, direction).packet_out, packet);
+}
+
+unsigned long long nica_earliest_wake(void* bridge) {
+  nicasim::fpga::Cycle earliest = nicasim::fpga::kNever;
+  for (const auto& slot : Dpi(bridge).slots()) earliest = std::min(earliest, slot.pins.wake_at);
+  return earliest;
+}

@@ -1,0 +1,174 @@
+#include "sim/fpga/fpga_device.h"
+
+#include <algorithm>
+#include <optional>
+#include <utility>
+
+#include "sim/fpga/bridge.h"
+#include "sim/fpga/hardware_counters.h"
+#include "sim/fpga/mac.h"
+#include "sim/fpga/rtl_context.h"
+
+namespace nicasim::fpga {
+namespace {
+
+constexpr std::size_t kPauseHostBytes = 32 * 1024;
+
+}  // namespace
+
+// The RTL runs behind simulated time by up to a batch, which is no longer than its links' latency:
+// what it sends is late to leave, but not to arrive. Batches end on a fixed grid, and only there
+// does anything else learn of its state, so neither skipping nor tracing can change a result.
+class FpgaDevice::Impl {
+ public:
+  class Port final : public FrameSink {
+   public:
+    explicit Port(Impl& device) : mac(witnesses), device_(device) {}
+
+    void receive(Frame frame) override {
+      mac.add(std::move(frame), device_.now() + 1);
+      device_.wake();
+    }
+
+    Witnesses witnesses;
+    ReceiveMac mac;
+
+   private:
+    Impl& device_;
+  };
+
+  Impl(RtlContext& rtl, Scheduler& scheduler, const std::string& name, const FpgaConfig& config,
+       FpgaWiring wiring)
+      : rtl_(rtl),
+        scheduler_(scheduler),
+        period_(config.clock_period),
+        batch_(std::max<Cycle>(
+            1, std::min(wiring.to_host.latency(), wiring.to_net.latency()) / period_)),
+        pause_host_(std::move(wiring.pause_host)),
+        to_host_(wiring.to_host, period_, {config.stall_probability, 2 * config.seed},
+                 from_net.witnesses),
+        to_net_(wiring.to_net, period_, {config.stall_probability, 2 * config.seed + 1},
+                from_host.witnesses),
+        bridge_(rtl, {name, config.ikernels, config.skip_idle, period_},
+                {.host = {from_host.mac, to_host_}, .net = {from_net.mac, to_net_}}),
+        clock_(scheduler.make_alarm([this] { run(); })),
+        timer_(scheduler.make_timeout([this] { run(); }, [] { return false; })) {
+    plan();
+  }
+
+  Cycle now() const { return scheduler_.now() / period_; }
+  const Bridge& bridge() const { return bridge_; }
+
+  void access(RegisterAccess access) {
+    access.not_before = now() + 1;
+    access.done = [this, done = std::move(access.done)](std::uint32_t value) {
+      completions_.emplace_back([done, value] { done(value); });
+    };
+    bridge_.start(std::move(access));
+    wake();
+  }
+
+  std::uint64_t cycles_evaluated() const { return evaluated_.value_or(bridge_.cycles_evaluated()); }
+
+  Counters read_counters() {
+    bridge_.run_through(now());
+    evaluated_ = cycles_evaluated();
+    rtl_.close_waves();
+    return read_hardware_counters(bridge_);
+  }
+
+  Port from_host{*this};
+  Port from_net{*this};
+
+ private:
+  // One waveform holds all FPGAs, so while it is written they take turns cycle by cycle.
+  Time stop_for(Cycle cycle) const {
+    return period_ * (rtl_.tracing() ? cycle : (cycle + batch_ - 1) / batch_ * batch_);
+  }
+
+  void wake() {
+    if (!clock_->pending()) clock_->set(stop_for(now() + 1));
+  }
+
+  void run() {
+    bridge_.run_through(now());
+    if (now() % batch_ != 0) return clock_->set(stop_for(now() + 1));
+
+    const bool pause = from_host.mac.queued_bytes() > kPauseHostBytes;
+    if (pause != std::exchange(host_paused_, pause) && pause_host_) pause_host_(pause);
+    plan();
+    for (const auto& completion : std::exchange(completions_, {})) completion();
+  }
+
+  void plan() {
+    if (bridge_.next_work() != kNever) return clock_->set(stop_for(now() + 1));
+
+    from_host.witnesses.clear();
+    from_net.witnesses.clear();
+    const Cycle timer = std::max(bridge_.next_timer(), now() + 1);
+    if (timer < static_cast<Cycle>(Time::max() / period_) - batch_) {
+      timer_->set(stop_for(timer));
+    } else {
+      timer_->cancel();
+    }
+  }
+
+  RtlContext& rtl_;
+  Scheduler& scheduler_;
+  Time period_;
+  Cycle batch_;
+  std::function<void(bool)> pause_host_;
+  bool host_paused_ = false;
+
+  TransmitMac to_host_;
+  TransmitMac to_net_;
+  Bridge bridge_;
+  std::vector<std::function<void()>> completions_;
+  std::optional<std::uint64_t> evaluated_;  // leaves out the reading of the counters
+
+  std::unique_ptr<Alarm> clock_;
+  std::unique_ptr<Alarm> timer_;
+};
+
+FpgaDevice::FpgaDevice(RtlContext& rtl, Scheduler& scheduler, const std::string& name,
+                       const FpgaConfig& config, FpgaWiring wiring)
+    : impl_(std::make_unique<Impl>(rtl, scheduler, name, config, std::move(wiring))) {}
+
+FpgaDevice::~FpgaDevice() = default;
+
+FrameSink& FpgaDevice::from_host() {
+  return impl_->from_host;
+}
+
+FrameSink& FpgaDevice::from_net() {
+  return impl_->from_net;
+}
+
+void FpgaDevice::read(std::uint32_t address, std::function<void(std::uint32_t)> done) {
+  impl_->access({.address = address, .done = std::move(done)});
+}
+
+void FpgaDevice::write(std::uint32_t address, std::uint32_t value, std::function<void()> done) {
+  impl_->access({.write = true,
+                 .address = address,
+                 .value = value,
+                 .done = [done = std::move(done)](std::uint32_t) { done(); }});
+}
+
+const std::vector<hw::Ikernel>& FpgaDevice::ikernels() const {
+  return impl_->bridge().ikernels();
+}
+
+std::uint64_t FpgaDevice::cycles() const {
+  return impl_->now();
+}
+
+std::uint64_t FpgaDevice::cycles_evaluated() const {
+  return impl_->cycles_evaluated();
+}
+
+Counters FpgaDevice::read_counters() {
+  return impl_->read_counters();
+}
+
+}  // namespace nicasim::fpga

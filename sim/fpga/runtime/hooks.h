@@ -1,0 +1,16 @@
+// Replaces the parts of Verilator's runtime that would print on standard output or end the process.
+#pragma once
+
+#include <optional>
+#include <string>
+
+// Where $display and the messages of assertions go.
+int nicasim_rtl_printf(const char* format, ...) __attribute__((format(printf, 1, 2)));
+
+namespace nicasim::fpga {
+
+// The first failed assertion, $stop or $finish since the last call. A model carries on after one,
+// so that its cycle ends and reaches the waveform.
+std::optional<std::string> take_rtl_failure();
+
+}  // namespace nicasim::fpga
