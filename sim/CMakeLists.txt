@@ -1,5 +1,6 @@
 add_subdirectory(core)
 add_subdirectory(wire)
+add_subdirectory(hca)
 add_subdirectory(trace)
 add_subdirectory(fabric)
 add_subdirectory(fpga)

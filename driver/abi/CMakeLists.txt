@@ -1,1 +1,2 @@
 nicasim_library(nicasim_abi SOURCES unix_socket.cpp)
+nicasim_library(nicasim_verbs_abi SOURCES shared_memory.cpp verbs_commands.cpp PUBLIC nicasim_abi)

@@ -1,1 +1,2 @@
-nicasim_library(nicasim_wire SOURCES address.cpp PRIVATE fmt::fmt PkgConfig::deflate)
+nicasim_library(nicasim_wire SOURCES address.cpp datagram.cpp roce.cpp
+                PRIVATE fmt::fmt PkgConfig::deflate)

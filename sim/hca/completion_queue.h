@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+
+#include "driver/abi/shared_memory.h"
+#include "driver/abi/verbs_queues.h"
+#include "sim/hca/process.h"
+
+namespace nicasim::hca {
+
+class CompletionQueue {
+ public:
+  // `channel` may be null. The queue has no room until the first resize().
+  CompletionQueue(EventSource events, std::shared_ptr<EventChannel> channel,
+                  std::shared_ptr<Waker> waker)
+      : events_(std::move(events)), channel_(std::move(channel)), waker_(std::move(waker)) {}
+
+  // Moves to new memory, whose descriptor it leaves in `fd`. Throws Refusal.
+  abi::RingLayout resize(std::uint32_t entries, UniqueFd& fd);
+
+  // False once the queue has overrun, from which it does not recover.
+  bool push(const abi::CompletionEntry& entry, bool solicited);
+
+ private:
+  std::uint32_t unread() const { return produced_ - ring_.header().consumed; }
+  void notify(bool solicited);
+
+  EventSource events_;
+  std::shared_ptr<EventChannel> channel_;
+  std::shared_ptr<Waker> waker_;
+  abi::SharedMemory memory_;
+  abi::Ring ring_;
+  std::uint32_t produced_ = abi::kFirstRingIndex;
+  bool overrun_ = false;
+};
+
+}  // namespace nicasim::hca

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <deque>
+#include <functional>
+#include <memory>
+#include <utility>
+
+#include "sim/core/scheduler.h"
+
+namespace nicasim::hca {
+
+// Hands items on in the order they came, each no sooner than its time.
+template <typename Item>
+class DelayLine {
+ public:
+  DelayLine(Scheduler& scheduler, std::function<void(Item)> deliver)
+      : scheduler_(scheduler),
+        deliver_(std::move(deliver)),
+        alarm_(scheduler.make_alarm([this] { deliver_due(); })) {}
+  DelayLine(const DelayLine&) = delete;
+
+  void push(Time due, Item item) {
+    if (items_.empty()) alarm_->set(due);
+    items_.emplace_back(due, std::move(item));
+  }
+
+  template <typename Predicate>
+  void discard(Predicate unwanted) {
+    std::erase_if(items_, [&](const auto& timed) { return unwanted(timed.second); });
+  }
+
+ private:
+  void deliver_due() {
+    while (!items_.empty() && items_.front().first <= scheduler_.now()) {
+      Item item = std::move(items_.front().second);
+      items_.pop_front();
+      deliver_(std::move(item));
+    }
+    if (!items_.empty()) alarm_->set(items_.front().first);
+  }
+
+  Scheduler& scheduler_;
+  std::function<void(Item)> deliver_;
+  std::deque<std::pair<Time, Item>> items_;
+  std::unique_ptr<Alarm> alarm_;
+};
+
+}  // namespace nicasim::hca

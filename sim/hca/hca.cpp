@@ -1,0 +1,91 @@
+#include "sim/hca/hca.h"
+
+#include <fcntl.h>
+#include <sys/socket.h>
+
+#include <cstring>
+#include <list>
+#include <map>
+
+#include "sim/hca/device.h"
+#include "sim/hca/queue_pair.h"
+#include "sim/hca/session.h"
+
+namespace nicasim::hca {
+
+class Hca::Impl {
+ public:
+  Impl(Scheduler& scheduler, HcaConfig config, HcaWiring wiring)
+      : device(scheduler, std::move(config),
+               {wiring.wire, std::move(wiring.resolve), std::move(wiring.to_kernel),
+                std::move(wiring.from_kernel)}),
+        listener_(std::move(wiring.listener)) {
+    ::fcntl(listener_.get(), F_SETFL, O_NONBLOCK);
+    listen();
+  }
+
+  Device device;
+
+ private:
+  void listen() {
+    watch_ = device.scheduler.watch(listener_.get(), [this] { accept(); });
+  }
+
+  void accept() {
+    UniqueFd socket(::accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC));
+    if (socket) {
+      sessions_.emplace_back(device, std::move(socket), [this](Session& ended) { end(ended); });
+    } else if (errno == EMFILE || errno == ENFILE) {
+      device.diagnostics.failed("adapter", "no_descriptors",
+                                "out of file descriptors; a program waits until another ends");
+      watch_.reset();
+    }
+  }
+
+  void end(const Session& ended) {
+    sessions_.remove_if([&](const Session& session) { return &session == &ended; });
+    if (!watch_) listen();
+  }
+
+  UniqueFd listener_;
+  std::list<Session> sessions_;
+  std::unique_ptr<Watch> watch_;
+};
+
+Hca::Hca(Scheduler& scheduler, HcaConfig config, HcaWiring wiring)
+    : impl_(std::make_unique<Impl>(scheduler, std::move(config), std::move(wiring))) {}
+
+Hca::~Hca() = default;
+
+void Hca::receive(Frame frame) {
+  impl_->device.port.receive(std::move(frame));
+}
+
+void Hca::kernel_frames_ready() {
+  impl_->device.port.wake();
+}
+
+std::optional<pid_t> Hca::qp_owner(std::uint32_t qp_number) const {
+  const QueuePair* qp = impl_->device.queue_pairs.find(qp_number);
+  if (qp == nullptr) return {};
+  return qp->resources.owner;
+}
+
+Counters Hca::counters() const {
+  const Device& device = impl_->device;
+  Counters counters = device.diagnostics.counters();
+  std::uint64_t& objects = counters["open_objects"];
+  for (const auto& [kind, count] : device.handle_counts) objects += count;
+  return counters;
+}
+
+std::vector<std::string> Hca::describe_queue_pairs() const {
+  const auto& directory = impl_->device.queue_pairs;
+  std::vector<std::string> lines;
+  for (const auto& [number, qp] : std::map(directory.begin(), directory.end())) {
+    lines.push_back(qp->describe());
+  }
+  return lines;
+}
+
+}  // namespace nicasim::hca

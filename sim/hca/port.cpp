@@ -1,0 +1,194 @@
+#include "sim/hca/port.h"
+
+#include <algorithm>
+
+namespace nicasim::hca {
+namespace {
+
+constexpr std::uint8_t kDefaultHopLimit = 64;
+
+// The same in both directions of a connection, and in the dynamic range, as Linux chooses it.
+std::uint16_t source_port_for(const OutgoingPacket& packet) {
+  std::uint64_t label = packet.destination.route.flow_label;
+  if (label == 0) {
+    label = std::uint64_t{packet.source_qp} * packet.headers.destination_qp;
+    label ^= label >> 20;
+    label ^= label >> 40;
+  }
+  label &= 0xfffff;
+  return 0xc000 | ((label ^ label >> 14) & 0x3fff);
+}
+
+Drop drop_for(wire::RoceError error) {
+  switch (error) {
+    case wire::RoceError::kBadIcrc:
+      return Drop::kBadIcrc;
+    case wire::RoceError::kBadVersion:
+      return Drop::kBadVersion;
+    case wire::RoceError::kUnknownOpcode:
+      return Drop::kUnknownOpcode;
+    default:
+      return Drop::kBadLength;
+  }
+}
+
+}  // namespace
+
+Port::Port(Scheduler& scheduler, const HcaConfig& config, Diagnostics& diagnostics,
+           Transport& transport, PortWiring wiring)
+    : scheduler_(scheduler),
+      config_(config),
+      diagnostics_(diagnostics),
+      transport_(transport),
+      wiring_(std::move(wiring)),
+      transmit_alarm_(scheduler.make_alarm([this] { transmit_next(); })),
+      loopback_(scheduler, [this](Frame frame) { receive(std::move(frame)); }) {
+  wiring_.wire.on_resume([this] { wake(); });
+}
+
+ibv_mtu Port::active_mtu() const {
+  for (const ibv_mtu mtu : {IBV_MTU_4096, IBV_MTU_2048, IBV_MTU_1024, IBV_MTU_512}) {
+    if (mtu_bytes(mtu) + wire::kMaxRoceOverhead <= config_.mtu) return mtu;
+  }
+  return IBV_MTU_256;
+}
+
+bool Port::can_reach(const ibv_global_route& route) const {
+  return route.sgid_index < config_.gids.size() &&
+         config_.gids[route.sgid_index].address.is_v4() == address_of(route.dgid).is_v4();
+}
+
+void Port::check_address(const ibv_ah_attr& address) const {
+  const ibv_global_route& route = address.grh;
+  if (address.is_global == 0) {
+    throw Refusal(EINVAL, "no_grh", "RoCE needs a GRH, pass a GID index");
+  }
+  if (address.port_num != abi::kPortNumber) {
+    throw Refusal(EINVAL, "bad_port", "the address names port {}, and there is only port 1",
+                  address.port_num);
+  }
+  if (route.sgid_index >= config_.gids.size()) {
+    throw Refusal(EINVAL, "bad_gid", "there is no GID at index {}", route.sgid_index);
+  }
+  if (address_of(route.dgid) == wire::IpAddress{}) {
+    throw Refusal(EINVAL, "bad_gid", "the destination GID is zero");
+  }
+  if (!can_reach(route)) {
+    throw Refusal(EINVAL, "bad_gid", "GID {} ({}) and the destination {} differ in IP version",
+                  route.sgid_index, config_.gids[route.sgid_index].address.to_string(),
+                  address_of(route.dgid).to_string());
+  }
+}
+
+bool Port::owns(const wire::IpAddress& address, std::optional<std::uint16_t> vlan) const {
+  // A tag with VLAN 0 only carries a priority.
+  return std::any_of(config_.gids.begin(), config_.gids.end(), [&](const GidEntry& gid) {
+    return gid.address == address && gid.vlan.value_or(0) == vlan.value_or(0);
+  });
+}
+
+std::optional<Drop> Port::screen(const wire::Datagram& datagram) const {
+  const wire::Envelope& envelope = datagram.envelope;
+  if (datagram.damage == wire::Datagram::Damage::kIpChecksum) return Drop::kBadIpChecksum;
+  if (datagram.damage == wire::Datagram::Damage::kLength) return Drop::kBadLength;
+  if (envelope.destination.is_multicast()) return {};
+  if (envelope.destination_mac != config_.mac || !owns(envelope.destination, envelope.vlan)) {
+    return Drop::kOtherAddress;
+  }
+  return {};
+}
+
+void Port::receive(Frame frame) {
+  const auto datagram = wire::parse_datagram(frame.bytes);
+  if (!datagram || datagram->envelope.destination_port != wire::kRocePort) {
+    if (!wiring_.to_kernel) return diagnostics_.dropped(Drop::kNoNetworkStack);
+    ++diagnostics_.traffic.kernel_received;
+    return wiring_.to_kernel(std::move(frame));
+  }
+
+  ++diagnostics_.traffic.roce_received;
+  if (const auto drop = screen(*datagram)) return diagnostics_.dropped(*drop);
+  const auto parsed = wire::parse_roce(*datagram);
+  if (const auto* error = std::get_if<wire::RoceError>(&parsed)) {
+    return diagnostics_.dropped(drop_for(*error));
+  }
+  const auto& packet = std::get<wire::RocePacket>(parsed);
+  transport_.deliver({*datagram, packet.headers, packet.payload, frame.witness});
+}
+
+void Port::wake() {
+  if (transmit_alarm_->pending()) return;
+  transmit_alarm_->set(std::max({scheduler_.now(), wiring_.wire.free_at(), engine_free_at_}));
+}
+
+void Port::transmit_next() {
+  if (wiring_.wire.paused()) return;
+  kernel_goes_first_ = !kernel_goes_first_;
+  const bool sent = kernel_goes_first_ ? transmit_from_kernel() || transmit_from_transport()
+                                       : transmit_from_transport() || transmit_from_kernel();
+  if (!sent) return;
+  // Making the packet may have woken the port, for a time that is now too early.
+  transmit_alarm_->cancel();
+  wake();
+}
+
+bool Port::transmit_from_kernel() {
+  std::optional<Frame> frame = wiring_.from_kernel ? wiring_.from_kernel() : std::nullopt;
+  if (!frame) return false;
+  ++diagnostics_.traffic.kernel_sent;
+  transmit(std::move(*frame));
+  return true;
+}
+
+wire::Envelope Port::envelope_for(const OutgoingPacket& packet) {
+  const ibv_global_route& route = packet.destination.route;
+  const GidEntry& source = config_.gids.at(route.sgid_index);
+  return {.source_mac = config_.mac,
+          .vlan = source.vlan,
+          .priority = static_cast<std::uint8_t>(packet.destination.service_level & 7),
+          .source = source.address,
+          .destination = address_of(route.dgid),
+          .traffic_class = route.traffic_class,
+          .hop_limit = route.hop_limit == 0 ? kDefaultHopLimit : route.hop_limit,
+          .flow_label = route.flow_label,
+          .ip_id = ++ip_id_,
+          .source_port = source_port_for(packet),
+          .destination_port = wire::kRocePort};
+}
+
+bool Port::transmit_from_transport() {
+  std::optional<OutgoingPacket> packet = transport_.next_packet();
+  if (!packet) return false;
+  const Timing& timing = config_.timing;
+  engine_free_at_ =
+      scheduler_.now() + std::max(timing.per_packet, timing.pcie_transfer(packet->payload.size()));
+
+  wire::Envelope envelope = envelope_for(*packet);
+  const bool multicast = envelope.destination.is_multicast();
+  const bool local = owns(envelope.destination, envelope.vlan);
+  if (multicast) {
+    envelope.destination_mac = envelope.destination.multicast_mac();
+  } else if (local) {
+    envelope.destination_mac = config_.mac;
+  } else if (const auto mac = wiring_.resolve(config_.gids[packet->destination.route.sgid_index],
+                                              envelope.destination)) {
+    envelope.destination_mac = *mac;
+  } else {
+    diagnostics_.dropped(Drop::kNoNeighbour, packet->source_qp);
+    return true;
+  }
+
+  ++diagnostics_.traffic.roce_sent;
+  Frame frame{.bytes = wire::build_roce_frame(envelope, packet->headers, packet->payload),
+              .witness = std::move(packet->witness)};
+  if (local || multicast) loopback_.push(engine_free_at_, frame);
+  if (!local) transmit(std::move(frame));
+  return true;
+}
+
+void Port::transmit(Frame frame) {
+  if (frame.bytes.size() < kPaddedFrameBytes) frame.bytes.resize(kPaddedFrameBytes);
+  wiring_.wire.send(std::move(frame), scheduler_.now());
+}
+
+}  // namespace nicasim::hca

@@ -1,0 +1,94 @@
+// The adapter's Ethernet port: frames and addresses below, transport packets above.
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "driver/abi/verbs_commands.h"
+#include "sim/core/transmitter.h"
+#include "sim/hca/config.h"
+#include "sim/hca/delay_line.h"
+#include "sim/hca/diagnostics.h"
+#include "sim/wire/roce.h"
+
+namespace nicasim::hca {
+
+struct OutgoingPacket {
+  abi::AddressVector destination;
+  std::uint32_t source_qp;
+  wire::TransportHeaders headers;
+  std::vector<std::uint8_t> payload;
+  std::shared_ptr<void> witness;
+};
+
+struct IncomingPacket {
+  const wire::Datagram& datagram;
+  const wire::TransportHeaders& headers;
+  wire::Bytes payload;
+  const std::shared_ptr<void>& witness;
+};
+
+// What the port needs of the queue pairs.
+class Transport {
+ public:
+  virtual ~Transport() = default;
+  virtual std::optional<OutgoingPacket> next_packet() = 0;
+  virtual void deliver(const IncomingPacket& packet) = 0;
+};
+
+struct PortWiring {
+  Transmitter& wire;
+  NeighbourResolver resolve;
+  std::function<void(Frame)> to_kernel;
+  std::function<std::optional<Frame>()> from_kernel;
+};
+
+inline wire::IpAddress address_of(const ibv_gid& gid) {
+  return {std::to_array(gid.raw)};
+}
+
+constexpr std::uint32_t mtu_bytes(ibv_mtu mtu) {
+  return 128U << mtu;
+}
+
+class Port {
+ public:
+  Port(Scheduler& scheduler, const HcaConfig& config, Diagnostics& diagnostics,
+       Transport& transport, PortWiring wiring);
+  Port(const Port&) = delete;
+
+  void receive(Frame frame);
+  // The kernel or the transport has something to send.
+  void wake();
+
+  ibv_mtu active_mtu() const;
+  bool can_reach(const ibv_global_route& route) const;
+  // Throws Refusal, saying what is wrong.
+  void check_address(const ibv_ah_attr& address) const;
+
+ private:
+  void transmit_next();
+  bool transmit_from_kernel();
+  bool transmit_from_transport();
+  void transmit(Frame frame);
+  wire::Envelope envelope_for(const OutgoingPacket& packet);
+  bool owns(const wire::IpAddress& address, std::optional<std::uint16_t> vlan) const;
+  std::optional<Drop> screen(const wire::Datagram& datagram) const;
+
+  Scheduler& scheduler_;
+  const HcaConfig& config_;
+  Diagnostics& diagnostics_;
+  Transport& transport_;
+  PortWiring wiring_;
+  std::unique_ptr<Alarm> transmit_alarm_;
+  DelayLine<Frame> loopback_;
+  Time engine_free_at_{};
+  bool kernel_goes_first_ = false;
+  std::uint16_t ip_id_ = 0;
+};
+
+}  // namespace nicasim::hca

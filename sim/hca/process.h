@@ -1,0 +1,63 @@
+// The adapter's ways into a program: its memory, and the means to wake it.
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <memory>
+#include <span>
+
+#include "driver/abi/shared_memory.h"
+#include "driver/abi/verbs_commands.h"
+#include "sim/core/scheduler.h"
+
+namespace nicasim::hca {
+
+// Maps new shared memory and leaves its descriptor in `fd`. Throws Refusal.
+abi::SharedMemory allocate_shared(std::size_t bytes, UniqueFd& fd);
+
+// Wakes the threads of one process that sleep in ibv_poll_cq.
+class Waker {
+ public:
+  Waker();
+  UniqueFd share() const;
+  void wake() const;
+
+ private:
+  UniqueFd fd_;
+  abi::SharedMemory page_;
+};
+
+struct Process {
+  // Both fail where nothing is mapped.
+  bool read(std::uint64_t address, std::span<std::uint8_t> data) const;
+  bool write(std::uint64_t address, std::span<const std::uint8_t> data) const;
+
+  UniqueFd memory;  // its /proc/self/mem
+  std::shared_ptr<Waker> waker;
+};
+
+// Carries events to a descriptor that the program reads. Never blocks and never loses one.
+class EventChannel {
+ public:
+  // Leaves the program's end in `reader`.
+  EventChannel(Scheduler& scheduler, UniqueFd& reader);
+  void post(abi::Event event);
+
+ private:
+  void send_backlog();
+
+  Scheduler& scheduler_;
+  UniqueFd socket_;
+  std::deque<abi::Event> backlog_;
+  std::unique_ptr<Alarm> retry_;
+};
+
+// Where an object's asynchronous events go, and its name there.
+struct EventSource {
+  void raise(ibv_event_type type) const { channel->post({handle, type}); }
+
+  std::shared_ptr<EventChannel> channel;
+  abi::Handle handle;
+};
+
+}  // namespace nicasim::hca

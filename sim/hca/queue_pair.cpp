@@ -1,0 +1,170 @@
+#include "sim/hca/queue_pair.h"
+
+#include <algorithm>
+
+#include "sim/hca/qp_transitions.h"
+
+namespace nicasim::hca {
+namespace {
+
+const char* service_name(wire::Service service) {
+  if (service == wire::Service::kRc) return "RC";
+  if (service == wire::Service::kUc) return "UC";
+  return service == wire::Service::kUd ? "UD" : "XRC";
+}
+
+}  // namespace
+
+QueuePair::QueuePair(Device& device, QpResources parts)
+    : resources(std::move(parts)), device_(device), entry_(device.queue_pairs, *this) {
+  reset();
+}
+
+QueuePair::~QueuePair() {
+  device_.leave_all_groups(*this);
+  if (type() != IBV_QPT_XRC_RECV) device_.discard_completions(number());
+}
+
+wire::Service QueuePair::service() const {
+  if (type() == IBV_QPT_RC) return wire::Service::kRc;
+  if (type() == IBV_QPT_UC) return wire::Service::kUc;
+  return type() == IBV_QPT_UD ? wire::Service::kUd : wire::Service::kXrc;
+}
+
+std::uint32_t QueuePair::mtu() const {
+  return mtu_bytes(type() == IBV_QPT_UD ? device_.port.active_mtu() : attributes_.path_mtu);
+}
+
+std::uint32_t QueuePair::packets_for(std::uint64_t length) const {
+  return std::max<std::uint64_t>(1, (length + mtu() - 1) / mtu());
+}
+
+void QueuePair::reset() {
+  attributes_ = {.path_mtu = IBV_MTU_256};
+  established_ = false;
+  requester_.emplace(device_, *this);
+  responder_.emplace(device_, *this);
+  resources.send_queue.discard_all();
+  resources.receive_queue.discard_all();
+  resources.send_queue.want_doorbell();
+  device_.discard_completions(number());
+}
+
+void QueuePair::modify(const ibv_qp_attr& attributes, std::uint32_t mask) {
+  check_modification(type(), state(), attributes, mask, device_.port);
+  if ((mask & IBV_QP_STATE) != 0) {
+    if (attributes.qp_state == IBV_QPS_RESET) return reset();
+    if (attributes.qp_state == IBV_QPS_ERR) return enter_error();
+    if (attributes.qp_state != IBV_QPS_SQD) attributes_.en_sqd_async_notify = 0;
+    // What was posted while the send queue was in error is still to be flushed.
+    if (state() == IBV_QPS_SQE) requester_->flush();
+  }
+  const ibv_qp_state before = state();
+  abi::copy_qp_attributes(attributes, mask, attributes_);
+  if ((mask & IBV_QP_RQ_PSN) != 0) responder_->start(attributes.rq_psn);
+  if ((mask & IBV_QP_SQ_PSN) != 0) requester_->start(attributes.sq_psn);
+  if (state() == IBV_QPS_SQD && before != IBV_QPS_SQD) requester_->drain();
+  if (state() == IBV_QPS_RTS) fetch_requests();
+}
+
+ibv_qp_attr QueuePair::query() const {
+  ibv_qp_attr result = attributes_;
+  result.cur_qp_state = state();
+  result.sq_psn = requester_->next_psn();
+  result.rq_psn = responder_->expected_psn();
+  result.sq_draining = state() == IBV_QPS_SQD && requester_->is_busy();
+  if (type() == IBV_QPT_UD) result.path_mtu = device_.port.active_mtu();
+  return result;
+}
+
+std::string QueuePair::describe() const {
+  std::string text =
+      fmt::format("{} qp {} ({}, process {}) is in {}", device_.config.host, number(),
+                  service_name(service()), resources.owner, state_name(state()));
+  if (state() < IBV_QPS_RTR || state() == IBV_QPS_ERR) return text;
+  if (type() != IBV_QPT_UD) {
+    text += fmt::format(", connected to qp {} at {}", attributes_.dest_qp_num,
+                        address_of(attributes_.ah_attr.grh.dgid).to_string());
+  }
+  return fmt::format("{}: {}; {}", text, requester_->describe(), responder_->describe());
+}
+
+void QueuePair::fetch_requests() {
+  // Asking first means that a request is either seen now or rings again.
+  resources.send_queue.want_doorbell();
+  if (state() == IBV_QPS_ERR) {
+    resources.receive_queue.want_doorbell();
+    requester_->flush();
+    responder_->flush();
+  } else if (state() == IBV_QPS_SQE) {
+    requester_->flush();
+  } else if (state() >= IBV_QPS_RTS && check_intact(resources.send_queue)) {
+    requester_->fetch();
+  }
+}
+
+std::optional<Drop> QueuePair::screen(const IncomingPacket& packet) const {
+  const wire::Opcode& opcode = packet.headers.opcode;
+  if (opcode.service != service() ||
+      type() == (opcode.is_response() ? IBV_QPT_XRC_RECV : IBV_QPT_XRC_SEND)) {
+    return Drop::kWrongService;
+  }
+  if (state() < IBV_QPS_RTR || state() == IBV_QPS_ERR) return Drop::kQpNotReady;
+  if (type() == IBV_QPT_UD) {
+    if (packet.headers.qkey != attributes_.qkey) return Drop::kBadQkey;
+  } else if (packet.datagram.envelope.source != address_of(attributes_.ah_attr.grh.dgid)) {
+    return Drop::kWrongSource;
+  }
+  return {};
+}
+
+void QueuePair::receive(const IncomingPacket& packet) {
+  if (const auto reason = screen(packet)) return drop(*reason);
+  if (packet.headers.opcode.is_response()) return requester_->receive(packet);
+  if (state() == IBV_QPS_RTR && type() != IBV_QPT_UD && !std::exchange(established_, true)) {
+    resources.events.raise(IBV_EVENT_COMM_EST);
+  }
+  responder_->receive(packet);
+}
+
+std::optional<OutgoingPacket> QueuePair::next_packet() {
+  responder_goes_first_ = !responder_goes_first_;
+  auto packet = responder_goes_first_ ? responder_->next_packet() : requester_->next_packet();
+  if (packet) return packet;
+  return responder_goes_first_ ? requester_->next_packet() : responder_->next_packet();
+}
+
+OutgoingPacket QueuePair::start_packet(wire::Opcode opcode, std::uint32_t psn) const {
+  return {
+      .destination = {attributes_.ah_attr.grh, attributes_.ah_attr.sl},
+      .source_qp = number(),
+      .headers = {
+          .opcode = opcode, .destination_qp = attributes_.dest_qp_num, .psn = psn & wire::kMask24}};
+}
+
+void QueuePair::report(const char* reason, std::string_view text) const {
+  device_.diagnostics.failed(fmt::format("qp {}", number()), reason, text);
+}
+
+void QueuePair::enter_error(std::optional<ibv_event_type> event) {
+  if (state() == IBV_QPS_ERR) return;
+  attributes_.qp_state = IBV_QPS_ERR;
+  if (event) resources.events.raise(*event);
+  fetch_requests();
+  if (resources.srq) resources.events.raise(IBV_EVENT_QP_LAST_WQE_REACHED);
+}
+
+void QueuePair::enter_send_error() {
+  if (is_reliable()) return enter_error();
+  attributes_.qp_state = IBV_QPS_SQE;
+  fetch_requests();
+}
+
+bool QueuePair::check_intact(const WorkQueue& queue) {
+  if (!queue.corrupt()) return true;
+  report("corrupt_queue", "the program has overwritten a work queue's counter");
+  enter_error(IBV_EVENT_QP_FATAL);
+  return false;
+}
+
+}  // namespace nicasim::hca

@@ -1,0 +1,82 @@
+// A queue pair's state machine, around the requester and responder that do its work.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "sim/hca/device.h"
+#include "sim/hca/requester.h"
+#include "sim/hca/responder.h"
+
+namespace nicasim::hca {
+
+// What a queue pair is made of. The receiving end of XRC has only its domain.
+struct QpResources {
+  ibv_qp_type type;
+  bool signal_all;
+  pid_t owner;
+  EventSource events;
+  WorkQueue send_queue;
+  WorkQueue receive_queue;
+  std::shared_ptr<ProtectionDomain> domain;
+  std::shared_ptr<CompletionQueue> send_cq;
+  std::shared_ptr<CompletionQueue> receive_cq;
+  std::shared_ptr<SharedReceiveQueue> srq;
+  std::shared_ptr<XrcDomain> xrc_domain;
+};
+
+class QueuePair : public std::enable_shared_from_this<QueuePair> {
+ public:
+  QueuePair(Device& device, QpResources parts);
+  ~QueuePair();
+
+  std::uint32_t number() const { return entry_.number(); }
+  ibv_qp_type type() const { return resources.type; }
+  wire::Service service() const;
+  bool is_reliable() const { return type() != IBV_QPT_UC && type() != IBV_QPT_UD; }
+  ibv_qp_state state() const { return attributes_.qp_state; }
+  const ibv_qp_attr& attributes() const { return attributes_; }
+  // The most payload in one packet.
+  std::uint32_t mtu() const;
+  // How many packets a message of this length takes.
+  std::uint32_t packets_for(std::uint64_t length) const;
+
+  // Throws Refusal, and then changes nothing.
+  void modify(const ibv_qp_attr& attributes, std::uint32_t mask);
+  ibv_qp_attr query() const;
+  std::string describe() const;
+
+  void fetch_requests();
+  void receive(const IncomingPacket& packet);
+  std::optional<OutgoingPacket> next_packet();
+
+  // A packet for the connected peer.
+  OutgoingPacket start_packet(wire::Opcode opcode, std::uint32_t psn) const;
+  void drop(Drop reason) const { device_.diagnostics.dropped(reason, number()); }
+  void report(const char* reason, std::string_view text) const;
+  // Flushes both queues. The event is for failures that no completion reports.
+  void enter_error(std::optional<ibv_event_type> event = {});
+  // After a failed send: an unreliable queue pair goes on receiving.
+  void enter_send_error();
+  // Stops the queue pair if the program has scribbled on this queue.
+  bool check_intact(const WorkQueue& queue);
+
+  QpResources resources;
+  bool has_turn = false;  // it is waiting for the port
+
+ private:
+  std::optional<Drop> screen(const IncomingPacket& packet) const;
+  void reset();
+
+  Device& device_;
+  Directory<QueuePair>::Entry entry_;
+  ibv_qp_attr attributes_{};
+  std::optional<Requester> requester_;  // replaced on reset, never empty
+  std::optional<Responder> responder_;
+  bool established_ = false;
+  bool responder_goes_first_ = false;
+};
+
+}  // namespace nicasim::hca

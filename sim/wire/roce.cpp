@@ -1,0 +1,194 @@
+#include "sim/wire/roce.h"
+
+#include <endian.h>
+#include <libdeflate.h>
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+#include <optional>
+#include <stdexcept>
+
+namespace nicasim::wire {
+namespace {
+
+constexpr std::size_t kBthBytes = 12;
+constexpr std::size_t kIcrcBytes = 4;
+constexpr std::uint8_t kCongestionOpcode = 0x81;
+constexpr std::uint8_t kSolicitedBit = 0x80;
+constexpr std::uint8_t kMigratedBit = 0x40;
+constexpr std::uint8_t kAckRequestBit = 0x80;
+
+struct OpcodeRow {
+  std::uint8_t code;  // the low five bits
+  Operation operation;
+  bool first = true;
+  bool last = true;
+  Notice notice = Notice::kNone;
+};
+
+constexpr auto kOpcodes = std::to_array<OpcodeRow>({
+    {0x00, Operation::kSend, true, false},
+    {0x01, Operation::kSend, false, false},
+    {0x02, Operation::kSend, false, true},
+    {0x03, Operation::kSend, false, true, Notice::kImmediate},
+    {0x04, Operation::kSend},
+    {0x05, Operation::kSend, true, true, Notice::kImmediate},
+    {0x06, Operation::kWrite, true, false},
+    {0x07, Operation::kWrite, false, false},
+    {0x08, Operation::kWrite, false, true},
+    {0x09, Operation::kWrite, false, true, Notice::kImmediate},
+    {0x0a, Operation::kWrite},
+    {0x0b, Operation::kWrite, true, true, Notice::kImmediate},
+    {0x0c, Operation::kRead},
+    {0x0d, Operation::kReadResponse, true, false},
+    {0x0e, Operation::kReadResponse, false, false},
+    {0x0f, Operation::kReadResponse, false, true},
+    {0x10, Operation::kReadResponse},
+    {0x11, Operation::kAcknowledge},
+    {0x12, Operation::kAtomicAcknowledge},
+    {0x13, Operation::kCompareSwap},
+    {0x14, Operation::kFetchAdd},
+    {0x16, Operation::kSend, false, true, Notice::kInvalidate},
+    {0x17, Operation::kSend, true, true, Notice::kInvalidate},
+    {0x1d, Operation::kAtomicWrite},
+});
+
+bool offers(Service service, std::uint8_t code) {
+  if (service == Service::kUc) return code <= 0x0b;
+  if (service == Service::kUd) return code == 0x04 || code == 0x05;
+  return service == Service::kRc || service == Service::kXrc;
+}
+
+Opcode opcode_of(Service service, const OpcodeRow& row) {
+  return {service, row.operation, row.first, row.last, row.notice};
+}
+
+std::optional<Opcode> decode(std::uint8_t byte) {
+  const auto service = static_cast<Service>(byte >> 5);
+  if (byte == kCongestionOpcode) return Opcode{service, Operation::kCongestionNotice};
+  for (const OpcodeRow& row : kOpcodes) {
+    if (row.code == (byte & 0x1f) && offers(service, row.code)) return opcode_of(service, row);
+  }
+  return {};
+}
+
+std::uint8_t encode(const Opcode& opcode) {
+  if (opcode.operation == Operation::kCongestionNotice) return kCongestionOpcode;
+  for (const OpcodeRow& row : kOpcodes) {
+    if (opcode_of(opcode.service, row) == opcode && offers(opcode.service, row.code)) {
+      return static_cast<std::uint8_t>(opcode.service) << 5 | row.code;
+    }
+  }
+  throw std::invalid_argument("no such RoCE opcode");
+}
+
+// Calls `field(width, member)` for the extension headers, in wire order.
+template <typename Headers, typename Visitor>
+void visit_extensions(Headers& headers, Visitor field) {
+  const Opcode& opcode = headers.opcode;
+  const Operation operation = opcode.operation;
+  if (opcode.service == Service::kUd) {
+    field(4, headers.qkey);
+    field(4, headers.source_qp);
+  }
+  if (opcode.service == Service::kXrc && !opcode.is_response()) field(4, headers.srq);
+  if ((operation == Operation::kWrite && opcode.first) || operation == Operation::kRead ||
+      operation == Operation::kAtomicWrite) {
+    field(8, headers.address);
+    field(4, headers.rkey);
+    field(4, headers.length);
+  }
+  if (operation == Operation::kCompareSwap || operation == Operation::kFetchAdd) {
+    field(8, headers.address);
+    field(4, headers.rkey);
+    field(8, headers.swap_or_add);
+    field(8, headers.compare);
+  }
+  if (opcode.is_response() && opcode.service != Service::kCongestion &&
+      (opcode.first || opcode.last)) {
+    field(1, headers.syndrome);
+    field(3, headers.msn);
+  }
+  if (operation == Operation::kAtomicAcknowledge) field(8, headers.original);
+  if (opcode.notice != Notice::kNone) field(4, headers.notice);
+}
+
+// CRC-32 of the IP packet up to the ICRC, with ones in every field that the network may change.
+std::uint32_t compute_icrc(const Datagram& datagram) {
+  constexpr std::size_t kAbsentLinkHeaderBytes = 8;
+  constexpr std::size_t kMaxIpHeaderBytes = 60;
+  std::array<std::uint8_t, kAbsentLinkHeaderBytes + kMaxIpHeaderBytes + kUdpHeaderBytes + kBthBytes>
+      masked;
+  auto* ip = std::fill_n(masked.data(), kAbsentLinkHeaderBytes, 0xff);
+  auto* udp = std::copy(datagram.ip_header.begin(), datagram.ip_header.end(), ip);
+  auto* bth = std::copy_n(datagram.udp_header.begin(), kUdpHeaderBytes, udp);
+  auto* end = std::copy_n(datagram.payload.begin(), kBthBytes, bth);
+  if (ip[0] >> 4 == 4) {
+    ip[1] = ip[8] = ip[10] = ip[11] = 0xff;  // type of service, time to live, checksum
+  } else {
+    ip[0] |= 0x0f;
+    ip[1] = ip[2] = ip[3] = ip[7] = 0xff;  // traffic class, flow label, hop limit
+  }
+  udp[6] = udp[7] = 0xff;  // checksum
+  bth[4] = 0xff;           // congestion marks
+
+  const Bytes rest = datagram.payload.subspan(kBthBytes);
+  const std::uint32_t crc = libdeflate_crc32(0, masked.data(), end - masked.data());
+  return htole32(libdeflate_crc32(crc, rest.data(), rest.size() - kIcrcBytes));
+}
+
+}  // namespace
+
+std::variant<RocePacket, RoceError> parse_roce(const Datagram& datagram) {
+  const Bytes bytes = datagram.payload;
+  if (bytes.size() < kBthBytes + kIcrcBytes) return RoceError::kTruncated;
+  const std::uint32_t icrc = compute_icrc(datagram);
+  if (std::memcmp(&icrc, bytes.last(kIcrcBytes).data(), kIcrcBytes) != 0) {
+    return RoceError::kBadIcrc;
+  }
+
+  ByteReader reader(bytes.first(bytes.size() - kIcrcBytes));
+  const std::optional<Opcode> opcode = decode(reader.number(1));
+  const auto flags = reader.number(1);
+  if ((flags & 0xf) != 0) return RoceError::kBadVersion;
+  if (!opcode) return RoceError::kUnknownOpcode;
+
+  TransportHeaders headers{.opcode = *opcode, .solicited = (flags & kSolicitedBit) != 0};
+  headers.pkey = reader.number(2);
+  headers.destination_qp = reader.number(4) & kMask24;
+  headers.ack_request = (reader.number(1) & kAckRequestBit) != 0;
+  headers.psn = reader.number(3);
+  visit_extensions(headers, [&](std::size_t width, auto& value) { value = reader.number(width); });
+  headers.source_qp &= kMask24;
+  headers.srq &= kMask24;
+
+  const std::size_t padding = flags >> 4 & 3;
+  if (reader.overrun() || reader.rest().size() < padding) return RoceError::kTruncated;
+  return RocePacket{headers, reader.take(reader.rest().size() - padding)};
+}
+
+std::vector<std::uint8_t> build_roce_frame(const Envelope& envelope,
+                                           const TransportHeaders& headers, Bytes payload) {
+  const std::size_t padding = -payload.size() % 4;
+  std::size_t bytes = kBthBytes + payload.size() + padding + kIcrcBytes;
+  visit_extensions(headers, [&](std::size_t width, auto) { bytes += width; });
+
+  std::vector<std::uint8_t> frame = start_datagram(envelope, bytes);
+  ByteWriter writer(frame);
+  writer.number(1, encode(headers.opcode));
+  writer.number(1, (headers.solicited ? kSolicitedBit : 0) | kMigratedBit | padding << 4);
+  writer.number(2, headers.pkey);
+  writer.number(4, headers.destination_qp & kMask24);
+  writer.number(1, headers.ack_request ? kAckRequestBit : 0);
+  writer.number(3, headers.psn);
+  visit_extensions(headers, [&](std::size_t width, auto value) { writer.number(width, value); });
+  writer.put(payload);
+  writer.number(padding + kIcrcBytes, 0);
+
+  const std::uint32_t icrc = compute_icrc(parse_datagram(frame).value());
+  std::memcpy(std::span(frame).last(kIcrcBytes).data(), &icrc, kIcrcBytes);
+  return frame;
+}
+
+}  // namespace nicasim::wire
