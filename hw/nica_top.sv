@@ -37,6 +37,8 @@ module nica_top
   shell u_shell (.*, .idle_o(shell_idle));
 
   slot_status_t status[CARD_SLOTS];
+  beat_t n2h_beats[CARD_SLOTS], h2n_beats[CARD_SLOTS];
+  emitted_t n2h_packets[CARD_SLOTS], h2n_packets[CARD_SLOTS];
 
   for (genvar s = 0; s < CARD_SLOTS; s++) begin : g_slot
     if (s < IKERNELS) begin : g_loaded
@@ -54,21 +56,31 @@ module nica_top
           /* verilator lint_off PINCONNECTEMPTY */  // hardware runs every cycle
           .wake_at_o(),
           /* verilator lint_on PINCONNECTEMPTY */
-          .n2h_beat_o(slots.n2h_beats[s]),
-          .n2h_packet_o(slots.n2h_packets[s]),
-          .h2n_beat_o(slots.h2n_beats[s]),
-          .h2n_packet_o(slots.h2n_packets[s])
+          .n2h_beat_o(n2h_beats[s]),
+          .n2h_packet_o(n2h_packets[s]),
+          .h2n_beat_o(h2n_beats[s]),
+          .h2n_packet_o(h2n_packets[s])
       );
     end else begin : g_empty
       assign status[s] = '{idle: 1'b1, default: '0};
-      assign slots.n2h_beats[s] = '0;
-      assign slots.n2h_packets[s] = '0;
-      assign slots.h2n_beats[s] = '0;
-      assign slots.h2n_packets[s] = '0;
+      assign n2h_beats[s] = '0;
+      assign n2h_packets[s] = '0;
+      assign h2n_beats[s] = '0;
+      assign h2n_packets[s] = '0;
     end
     assign slots.loaded[s] = s < IKERNELS;
-    assign slots.n2h_offering[s] = status[s].offering[TO_HOST];
-    assign slots.h2n_offering[s] = status[s].offering[TO_NET];
+    assign slots.n2h_offers[s] = status[s].offer[TO_HOST];
+    assign slots.h2n_offers[s] = status[s].offer[TO_NET];
+  end
+
+  take_t n2h_take, h2n_take;
+  assign {h2n_take, n2h_take} = slots.control.take;
+
+  always_ff @(posedge clk_i) begin
+    if (n2h_take.valid) slots.n2h_taken_beat <= n2h_beats[n2h_take.slot];
+    if (h2n_take.valid) slots.h2n_taken_beat <= h2n_beats[h2n_take.slot];
+    if (n2h_take.valid && n2h_take.first) slots.n2h_taken_packet <= n2h_packets[n2h_take.slot];
+    if (h2n_take.valid && h2n_take.first) slots.h2n_taken_packet <= h2n_packets[h2n_take.slot];
   end
 
   always_comb begin

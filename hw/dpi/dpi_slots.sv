@@ -31,38 +31,49 @@ module dpi_slots
                                                    output bit [$bits(emitted_t)-1:0] packet);
   import "DPI-C" function longint unsigned nica_earliest_wake(chandle bridge);
 
-  function automatic beat_t offered_beat(int slot, direction_e direction);
-    nica_offered_beat(bridge_i, slot, direction, offered_beat);
+  function automatic beat_t offered_beat(direction_e direction);
+    nica_offered_beat(bridge_i, int'(slots.control.take[direction].slot), direction, offered_beat);
   endfunction
 
-  function automatic emitted_t offered_packet(int slot, direction_e direction);
-    nica_offered_packet(bridge_i, slot, direction, offered_packet);
-  endfunction
-
-  // A slot's next beat is fetched when the last was taken, and its packet when that one ended.
-  function automatic logic is_taken(slot_t slot, direction_e direction);
-    return slots.control.take[direction] == {slot, 1'b1};
+  function automatic emitted_t offered_packet(direction_e direction);
+    nica_offered_packet(bridge_i, int'(slots.control.take[direction].slot), direction,
+                        offered_packet);
   endfunction
 
   slot_mask_t busy_q;
   class_mask_t [1:0] uncongested_q;
   cycle_t wake_at_q;
+  logic congestion_changed;
 
   // `now` reaches an ikernel through a register, so its slot must run a cycle early.
   assign wake_at_o = wake_at_q == NEVER || wake_at_q == '0 ? wake_at_q : wake_at_q - 1;
-  assign idle_o = busy_q == '0 && uncongested_q == slots.control.uncongested;
+  assign congestion_changed = uncongested_q != slots.control.uncongested;
+  assign idle_o = busy_q == '0 && !congestion_changed;
 
   always_ff @(posedge clk_i) begin
+    automatic slot_mask_t loaded = slots.loaded;
     automatic slot_mask_t awake = busy_q;
 
-    if (rst_i) slots.loaded <= slot_mask_t'(nica_loaded_slots(bridge_i));
-    if (rst_i || never_skip_i || now_i >= wake_at_o || uncongested_q != slots.control.uncongested) begin
-      awake = '1;
+    if (rst_i) begin
+      loaded = slot_mask_t'(nica_loaded_slots(bridge_i));
+      slots.loaded <= loaded;
     end
+    if (rst_i || never_skip_i || now_i >= wake_at_o || congestion_changed) awake = '1;
     uncongested_q <= slots.control.uncongested;
 
+    if (!rst_i && slots.control.take[TO_HOST].valid) begin
+      slots.n2h_taken_beat <= offered_beat(TO_HOST);
+      if (slots.control.take[TO_HOST].first) slots.n2h_taken_packet <= offered_packet(TO_HOST);
+    end
+    if (!rst_i && slots.control.take[TO_NET].valid) begin
+      slots.h2n_taken_beat <= offered_beat(TO_NET);
+      if (slots.control.take[TO_NET].first) slots.h2n_taken_packet <= offered_packet(TO_NET);
+    end
+
     if (slots.control.bus.valid) begin
-      for (int s = 0; s < CARD_SLOTS; s++) awake[s] |= addresses_slot(slots.control.bus.address, 3'(s));
+      for (int s = 0; s < CARD_SLOTS; s++) begin
+        awake[s] |= addresses_slot(slots.control.bus.address, slot_t'(s));
+      end
     end
     if (!rst_i && slots.control.delivery[TO_HOST] != '0) begin
       automatic slot_t slot = slots.control.delivery[TO_HOST].slot;
@@ -74,37 +85,24 @@ module dpi_slots
       nica_deliver(bridge_i, int'(slot), TO_NET, slots.h2n_beat, slots.h2n_meta);
       awake[slot] = 1'b1;
     end
-    awake &= slot_mask_t'(rst_i ? nica_loaded_slots(bridge_i) : 32'(slots.loaded));
+    awake &= loaded;
 
     if (rst_i) begin
       busy_q <= '0;
-      slots.n2h_offering <= '0;
-      slots.h2n_offering <= '0;
+      slots.n2h_offers <= '0;
+      slots.h2n_offers <= '0;
     end
     slots.response <= '0;
 
     if (awake != '0) begin
       for (int s = 0; s < CARD_SLOTS; s++) begin
         if (awake[s]) begin
-          automatic slot_status_t status = slot_status_t'(nica_clock_slot(bridge_i, s, rst_i, slots.control));
+          automatic slot_status_t status =
+              slot_status_t'(nica_clock_slot(bridge_i, s, rst_i, slots.control));
           busy_q[s] <= !status.idle;
           if (status.bus.valid) slots.response <= status.bus;
-
-          slots.n2h_offering[s] <= status.offering[TO_HOST];
-          if (status.offering[TO_HOST] && (!slots.n2h_offering[s] || is_taken(3'(s), TO_HOST))) begin
-            if (!slots.n2h_offering[s] || slots.n2h_beats[s].last) begin
-              slots.n2h_packets[s] <= offered_packet(s, TO_HOST);
-            end
-            slots.n2h_beats[s] <= offered_beat(s, TO_HOST);
-          end
-
-          slots.h2n_offering[s] <= status.offering[TO_NET];
-          if (status.offering[TO_NET] && (!slots.h2n_offering[s] || is_taken(3'(s), TO_NET))) begin
-            if (!slots.h2n_offering[s] || slots.h2n_beats[s].last) begin
-              slots.h2n_packets[s] <= offered_packet(s, TO_NET);
-            end
-            slots.h2n_beats[s] <= offered_beat(s, TO_NET);
-          end
+          slots.n2h_offers[s] <= status.offer[TO_HOST];
+          slots.h2n_offers[s] <= status.offer[TO_NET];
         end
       end
       wake_at_q <= nica_earliest_wake(bridge_i);

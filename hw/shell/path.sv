@@ -29,10 +29,12 @@ module path
     output delivery_t   delivery_o,
     output beat_t       delivery_beat_o,
     output meta_t       delivery_meta_o,
-    input  slot_mask_t  offering_i,
-    input  beat_t       offered_beats_i  [CARD_SLOTS],
-    input  emitted_t    offered_packets_i[CARD_SLOTS],
+    input  offers_t     offers_i,
     output take_t       take_o,
+    /* verilator lint_off UNUSEDSIGNAL */  // the builder goes by the packet's length
+    input  beat_t       taken_beat_i,
+    /* verilator lint_on UNUSEDSIGNAL */
+    input  emitted_t    taken_packet_i,
     output class_mask_t uncongested_o,
 
     input  bus_request_t  bus_i,
@@ -97,24 +99,17 @@ module path
   );
 
   logic payload_valid, payload_ready;
-  /* verilator lint_off UNUSEDSIGNAL */  // the builder goes by the packet's length
-  beat_t payload;
-  /* verilator lint_on UNUSEDSIGNAL */
-  emitted_t packet;
   class_mask_t room;
 
   slot_arbiter u_slot_arbiter (
       .clk_i,
       .rst_i,
-      .offering_i,
-      .beats_i(offered_beats_i),
-      .packets_i(offered_packets_i),
+      .offers_i,
       .room_i(room),
       .take_o,
       .valid_o(payload_valid),
       .ready_i(payload_ready),
-      .beat_o(payload),
-      .packet_o(packet)
+      .last_i(taken_beat_i.last)
   );
 
   ring_origin_t ring_origin;
@@ -131,9 +126,9 @@ module path
       .rst_i,
       .valid_i(payload_valid),
       .ready_o(payload_ready),
-      .data_i(payload.data),
-      .last_i(payload.last),
-      .packet_i(packet),
+      .data_i(taken_beat_i.data),
+      .last_i(taken_beat_i.last),
+      .packet_i(taken_packet_i),
       .ring_origin_i(ring_origin),
       .ring_context_i(ring_context),
       .ring_sent_o(ring_sent),
@@ -154,7 +149,7 @@ module path
     ring_contexts u_contexts (
         .clk_i,
         .rst_i,
-        .ring_i(packet.meta.ring),
+        .ring_i(taken_packet_i.meta.ring),
         .sent_i(ring_sent),
         .context_o(ring_context),
         .origin_o(ring_origin),

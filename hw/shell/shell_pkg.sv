@@ -60,8 +60,17 @@ package shell_pkg;
     meta_t meta;
   } emitted_t;
 
+  // What is at the head of a slot's output queue. All zeros if it is empty.
+  typedef struct packed {
+    class_t traffic_class;
+    logic   valid;
+  } offer_t;
+
+  typedef offer_t [CARD_SLOTS-1:0] offers_t;
+
   typedef struct packed {
     slot_t slot;
+    logic  first;
     logic  valid;
   } take_t;
 
@@ -76,7 +85,7 @@ package shell_pkg;
   // A slot's answer. Like its payloads, it depends on the slot's registers alone.
   typedef struct packed {
     logic idle;
-    logic [1:0] offering;
+    offer_t [1:0] offer;
     bus_response_t bus;
   } slot_status_t;
 

@@ -1,4 +1,4 @@
-// NICA's window onto a block of registers that may take their time. See `gateway` in registers.toml.
+// NICA's window onto a block of registers that may take their time: `gateway` in registers.toml.
 module gateway
   import regs_pkg::*;
   import bus_pkg::*;
@@ -60,7 +60,8 @@ module gateway
         busy_q <= 1'b0;
         done_q <= 1'b1;
         data_out_q <= reply_i.done && !reply_i.failed ? reply_i.data : '1;
-        status_q <= 2'(!reply_i.done ? GATEWAY_TIMED_OUT : reply_i.failed ? GATEWAY_FAILED : GATEWAY_OK);
+        status_q <= 2'(reply_i.failed ? GATEWAY_FAILED : GATEWAY_OK);
+        if (!reply_i.done) status_q <= 2'(GATEWAY_TIMED_OUT);
       end
     end
 

@@ -16,8 +16,10 @@ module class_arbiter
     input  class_mask_t waiting_i,
     output logic        chosen_o,
     output class_t      class_o,
-    input  logic        start_i,   // the chosen class starts a frame
-    input  length_t     length_i,
+
+    input logic    started_i,  // a frame began in the last cycle
+    input class_t  started_class_i,
+    input length_t length_i,
 
     input  access_t access_i,
     output reply_t  reply_o,
@@ -41,14 +43,15 @@ module class_arbiter
   assign idle_o = (in_credit_q | in_debt_q) == '0;
 
   always_ff @(posedge clk_i) begin
-    if (start_i || !idle_o) begin
-      automatic deficit_t charged = deficit_q[class_o] - deficit_t'(length_i) - WIRE_OVERHEAD_BYTES;
-      automatic class_mask_t started = class_mask_t'(start_i) << class_o;
+    if (started_i || !idle_o) begin
+      automatic deficit_t charged =
+          deficit_q[started_class_i] - deficit_t'(length_i) - WIRE_OVERHEAD_BYTES;
+      automatic class_mask_t started = class_mask_t'(started_i) << started_class_i;
       automatic class_mask_t debtors = charged < 0 ? in_debt_q | started : in_debt_q;
       automatic class_mask_t paid = (waiting_i & ~debtors) == '0 ? debtors : '0;
       automatic class_mask_t changed = started | paid | (in_credit_q & ~waiting_i);
 
-      if (start_i) turn_q <= charged < 0 ? class_o + 1'b1 : class_o;
+      if (started_i) turn_q <= started_class_i + class_t'(charged < 0);
       for (int c = 0; c < CARD_CLASSES; c++) begin
         if (changed[c]) begin
           automatic deficit_t deficit = started[c] ? charged : deficit_q[c];
@@ -75,12 +78,12 @@ module class_arbiter
     if (access_i.valid && !reply_o.done) begin
       automatic class_t c = class_t'((access_i.address - ARBITER_QUANTUM) / 2);
       automatic logic [31:0] register = access_i.address - 2 * c;
-      automatic deficit_t deficit = deficit_q[c];
+      automatic deficit_t deficit = deficit_q[c] >>> $clog2(ARBITER_QUANTUM_BYTES);
       reply_o <= REFUSED;
       if (!access_i.write) begin
         if (access_i.address == ARBITER_CLASSES) reply_o <= reply(CARD_CLASSES);
         if (register == ARBITER_QUANTUM) reply_o <= reply(32'(quantum_q[c]));
-        if (register == ARBITER_DEFICIT) reply_o <= reply(deficit >>> $clog2(ARBITER_QUANTUM_BYTES));
+        if (register == ARBITER_DEFICIT) reply_o <= reply(deficit);
       end else if (register == ARBITER_QUANTUM && access_i.data inside {[1 : 32'hffff]}) begin
         quantum_q[c] <= 16'(access_i.data);
         reply_o <= reply('0);

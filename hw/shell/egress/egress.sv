@@ -42,53 +42,96 @@ module egress
   localparam int unsigned BEATS_IN_FLIGHT = 16;
   localparam int unsigned MAX_FRAME_BEATS = 32'(net_pkg::MAX_FRAME_BYTES) / BEAT_BYTES + 1;
 
-  class_mask_t waiting, overflow, queue_idle;
-  beat_t beats[CARD_CLASSES];
-  frame_t frames[CARD_CLASSES];
+  class_mask_t waiting;
+  logic in_frame, bypass_in_frame, built_in_frame, chosen, sends, built_overflow, arbiter_idle;
+  class_t chosen_class, next_class, class_q;
+  logic [15:0] bypass_free[1], built_free[CARD_CLASSES-1];
+  beat_t bypass_beat, built_beat;
+  frame_t bypass_frame, built_frame;
 
-  logic in_frame_q, chosen, sends, arbiter_idle;
-  class_t class_q, chosen_class, sending_class;
+  assign in_frame = bypass_in_frame || built_in_frame;
+  assign next_class = in_frame ? class_q : chosen_class;
+  assign sends = (in_frame || chosen) && (!valid_o || ready_i);
 
-  assign sending_class = in_frame_q ? class_q : chosen_class;
-  assign sends = (in_frame_q || chosen) && (!valid_o || ready_i);
+  // Bypass traffic has a memory of its own, because it arrives beside that of the ikernels.
+  frame_store #(.descriptor_t(frame_t), .BEATS(QUEUE_BEATS)) u_bypass (
+      .clk_i,
+      .rst_i,
+      .write_queue_i('0),
+      .push_i(bypass_push_i),
+      .beat_i(bypass_beat_i),
+      .commit_i(bypass_commit_i),
+      .discard_i(bypass_discard_i),
+      .descriptor_i(bypass_frame_i),
+      .overflow_o(bypass_overflow_o),
+      .free_o(bypass_free),
+      .waiting_o(waiting[BYPASS_CLASS]),
+      .in_frame_o(bypass_in_frame),
+      .read_queue_i('0),
+      .pop_i(sends && next_class == BYPASS_CLASS),
+      .beat_o(bypass_beat),
+      .descriptor_o(bypass_frame)
+  );
 
-  for (genvar c = 0; c < CARD_CLASSES; c++) begin : g_class
-    localparam logic BYPASS = c == BYPASS_CLASS;
-    logic push;
-    logic [15:0] free;
+  frame_store #(.descriptor_t(frame_t), .QUEUES(CARD_CLASSES - 1), .BEATS(QUEUE_BEATS)) u_built (
+      .clk_i,
+      .rst_i,
+      .write_queue_i(built_class_i),
+      .push_i(built_valid_i),
+      .beat_i(built_beat_i),
+      .commit_i(built_valid_i && built_beat_i.last),
+      .discard_i(1'b0),
+      .descriptor_i(built_frame_i),
+      .overflow_o(built_overflow),
+      .free_o(built_free),
+      .waiting_o(waiting[BYPASS_CLASS-1:0]),
+      .in_frame_o(built_in_frame),
+      .read_queue_i(next_class),
+      .pop_i(sends && next_class != BYPASS_CLASS),
+      .beat_o(built_beat),
+      .descriptor_o(built_frame)
+  );
 
-    assign push = BYPASS ? bypass_push_i : built_valid_i && built_class_i == c;
+  assign bypass_room_o = bypass_free[0] >= 16'(BEATS_IN_FLIGHT);
 
-    frame_queue #(.descriptor_t(frame_t), .BEATS(QUEUE_BEATS)) u_queue (
-        .clk_i,
-        .rst_i,
-        .push_i(push),
-        .beat_i(BYPASS ? bypass_beat_i : built_beat_i),
-        .commit_i(BYPASS ? bypass_commit_i : push && built_beat_i.last),
-        .discard_i(BYPASS && bypass_discard_i),
-        .descriptor_i(BYPASS ? bypass_frame_i : built_frame_i),
-        .overflow_o(overflow[c]),
-        .free_o(free),
-        .valid_o(waiting[c]),
-        .ready_i(sends && sending_class == c),
-        /* verilator lint_off PINCONNECTEMPTY */  // in_frame_q says the same for all queues
-        .first_o(),
-        /* verilator lint_on PINCONNECTEMPTY */
-        .beat_o(beats[c]),
-        .descriptor_o(frames[c]),
-        .idle_o(queue_idle[c])
-    );
+  // These lag their queues by a cycle, and change only after a push or a pop.
+  logic levels_moved_q;
 
-    assign room_o[c] = free >= 16'(BYPASS ? BEATS_IN_FLIGHT : BEATS_IN_FLIGHT + MAX_FRAME_BEATS);
-    assign uncongested_o[c] = BYPASS || free >= 16'(QUEUE_BEATS / 2);
+  always_ff @(posedge clk_i) begin
+    if (levels_moved_q) begin
+      for (int c = 0; c < BYPASS_CLASS; c++) begin
+        room_o[c] <= built_free[c] >= 16'(BEATS_IN_FLIGHT + MAX_FRAME_BEATS);
+        uncongested_o[c] <= built_free[c] >= 16'(QUEUE_BEATS / 2);
+      end
+    end
+    levels_moved_q <= built_valid_i || (sends && next_class != BYPASS_CLASS);
+    if (rst_i) begin
+      room_o <= '1;
+      uncongested_o <= '1;
+    end
   end
 
-  assign bypass_overflow_o = overflow[BYPASS_CLASS];
-  assign bypass_room_o = room_o[BYPASS_CLASS];
+  always_ff @(posedge clk_i) begin
+    if (!valid_o || ready_i) valid_o <= sends;
+    if (sends) class_q <= next_class;
+    started_o <= sends && !in_frame;
+    if (rst_i) begin
+      valid_o   <= 1'b0;
+      started_o <= 1'b0;
+    end
+  end
 
-  assign started_o = sends && !in_frame_q;
-  assign started_class_o = chosen_class;
-  assign started_length_o = frames[chosen_class].length;
+  function automatic axis_t to_axis(beat_t beat, packet_id_t id);
+    return '{last: beat.last, user: id, keep: ~({BEAT_BYTES{1'b1}} << beat.bytes), data: beat.data};
+  endfunction
+
+  always_comb begin
+    if (class_q == BYPASS_CLASS) axis_o = to_axis(bypass_beat, bypass_frame.id);
+    else axis_o = to_axis(built_beat, built_frame.id);
+  end
+
+  assign started_class_o  = class_q;
+  assign started_length_o = class_q == BYPASS_CLASS ? bypass_frame.length : built_frame.length;
 
   class_arbiter u_arbiter (
       .clk_i,
@@ -96,31 +139,15 @@ module egress
       .waiting_i(waiting),
       .chosen_o(chosen),
       .class_o(chosen_class),
-      .start_i(started_o),
+      .started_i(started_o),
+      .started_class_i(class_q),
       .length_i(started_length_o),
       .access_i(arbiter_access_i),
       .reply_o(arbiter_reply_o),
       .idle_o(arbiter_idle)
   );
 
-  always_ff @(posedge clk_i) begin
-    if (!valid_o || ready_i) valid_o <= sends;
-    if (sends) begin
-      axis_o.data <= beats[sending_class].data;
-      axis_o.keep <= ~({BEAT_BYTES{1'b1}} << beats[sending_class].bytes);
-      axis_o.last <= beats[sending_class].last;
-      axis_o.user <= frames[sending_class].id;
-      in_frame_q <= !beats[sending_class].last;
-      class_q <= sending_class;
-    end
-    if (rst_i) begin
-      valid_o <= 1'b0;
-      in_frame_q <= 1'b0;
-    end
-  end
+  assign idle_o = waiting == '0 && !valid_o && arbiter_idle;
 
-  assign idle_o = waiting == '0 && queue_idle == '1 && !valid_o && arbiter_idle;
-
-  `ASSERT(built_frames_always_fit, overflow[BYPASS_CLASS-1:0] == '0)
-  `ASSERT(frames_leave_without_gaps, !in_frame_q || waiting[class_q])
+  `ASSERT(built_frames_always_fit, !built_overflow)
 endmodule

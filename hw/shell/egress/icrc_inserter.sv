@@ -27,8 +27,8 @@ module icrc_inserter
     return crc;
   endfunction
 
-  function automatic crc_t before_zero_byte(crc_t crc);
-    for (int i = 0; i < 8; i++) crc = crc[31] ? ((crc ^ POLYNOMIAL) << 1) | 1 : crc << 1;
+  function automatic crc_t before_two_zeros(crc_t crc);
+    for (int i = 0; i < 16; i++) crc = crc[31] ? ((crc ^ POLYNOMIAL) << 1) | 1 : crc << 1;
     return crc;
   endfunction
 
@@ -42,8 +42,7 @@ module icrc_inserter
       advance_rom[i] = past_zero_byte(i < 256 ? crc_t'(i) : advance_rom[i-256]);
     end
     for (int i = 0; i < $size(rewind_rom); i++) begin
-      rewind_rom[i] = i < 32 ? crc_t'(1) << i : before_zero_byte(before_zero_byte(rewind_rom[i-32]));
-      rewind_rom[i] = before_zero_byte(before_zero_byte(rewind_rom[i]));
+      rewind_rom[i] = before_two_zeros(i < 32 ? 32'd1 << i : before_two_zeros(rewind_rom[i-32]));
     end
   end
 

@@ -1,41 +1,42 @@
 // Takes whole payloads from the slots in turn, passing over those whose class has no room.
+// A taken beat appears on the slot bus in the next cycle, where `valid_o` and `ready_i` govern it.
 module slot_arbiter
   import regs_pkg::*;
-  import stream_pkg::*;
   import ikernel_pkg::*;
   import shell_pkg::*;
 (
     input logic clk_i,
     input logic rst_i,
 
-    input  slot_mask_t  offering_i,
-    input  beat_t       beats_i   [CARD_SLOTS],
-    input  emitted_t    packets_i [CARD_SLOTS],
+    input  offers_t     offers_i,
     input  class_mask_t room_i,
     output take_t       take_o,
 
-    output logic     valid_o,
-    input  logic     ready_i,
-    output beat_t    beat_o,
-    output emitted_t packet_o
+    output logic valid_o,
+    input  logic ready_i,
+    input  logic last_i
 );
-  logic in_packet_q;
+  logic started_q, in_packet;
   slot_t slot_q;
-
   slot_mask_t eligible;
+
+  assign in_packet = started_q && !last_i;
 
   always_comb begin
     eligible = '0;
     take_o = '0;
-    if (offering_i != '0 && (!valid_o || ready_i)) begin
-      if (in_packet_q) begin
-        take_o = '{slot: slot_q, valid: offering_i[slot_q]};
+    if (offers_i != '0 && (!valid_o || ready_i)) begin
+      if (in_packet) begin
+        take_o = '{slot: slot_q, first: 1'b0, valid: 1'b1};
       end else begin
         for (int slot = 0; slot < CARD_SLOTS; slot++) begin
-          if (offering_i[slot]) eligible[slot] = room_i[class_of(packets_i[slot].meta.owner)];
+          if (offers_i[slot].valid) eligible[slot] = room_i[offers_i[slot].traffic_class];
         end
-        take_o.slot  = round_robin_pkg::next_request(8'(eligible), slot_q + 1'b1);
-        take_o.valid = eligible != '0;
+        take_o = '{
+            slot: round_robin_pkg::next_request(8'(eligible), slot_q + 1'b1),
+            first: 1'b1,
+            valid: eligible != '0
+        };
       end
     end
   end
@@ -43,14 +44,12 @@ module slot_arbiter
   always_ff @(posedge clk_i) begin
     if (!valid_o || ready_i) valid_o <= take_o.valid;
     if (take_o.valid) begin
-      if (!in_packet_q) packet_o <= packets_i[take_o.slot];
-      beat_o <= beats_i[take_o.slot];
-      in_packet_q <= !beats_i[take_o.slot].last;
+      started_q <= 1'b1;
       slot_q <= take_o.slot;
     end
     if (rst_i) begin
       valid_o <= 1'b0;
-      in_packet_q <= 1'b0;
+      started_q <= 1'b0;
       slot_q <= '0;
     end
   end

@@ -1,5 +1,5 @@
 // 1024 flows in two banks of 64 sets of 8 ways. A key may live in one set of each bank, and a new
-// one goes to the emptier, which keeps sets even: refusals begin only when the table is nearly full.
+// one goes to the emptier, which keeps sets even, so only a nearly full table refuses one.
 // A lookup takes two cycles and may start in every one; its result stands until the next.
 module flow_table
   import regs_pkg::*;

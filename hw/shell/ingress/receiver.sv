@@ -43,5 +43,5 @@ module receiver
   end
 
   `ASSERT(only_the_last_beat_is_short, !valid_i || axis_i.last || &axis_i.keep)
-  `ASSERT(bytes_are_contiguous, !valid_i || (axis_i.keep[0] && (axis_i.keep & (axis_i.keep + 1)) == 0))
+  `ASSERT(bytes_are_contiguous, !valid_i || (axis_i.keep[0] && $onehot0(axis_i.keep + 1)))
 endmodule

@@ -73,7 +73,7 @@ module slot
 
   bus_response_t registers_bus, credits_bus, from_net_bus, to_host_bus, from_host_bus, to_net_bus;
   logic cleared, from_net_idle, to_host_idle, from_host_idle, to_net_idle, dram_idle;
-  logic [1:0] offering;
+  offer_t [1:0] offer;
 
   slot_registers u_registers (
       .clk_i,
@@ -139,8 +139,8 @@ module slot
       .ring_owned_i(ring_owned),
       .ring_credit_i(credit[ring]),
       .ring_spend_o(ring_spend),
-      .offering_o(offering[TO_HOST]),
-      .take_i(control_i.take[TO_HOST] == {index_i, 1'b1}),
+      .offer_o(offer[TO_HOST]),
+      .take_i(control_i.take[TO_HOST].valid && control_i.take[TO_HOST].slot == index_i),
       .beat_o(n2h_beat_o),
       .packet_o(n2h_packet_o),
       .bus_i(bus_q),
@@ -159,8 +159,8 @@ module slot
       /* verilator lint_on PINCONNECTEMPTY */
       .ring_owned_i(1'b0),
       .ring_credit_i(1'b0),
-      .offering_o(offering[TO_NET]),
-      .take_i(control_i.take[TO_NET] == {index_i, 1'b1}),
+      .offer_o(offer[TO_NET]),
+      .take_i(control_i.take[TO_NET].valid && control_i.take[TO_NET].slot == index_i),
       .beat_o(h2n_beat_o),
       .packet_o(h2n_packet_o),
       .bus_i(bus_q),
@@ -180,7 +180,7 @@ module slot
 
   assign status_o = '{
       idle: status.idle && status.events == '0 && ports_idle && registers_idle,
-      offering: offering,
+      offer: offer,
       bus: response
   };
   assign wake_at_o = status.wake_at;

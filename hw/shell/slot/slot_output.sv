@@ -23,7 +23,7 @@ module slot_output
     input  logic      ring_credit_i,
     output logic      ring_spend_o,
 
-    output logic     offering_o,
+    output offer_t   offer_o,
     input  logic     take_i,
     output beat_t    beat_o,
     output emitted_t packet_o,
@@ -85,7 +85,7 @@ module slot_output
     end
   end
 
-  logic ends, kept, overflow, queue_idle;
+  logic ends, kept, offering, overflow, queue_idle;
   assign ends = valid_q && beat_q.last;
   assign kept = verdict_q == EMITTED_UDP || verdict_q == EMITTED_RING;
 
@@ -99,7 +99,7 @@ module slot_output
       .descriptor_i(packet_q),
       .overflow_o(overflow),
       .free_o(free),
-      .valid_o(offering_o),
+      .valid_o(offering),
       .ready_i(take_i),
       /* verilator lint_off PINCONNECTEMPTY */  // the slot arbiter keeps track
       .first_o(),
@@ -109,7 +109,8 @@ module slot_output
       .idle_o(queue_idle)
   );
 
-  assign idle_o = !moves && !valid_q && queue_idle && !offering_o;
+  assign offer_o = offering ? {class_of(packet_o.meta.owner), 1'b1} : '0;
+  assign idle_o = !moves && !valid_q && queue_idle && !offering;
 
   bus_response_t emission_bus, departure_bus;
   assign bus_o = emission_bus | departure_bus;

@@ -1,0 +1,90 @@
+`include "assert.svh"
+
+// Queues of whole frames in one memory, each frame with a descriptor.
+//
+// The writer pushes a frame's beats, and then commits or discards them, at the earliest along with
+// the last. It is never held back: a frame that does not fit is lost whole, which `overflow_o`
+// tells during its commit. The reader pops committed beats, and finishes one frame before it turns
+// to another queue. A popped beat appears in the next cycle, and stands until the next pop.
+module frame_store
+  import stream_pkg::*;
+#(
+    parameter type descriptor_t = logic,
+    parameter int unsigned QUEUES = 1,
+    parameter int unsigned BEATS = 512,  // of each queue; a power of two
+    localparam int unsigned QUEUE_BITS = QUEUES > 1 ? $clog2(QUEUES) : 1
+) (
+    input logic clk_i,
+    input logic rst_i,
+
+    input  logic [QUEUE_BITS-1:0] write_queue_i,
+    input  logic                  push_i,
+    input  beat_t                 beat_i,
+    input  logic                  commit_i,
+    input  logic                  discard_i,
+    input  descriptor_t           descriptor_i,
+    output logic                  overflow_o,
+    output logic [          15:0] free_o       [QUEUES],
+
+    output logic [    QUEUES-1:0] waiting_o,
+    output logic                  in_frame_o,    // the next pop continues a frame
+    input  logic [QUEUE_BITS-1:0] read_queue_i,
+    input  logic                  pop_i,
+    output beat_t                 beat_o,
+    output descriptor_t           descriptor_o
+);
+  localparam int unsigned BITS = $clog2(BEATS);
+  typedef logic [BITS:0] pointer_t;
+
+  beat_t beats[QUEUES][BEATS];
+  descriptor_t descriptors[QUEUES][BEATS];  // at the address of the frame's first beat
+
+  // A word each, which simulates faster than packing them; synthesis drops the constant bits.
+  logic [QUEUES-1:0][31:0] write_q, committed_q, read_q;
+  logic overflow_q, started_q;
+
+  for (genvar q = 0; q < QUEUES; q++) begin : g_level
+    assign free_o[q] = 16'(BEATS) - 16'(pointer_t'(write_q[q] - read_q[q]));
+    assign waiting_o[q] = read_q[q] != committed_q[q];
+  end
+
+  assign overflow_o = overflow_q || (push_i && free_o[write_queue_i] == '0);
+  assign in_frame_o = started_q && !beat_o.last;
+
+  always_ff @(posedge clk_i) begin
+    if (push_i || commit_i || discard_i) begin
+      automatic pointer_t start = pointer_t'(committed_q[write_queue_i]);
+      automatic pointer_t next = pointer_t'(write_q[write_queue_i]);
+      if (push_i && !overflow_o) begin
+        beats[write_queue_i][next[BITS-1:0]] <= beat_i;
+        next += 1'b1;
+      end
+      if (commit_i && !overflow_o) begin
+        descriptors[write_queue_i][start[BITS-1:0]] <= descriptor_i;
+        committed_q[write_queue_i] <= 32'(next);
+      end else if (commit_i || discard_i) begin
+        next = start;
+      end
+      write_q[write_queue_i] <= 32'(next);
+      overflow_q <= overflow_o && !commit_i && !discard_i;
+    end
+
+    if (pop_i) begin
+      automatic pointer_t at = pointer_t'(read_q[read_queue_i]);
+      if (!in_frame_o) descriptor_o <= descriptors[read_queue_i][at[BITS-1:0]];
+      beat_o <= beats[read_queue_i][at[BITS-1:0]];
+      read_q[read_queue_i] <= 32'(pointer_t'(at + 1'b1));
+      started_q <= 1'b1;
+    end
+
+    if (rst_i) begin
+      write_q <= '0;
+      committed_q <= '0;
+      read_q <= '0;
+      overflow_q <= 1'b0;
+      started_q <= 1'b0;
+    end
+  end
+
+  `ASSERT(only_committed_beats_are_popped, !pop_i || waiting_o[read_queue_i])
+endmodule
