@@ -1,1 +1,2 @@
 add_subdirectory(abi)
+add_subdirectory(verbs)

@@ -1,0 +1,155 @@
+#include "driver/verbs/context.h"
+
+#include <fcntl.h>
+#include <rdma/ib_user_ioctl_verbs.h>
+
+#include <algorithm>
+#include <cstdio>
+#include <optional>
+
+#include "driver/abi/environment.h"
+#include "driver/verbs/stock.h"
+
+// Private to libibverbs and its providers.
+extern "C" void* _verbs_init_and_alloc_context(ibv_device* device, int command_fd,
+                                               std::size_t bytes, verbs_context* offset,
+                                               std::uint32_t driver);
+
+namespace nicasim::verbs {
+namespace {
+
+// Newer libraries have a longer verbs_context than the one we were built with.
+constexpr std::size_t kContextBlockBytes = 8192;
+
+// Providers, and libibverbs itself, look past the end of an ibv_device.
+struct PaddedDevice {
+  PaddedDevice() {
+    device.node_type = IBV_NODE_CA;
+    device.transport_type = IBV_TRANSPORT_IB;
+    std::snprintf(device.name, sizeof device.name, "%s", abi::kDeviceName);
+    std::snprintf(device.dev_name, sizeof device.dev_name, "uverbs0");
+    std::snprintf(device.dev_path, sizeof device.dev_path, "/sys/class/infiniband_verbs/uverbs0");
+    std::snprintf(device.ibdev_path, sizeof device.ibdev_path, "/sys/class/infiniband/%s",
+                  abi::kDeviceName);
+  }
+
+  ibv_device device{};
+  std::array<std::byte, 512> padding{};
+};
+
+// As in a provider's context, our part follows the ibv_context.
+Context*& owner_of(ibv_context* context) {
+  return *reinterpret_cast<Context**>(context + 1);
+}
+
+// Nothing once the simulator has gone.
+std::optional<abi::Event> read_event(int fd) {
+  abi::Event event{};
+  const ssize_t size = ::read(fd, &event, sizeof event);
+  require(size >= 0, errno);
+  return size == sizeof event ? std::optional(event) : std::nullopt;
+}
+
+}  // namespace
+
+ibv_device& simulated_device() {
+  static PaddedDevice padded;
+  return padded.device;
+}
+
+Context& Context::of(ibv_context* context) {
+  return *owner_of(context);
+}
+
+Context::Context() {
+  const UniqueFd memory(::open("/proc/self/mem", O_RDWR | O_CLOEXEC));
+  require(static_cast<bool>(memory), errno);
+  std::vector<UniqueFd> fds;
+  device_ = connection_.call(abi::Open{}, &fds, std::array{memory.get()});
+  require(fds.size() == 2, EMFILE);
+  events_ = std::move(fds[0]);
+  wake_page_ = abi::SharedMemory(fds[1].get(), sizeof(abi::WakePage));
+  require(static_cast<bool>(wake_page_), ENOMEM);
+
+  allocate_base();
+  owner_of(base_) = this;
+  base_->async_fd = events_.get();
+  base_->num_comp_vectors = abi::limits::kCompletionVectors;
+}
+
+Context::~Context() {
+  std::free(verbs_get_ctx(base_)->priv);
+}
+
+// In a context that libibverbs has made, verbs that we do not know fail rather than crash.
+void Context::allocate_base() {
+  ibv_device* device = &simulated_device();
+  const auto stock_allocate = NICASIM_STOCK(_verbs_init_and_alloc_context);
+  block_.reset(stock_allocate != nullptr
+                   ? stock_allocate(device, -1, kContextBlockBytes, nullptr, RDMA_DRIVER_UNKNOWN)
+                   : std::calloc(1, kContextBlockBytes));
+  require(block_ != nullptr, ENOMEM);
+  if (stock_allocate == nullptr) {
+    auto* extended = static_cast<verbs_context*>(block_.get());
+    extended->sz = sizeof *extended;
+    extended->context = {.device = device, .cmd_fd = -1, .abi_compat = __VERBS_ABI_IS_EXTENDED};
+  }
+  // A verbs_context grows at its front, and its ibv_context starts with the device.
+  auto** words = static_cast<void**>(block_.get());
+  base_ = reinterpret_cast<ibv_context*>(
+      std::find(words, words + kContextBlockBytes / sizeof *words, device));
+}
+
+abi::SharedMemory Context::map_queue(abi::Handle handle, const std::vector<UniqueFd>& fds,
+                                     const abi::RingLayout& last_ring) {
+  abi::SharedMemory memory(fds.empty() ? -1 : fds[0].get(), last_ring.end());
+  if (memory) return memory;
+  destroy(handle);
+  throw Failure{fds.empty() ? EMFILE : ENOMEM};
+}
+
+EventCounts Context::destroy(abi::Handle handle) {
+  if (connection_.inherited()) return {};
+  try {
+    connection_.call(abi::Destroy{handle});
+  } catch (const Failure&) {
+    if (!connection_.lost()) throw;
+  }
+  const std::lock_guard lock(mutex_);
+  const auto entry = tracked_.extract(handle);
+  return entry ? entry.mapped().given : EventCounts{};
+}
+
+void Context::track(abi::Handle handle, void* object) {
+  const std::lock_guard lock(mutex_);
+  tracked_[handle] = {object};
+}
+
+// Null if the object has been destroyed since the event.
+void* Context::claim(abi::Handle handle, std::uint32_t EventCounts::*kind) {
+  const std::lock_guard lock(mutex_);
+  const auto found = tracked_.find(handle);
+  if (found == tracked_.end()) return nullptr;
+  ++(found->second.given.*kind);
+  return found->second.object;
+}
+
+ibv_cq* Context::next_completion_event(int channel_fd) {
+  while (const auto event = read_event(channel_fd)) {
+    if (void* cq = claim(event->handle, &EventCounts::completion)) return static_cast<ibv_cq*>(cq);
+  }
+  throw Failure{EIO};
+}
+
+ibv_async_event Context::next_asynchronous_event() {
+  while (const auto event = read_event(events_.get())) {
+    if (void* object = claim(event->handle, &EventCounts::asynchronous)) {
+      // The type tells the program which member of the union this pointer is.
+      return {{static_cast<ibv_cq*>(object)}, static_cast<ibv_event_type>(event->type)};
+    }
+  }
+  require(!reported_fatal_.exchange(true), EIO);
+  return {.event_type = IBV_EVENT_DEVICE_FATAL};
+}
+
+}  // namespace nicasim::verbs

@@ -1,0 +1,96 @@
+// An open device.
+#pragma once
+
+#include <infiniband/verbs.h>
+
+#include <cstdlib>
+#include <memory>
+#include <mutex>
+#include <unordered_map>
+
+#include "driver/abi/shared_memory.h"
+#include "driver/verbs/connection.h"
+
+namespace nicasim::verbs {
+
+ibv_device& simulated_device();
+
+inline bool is_ours(const ibv_context* context) {
+  return context->device == &simulated_device();
+}
+
+// How many of an object's events the program has been given, and so must acknowledge.
+struct EventCounts {
+  std::uint32_t completion = 0;
+  std::uint32_t asynchronous = 0;
+};
+
+class Context {
+ public:
+  static Context& of(ibv_context* context);
+
+  Context();
+  Context(const Context&) = delete;
+  ~Context();
+
+  ibv_context* base() const { return base_; }
+  Connection& connection() { return connection_; }
+  const abi::Open::Reply& device() const { return device_; }
+  abi::WakePage& wake_page() const { return wake_page_.as<abi::WakePage>(); }
+
+  // No handle for null, and one that the adapter refuses for another context's object.
+  template <typename Object>
+  abi::Handle handle_of(const Object* object) const {
+    if (object == nullptr) return 0;
+    return object->context == base_ ? object->handle : ~abi::Handle{0};
+  }
+
+  // Maps the memory that came with a new queue, or else destroys the queue.
+  abi::SharedMemory map_queue(abi::Handle handle, const std::vector<UniqueFd>& fds,
+                              const abi::RingLayout& last_ring);
+  // Succeeds, with nothing to do, in a forked child or once the simulator has gone.
+  EventCounts destroy(abi::Handle handle);
+
+  // Events name a CQ, QP or SRQ by its handle.
+  void track(abi::Handle handle, void* object);
+  ibv_cq* next_completion_event(int channel_fd);
+  ibv_async_event next_asynchronous_event();
+
+ private:
+  struct Tracked {
+    void* object;
+    EventCounts given;
+  };
+
+  void allocate_base();
+  void* claim(abi::Handle handle, std::uint32_t EventCounts::*kind);
+
+  Connection connection_;
+  abi::Open::Reply device_{};
+  UniqueFd events_;
+  abi::SharedMemory wake_page_;
+  std::unique_ptr<void, decltype(&std::free)> block_{nullptr, std::free};
+  ibv_context* base_ = nullptr;  // inside the block
+  std::mutex mutex_;
+  std::unordered_map<abi::Handle, Tracked> tracked_;
+  std::atomic<bool> reported_fatal_ = false;
+};
+
+// Destroys an object that is nothing but a handle.
+template <typename Object>
+void destroy_plain(Object* object) {
+  Context::of(object->context).destroy(object->handle);
+  delete object;
+}
+
+// Waits until the program has acknowledged `given` events of a CQ, QP or SRQ.
+template <typename Object>
+void await_acknowledgement(Object& object, const std::uint32_t& acknowledged, std::uint32_t given) {
+  pthread_mutex_lock(&object.mutex);
+  while (static_cast<std::int32_t>(given - acknowledged) > 0) {
+    pthread_cond_wait(&object.cond, &object.mutex);
+  }
+  pthread_mutex_unlock(&object.mutex);
+}
+
+}  // namespace nicasim::verbs

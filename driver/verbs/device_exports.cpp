@@ -1,0 +1,171 @@
+// The functions of libibverbs that find, open and query devices. Other devices go to the stock
+// ones.
+
+#include <algorithm>
+#include <cstdlib>
+#include <cstring>
+#include <vector>
+
+#include "driver/abi/environment.h"
+#include "driver/verbs/boundary.h"
+#include "driver/verbs/context.h"
+#include "driver/verbs/operations.h"
+#include "driver/verbs/queries.h"
+#include "driver/verbs/stock.h"
+
+#undef ibv_query_port
+
+using namespace nicasim;
+using namespace nicasim::verbs;
+
+namespace {
+
+constexpr __be16 kDefaultPkey = 0xffff;
+constexpr int kSysfsRoceV2 = 1;  // ibv_query_gid_type has its own numbering
+
+std::span<ibv_device*> devices_in(ibv_device** list) {
+  std::size_t count = 0;
+  while (list != nullptr && list[count] != nullptr) ++count;
+  return {list, count};
+}
+
+}  // namespace
+
+// The list is a plain malloc block, as the stock one is: some programs release it with free.
+NICASIM_EXPORT ibv_device** ibv_get_device_list(int* count) {
+  ibv_device** stock = NICASIM_STOCK(ibv_get_device_list)(count);
+  if (std::getenv(abi::kVerbsSocketVariable) == nullptr) return stock;
+  const std::span<ibv_device*> others = devices_in(stock);
+  auto** list = static_cast<ibv_device**>(std::calloc(others.size() + 2, sizeof(void*)));
+  if (list != nullptr) {
+    list[0] = &simulated_device();
+    std::copy(others.begin(), others.end(), list + 1);
+    if (count != nullptr) *count = static_cast<int>(others.size() + 1);
+  }
+  std::free(stock);
+  return list;
+}
+
+NICASIM_EXPORT void ibv_free_device_list(ibv_device** list) {
+  if (list == nullptr) return;
+  *std::remove(list, list + devices_in(list).size(), &simulated_device()) = nullptr;
+  NICASIM_STOCK(ibv_free_device_list)(list);
+}
+
+NICASIM_EXPORT __be64 ibv_get_device_guid(ibv_device* device) {
+  if (device != &simulated_device()) return NICASIM_STOCK(ibv_get_device_guid)(device);
+  return result_of([] { return Context().device().guid; });
+}
+
+// The kernel does not know the device.
+NICASIM_EXPORT int ibv_get_device_index(ibv_device* device) {
+  return device == &simulated_device() ? -1 : NICASIM_STOCK(ibv_get_device_index)(device);
+}
+
+NICASIM_EXPORT ibv_context* ibv_open_device(ibv_device* device) {
+  if (device != &simulated_device()) return NICASIM_STOCK(ibv_open_device)(device);
+  return result_of([] {
+    ibv_context* context = (new Context)->base();
+    install_operations(context);
+    return context;
+  });
+}
+
+NICASIM_EXPORT int ibv_close_device(ibv_context* context) {
+  if (!is_ours(context)) return NICASIM_STOCK(ibv_close_device)(context);
+  delete &Context::of(context);
+  return 0;
+}
+
+NICASIM_EXPORT int ibv_get_async_event(ibv_context* context, ibv_async_event* event) {
+  if (!is_ours(context)) return NICASIM_STOCK(ibv_get_async_event)(context, event);
+  return status_of([&] { *event = Context::of(context).next_asynchronous_event(); });
+}
+
+NICASIM_EXPORT int ibv_query_device(ibv_context* context, ibv_device_attr* attributes) {
+  if (!is_ours(context)) return NICASIM_STOCK(ibv_query_device)(context, attributes);
+  query_device(context, nullptr, reinterpret_cast<ibv_device_attr_ex*>(attributes),
+               sizeof *attributes);
+  return 0;
+}
+
+NICASIM_EXPORT int ibv_query_port(ibv_context* context, std::uint8_t port,
+                                  _compat_ibv_port_attr* attributes) {
+  if (!is_ours(context)) return NICASIM_STOCK(ibv_query_port)(context, port, attributes);
+  return error_of([&] {
+    query_port(context, port, reinterpret_cast<ibv_port_attr*>(attributes),
+               offsetof(ibv_port_attr, port_cap_flags2));
+  });
+}
+
+NICASIM_EXPORT int ibv_query_gid(ibv_context* context, std::uint8_t port, int index, ibv_gid* gid) {
+  if (!is_ours(context)) return NICASIM_STOCK(ibv_query_gid)(context, port, index, gid);
+  return status_of([&] {
+    const ibv_gid_entry* entry = find_gid(context, port, index);
+    *gid = entry != nullptr ? entry->gid : ibv_gid{};
+  });
+}
+
+NICASIM_EXPORT int ibv_query_gid_type(ibv_context* context, std::uint8_t port, unsigned index,
+                                      int* type) {
+  if (!is_ours(context)) return NICASIM_STOCK(ibv_query_gid_type)(context, port, index, type);
+  return status_of([&] { *type = find_gid(context, port, index) != nullptr ? kSysfsRoceV2 : 0; });
+}
+
+NICASIM_EXPORT int _ibv_query_gid_ex(ibv_context* context, std::uint32_t port, std::uint32_t index,
+                                     ibv_gid_entry* entry, std::uint32_t flags, std::size_t size) {
+  if (!is_ours(context)) {
+    return NICASIM_STOCK(_ibv_query_gid_ex)(context, port, index, entry, flags, size);
+  }
+  return error_of([&] {
+    require(flags == 0);
+    const ibv_gid_entry* found = find_gid(context, port, index);
+    if (found == nullptr) throw Failure{ENODATA};
+    copy_gid_entry(*found, entry, size);
+  });
+}
+
+NICASIM_EXPORT ssize_t _ibv_query_gid_table(ibv_context* context, ibv_gid_entry* entries,
+                                            std::size_t room, std::uint32_t flags,
+                                            std::size_t size) {
+  if (!is_ours(context)) {
+    return NICASIM_STOCK(_ibv_query_gid_table)(context, entries, room, flags, size);
+  }
+  const auto& device = Context::of(context).device();
+  const int error = error_of([&] {
+    require(flags == 0 && room >= device.gid_count);
+    for (std::size_t index = 0; index < device.gid_count; ++index) {
+      copy_gid_entry(device.gids[index], reinterpret_cast<char*>(entries) + index * size, size);
+    }
+  });
+  return error != 0 ? -error : ssize_t{device.gid_count};
+}
+
+NICASIM_EXPORT int ibv_query_pkey(ibv_context* context, std::uint8_t port, int index,
+                                  __be16* pkey) {
+  if (!is_ours(context)) return NICASIM_STOCK(ibv_query_pkey)(context, port, index, pkey);
+  return status_of([&] {
+    require(port == abi::kPortNumber && index == 0);
+    *pkey = kDefaultPkey;
+  });
+}
+
+NICASIM_EXPORT int ibv_get_pkey_index(ibv_context* context, std::uint8_t port, __be16 pkey) {
+  if (!is_ours(context)) return NICASIM_STOCK(ibv_get_pkey_index)(context, port, pkey);
+  return status_of([&] { require(port == abi::kPortNumber && pkey == kDefaultPkey, ENOENT); });
+}
+
+// NICA's libnica reads "RoCE v2" into 7 bytes. Old libraries allowed such an exact fit, with no
+// terminator; new ones fail.
+NICASIM_EXPORT int ibv_read_sysfs_file(const char* directory, const char* file, char* text,
+                                       std::size_t size) {
+  const auto stock = NICASIM_STOCK(ibv_read_sysfs_file);
+  int length = stock(directory, file, text, size);
+  if (length >= 0) return length;
+  error_of([&] {
+    std::vector<char> longer(size + 1);
+    length = stock(directory, file, longer.data(), longer.size());
+    if (length >= 0) std::copy_n(longer.begin(), size, text);
+  });
+  return length;
+}

@@ -1,0 +1,111 @@
+#include "driver/verbs/queries.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "driver/verbs/context.h"
+
+namespace nicasim::verbs {
+namespace {
+
+namespace limits = abi::limits;
+
+// A locally administered prefix, and a part that no tool mistakes for a real adapter.
+constexpr std::uint32_t kVendor = 0x020000;
+constexpr std::uint32_t kPart = 0x4e49;
+constexpr std::uint64_t kClockKilohertz = 1'000'000;
+constexpr std::uint64_t kNanosecondsPerSecond = 1'000'000'000;
+constexpr std::uint8_t kFourLanes = 2;
+constexpr std::uint8_t k25GbpsPerLane = 32;
+constexpr std::uint8_t kLinkUp = 5;
+
+template <typename Structure>
+void copy_out(const Structure& from, void* to, std::size_t size) {
+  std::memset(to, 0, size);
+  std::memcpy(to, &from, std::min(size, sizeof from));
+}
+
+}  // namespace
+
+void query_device(ibv_context* context, const ibv_query_device_ex_input* input,
+                  ibv_device_attr_ex* attributes, std::size_t size) {
+  require(input == nullptr || input->comp_mask == 0);
+  ibv_device_attr_ex all{};
+  ibv_device_attr& basic = all.orig_attr;
+  std::strcpy(basic.fw_ver, NICASIM_VERSION);
+  basic.node_guid = basic.sys_image_guid = Context::of(context).device().guid;
+  basic.vendor_id = kVendor;
+  basic.vendor_part_id = kPart;
+  basic.device_cap_flags = IBV_DEVICE_BAD_PKEY_CNTR | IBV_DEVICE_BAD_QKEY_CNTR |
+                           IBV_DEVICE_CURR_QP_STATE_MOD | IBV_DEVICE_SYS_IMAGE_GUID |
+                           IBV_DEVICE_RC_RNR_NAK_GEN | IBV_DEVICE_MEM_WINDOW | IBV_DEVICE_XRC |
+                           IBV_DEVICE_MEM_MGT_EXTENSIONS | IBV_DEVICE_MEM_WINDOW_TYPE_2B;
+  basic.max_mr_size = ~std::uint64_t{0};
+  basic.page_size_cap = ~std::uint64_t{0xfff};
+  basic.max_qp = limits::kQueuePairs;
+  basic.max_qp_wr = basic.max_srq_wr = limits::kQueueDepth;
+  basic.max_sge = basic.max_sge_rd = basic.max_srq_sge = limits::kSges;
+  basic.max_cq = basic.max_pd = basic.max_ah = basic.max_srq = limits::kObjects;
+  basic.max_cqe = limits::kCompletions;
+  basic.max_mr = basic.max_mw = limits::kKeys;
+  basic.max_qp_rd_atom = basic.max_qp_init_rd_atom = limits::kReadDepth;
+  basic.max_res_rd_atom = limits::kReadDepth * limits::kQueuePairs;
+  basic.atomic_cap = IBV_ATOMIC_HCA;
+  basic.max_mcast_grp = limits::kMulticastGroups;
+  basic.max_mcast_qp_attach = limits::kQpsPerGroup;
+  basic.max_total_mcast_qp_attach = limits::kMulticastGroups * limits::kQpsPerGroup;
+  basic.max_pkeys = basic.phys_port_cnt = all.phys_port_cnt_ex = 1;
+
+  constexpr std::uint32_t kMessages =
+      IBV_ODP_SUPPORT_SEND | IBV_ODP_SUPPORT_RECV | IBV_ODP_SUPPORT_SRQ_RECV;
+  constexpr std::uint32_t kConnected = kMessages | IBV_ODP_SUPPORT_WRITE;
+  constexpr std::uint32_t kReliable = kConnected | IBV_ODP_SUPPORT_READ | IBV_ODP_SUPPORT_ATOMIC;
+  all.odp_caps = {IBV_ODP_SUPPORT | IBV_ODP_SUPPORT_IMPLICIT, {kReliable, kConnected, kMessages}};
+  all.xrc_odp_caps = kReliable;
+  all.completion_timestamp_mask = ~std::uint64_t{0};
+  all.hca_core_clock = kClockKilohertz;
+  all.device_cap_flags_ex = basic.device_cap_flags;
+  copy_out(all, attributes, size);
+}
+
+void query_port(ibv_context* context, std::uint8_t port, ibv_port_attr* attributes,
+                std::size_t size) {
+  Context& owner = Context::of(context);
+  const auto status = owner.connection().call(abi::QueryStatus{port});
+  const ibv_port_attr all{.state = IBV_PORT_ACTIVE,
+                          .max_mtu = IBV_MTU_4096,
+                          .active_mtu = static_cast<ibv_mtu>(owner.device().active_mtu),
+                          .gid_tbl_len = limits::kGids,
+                          .port_cap_flags = IBV_PORT_IP_BASED_GIDS,
+                          .max_msg_sz = limits::kMessageBytes,
+                          .bad_pkey_cntr = status.pkey_violations,
+                          .qkey_viol_cntr = status.qkey_violations,
+                          .pkey_tbl_len = 1,
+                          .max_vl_num = 1,
+                          .active_width = kFourLanes,
+                          .active_speed = k25GbpsPerLane,
+                          .phys_state = kLinkUp,
+                          .link_layer = IBV_LINK_LAYER_ETHERNET,
+                          .flags = IBV_QPF_GRH_REQUIRED};
+  copy_out(all, attributes, size);
+}
+
+void query_clock(ibv_context* context, ibv_values_ex* values) {
+  require((values->comp_mask & ~IBV_VALUES_MASK_RAW_CLOCK) == 0);
+  const std::uint64_t now = Context::of(context).connection().call(abi::QueryStatus{}).nanoseconds;
+  values->raw_clock.tv_sec = static_cast<time_t>(now / kNanosecondsPerSecond);
+  values->raw_clock.tv_nsec = static_cast<long>(now % kNanosecondsPerSecond);
+}
+
+const ibv_gid_entry* find_gid(ibv_context* context, std::uint32_t port, std::uint32_t index) {
+  require(port == abi::kPortNumber && index < limits::kGids);
+  const auto& device = Context::of(context).device();
+  return index < device.gid_count ? &device.gids[index] : nullptr;
+}
+
+void copy_gid_entry(const ibv_gid_entry& entry, void* to, std::size_t size) {
+  require(size >= sizeof entry);
+  copy_out(entry, to, size);
+}
+
+}  // namespace nicasim::verbs
