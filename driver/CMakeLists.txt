@@ -1,2 +1,3 @@
 add_subdirectory(abi)
 add_subdirectory(verbs)
+add_subdirectory(manager)

@@ -1,6 +1,8 @@
 // How a program on a simulated host finds the simulator.
 #pragma once
 
+#include <cstdlib>
+
 namespace nicasim::abi {
 
 // Paths of the host's SOCK_SEQPACKET sockets, which the launcher sets for every command.
@@ -9,6 +11,11 @@ inline constexpr const char* kCardSocketVariable = "NICASIM_CARD_SOCKET";
 
 inline constexpr const char* kManagerSocketVariable = "NICA_MANAGER_SOCKET";
 inline constexpr const char* kDefaultManagerSocket = "/var/run/nica-manager.socket";
+
+inline const char* manager_socket_path() {
+  const char* path = ::secure_getenv(kManagerSocketVariable);
+  return path != nullptr && *path != '\0' ? path : kDefaultManagerSocket;
+}
 
 inline constexpr const char* kDeviceName = "nica0";
 

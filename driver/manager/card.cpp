@@ -1,0 +1,233 @@
+#include "driver/manager/card.h"
+
+#include <fmt/core.h>
+
+#include <cerrno>
+
+#include "driver/manager/catalog.h"
+#include "hw/registers.h"
+
+namespace nicasim::manager {
+namespace {
+
+constexpr std::uint16_t kRocePort = 4791;
+constexpr std::uint32_t kMaxLogDramSize = 31;
+
+std::uint32_t number_of(InstanceId instance) {
+  return instance % hw::card::kInstances;
+}
+
+std::vector<Slot> find_slots(RegisterBus& bus) {
+  const std::uint32_t capability = bus.read(hw::card::kCapability);
+  if (hw::card::kCapabilitySignature.decode(capability) != hw::card::kSignature) {
+    throw Refusal(ENODEV,
+                  fmt::format("unknown card: its capability register reads {:#x}", capability));
+  }
+  std::vector<Slot> slots;
+  for (std::uint32_t index = 0; index < hw::card::kCapabilitySlots.decode(capability); ++index) {
+    if (const auto slot = Slot::probe(bus, index)) slots.push_back(*slot);
+  }
+  return slots;
+}
+
+void check_dram_size(std::uint32_t log_size) {
+  if (log_size > kMaxLogDramSize) {
+    throw Refusal(EINVAL, fmt::format("log_dram_size {} is over {}", log_size, kMaxLogDramSize));
+  }
+  if (log_size != 0) throw Refusal(ENOMEM, "the card has no DRAM");
+}
+
+std::uint32_t existing(std::optional<std::uint32_t> result, std::uint32_t address) {
+  if (!result) throw Refusal(ENXIO, fmt::format("the ikernel has no register {:#x}", address));
+  return *result;
+}
+
+}  // namespace
+
+Card::Card(RegisterBus& bus, Steering steering)
+    : bus_(bus),
+      steering_(steering),
+      n2h_(bus, Direction::kNetToHost),
+      h2n_(bus, Direction::kHostToNet),
+      ring_contexts_(bus, hw::card::kRingGateway),
+      slots_(find_slots(bus)) {
+  // The flow tables cannot be listed, so another manager's entries could never be taken back.
+  if (n2h_.enabled() || h2n_.enabled()) {
+    throw Refusal(EBUSY, "the card has another manager, or had one that crashed; reset it first");
+  }
+  for (const Slot& slot : slots_) {
+    std::deque<InstanceId>& ids = free_instances_.emplace_back();
+    for (std::uint32_t number = 0; number < hw::card::kInstances; ++number) {
+      ids.push_back(slot.index() * hw::card::kInstances + number);
+    }
+  }
+  for (RingId id = 1; id < hw::card::kRings; ++id) free_rings_.push_back({id, nullptr});
+  n2h_.enable(steering);
+  h2n_.enable(steering);
+}
+
+void Card::shut_down() {
+  while (!instances_.empty()) destroy_instance(instances_.begin()->first);
+  n2h_.disable();
+  h2n_.disable();
+}
+
+std::vector<Uuid> Card::slots() const {
+  std::vector<Uuid> uuids;
+  uuids.reserve(slots_.size());
+  for (const Slot& slot : slots_) uuids.push_back(slot.uuid());
+  return uuids;
+}
+
+InstanceId Card::create_instance(const Uuid& ikernel, std::uint32_t log_dram_size) {
+  int error = ENOENT;
+  const char* problem = "is in no slot";
+  for (std::size_t position = 0; position < slots_.size(); ++position) {
+    Slot& slot = slots_[position];
+    if (slot.uuid() != ikernel) continue;
+    check_dram_size(log_dram_size);
+
+    std::deque<InstanceId>& ids = free_instances_[position];
+    if (ids.empty()) {
+      error = ENOSPC;
+      problem = "has no instance left";
+    } else if (ever_used_.contains(ids.front()) && !slot.drain()) {
+      error = EBUSY;
+      problem = "has stalled with packets of earlier instances inside";
+    } else {
+      const InstanceId instance = ids.front();
+      slot.clear(number_of(instance));
+      ids.pop_front();
+      ever_used_.insert(instance);
+      instances_[instance] = position;
+      return instance;
+    }
+  }
+  throw Refusal(error, fmt::format("the ikernel {} {}", ikernel_name(ikernel), problem));
+}
+
+void Card::destroy_instance(InstanceId instance) {
+  for (auto next = flows_.begin(); next != flows_.end();) {
+    const Flow flow = (next++)->second;
+    if (flow.instance == instance) detach(instance, flow.endpoint);
+  }
+  for (auto next = rings_.begin(); next != rings_.end();) {
+    const auto [id, ring] = *next++;
+    if (ring.instance == instance) destroy_ring(id);
+  }
+  try {
+    slot_of(instance).clear(number_of(instance));  // stops whatever it sends of its own accord
+  } catch (const Refusal&) {
+    // A busy ikernel must not keep its owner from leaving. The next owner's clear is binding.
+  }
+  free_instances_[instances_.at(instance)].push_back(instance);
+  instances_.erase(instance);
+}
+
+const Uuid& Card::ikernel_of(InstanceId instance) const {
+  return slots_[instances_.at(instance)].uuid();
+}
+
+std::optional<std::uint32_t> Card::access(InstanceId instance, std::uint32_t address,
+                                          std::optional<std::uint32_t> value) {
+  return slot_of(instance).access(number_of(instance), address, value);
+}
+
+std::uint32_t Card::read_register(InstanceId instance, std::uint32_t address) {
+  return existing(access(instance, address, std::nullopt), address);
+}
+
+void Card::write_register(InstanceId instance, std::uint32_t address, std::uint32_t value) {
+  existing(access(instance, address, value), address);
+}
+
+FlowIds Card::attach(InstanceId instance, Endpoint endpoint) {
+  endpoint = masked(endpoint);
+  if (endpoint.port == kRocePort) {
+    throw Refusal(EPERM, fmt::format("port {} carries RoCE, which always bypasses", kRocePort));
+  }
+  if (flows_.contains(endpoint.key())) {
+    throw Refusal(EADDRINUSE, fmt::format("port {} is attached already", endpoint.port));
+  }
+
+  const std::uint32_t slot = slot_of(instance).index();
+  const auto h2n = h2n_.insert(endpoint, slot, number_of(instance));
+  const auto n2h = h2n ? n2h_.insert(endpoint, slot, number_of(instance)) : std::nullopt;
+  if (!n2h) {
+    if (h2n) h2n_.remove(endpoint);
+    throw Refusal(ENOSPC, fmt::format("the flow table has no room for port {}", endpoint.port));
+  }
+  const FlowIds ids{.h2n = *h2n, .n2h = *n2h};
+  flows_[endpoint.key()] = {instance, endpoint, ids};
+  return ids;
+}
+
+void Card::detach(InstanceId instance, Endpoint endpoint) {
+  endpoint = masked(endpoint);
+  const auto flow = flows_.find(endpoint.key());
+  if (flow == flows_.end() || flow->second.instance != instance) {
+    throw Refusal(ENOENT,
+                  fmt::format("port {} is not attached to instance {}", endpoint.port, instance));
+  }
+  n2h_.remove(endpoint);
+  h2n_.remove(endpoint);
+  flows_.erase(flow);
+}
+
+RingId Card::create_ring(InstanceId instance, const RingDestination& destination) {
+  Slot& slot = slot_of(instance);
+  const RingId id = take_free_ring();
+  std::uint64_t mac = 0;
+  for (const std::uint8_t octet : destination.mac) mac = mac << 8 | octet;
+
+  ring_contexts_.write(hw::ring::kDestinationMacLow, static_cast<std::uint32_t>(mac));
+  ring_contexts_.write(hw::ring::kDestinationMacHigh, mac >> 32);
+  ring_contexts_.write(hw::ring::kDestinationIp, destination.address);
+  ring_contexts_.write(hw::ring::kQpNumber, destination.qp_number);
+  ring_contexts_.write(hw::ring::kPsn, 0);
+  ring_contexts_.write(hw::ring::kStore, id);
+  slot.open_ring(id, number_of(instance));
+  rings_[id] = {instance, destination.qp_number};
+  return id;
+}
+
+void Card::set_credit_limit(RingId ring, std::uint16_t limit) {
+  Ring& state = rings_.at(ring);
+  slot_of(state.instance).set_credit_limit(ring, number_of(state.instance), limit);
+  state.credit_limit = limit;
+}
+
+// The context stays, so that messages already queued still go where their sender meant them to.
+void Card::destroy_ring(RingId ring) {
+  Slot& slot = slot_of(rings_.at(ring).instance);
+  slot.close_ring(ring);
+  rings_.erase(ring);
+  free_rings_.push_back({ring, &slot});
+}
+
+RingId Card::take_free_ring() {
+  if (free_rings_.empty()) throw Refusal(ENOSPC, "every ring is in use");
+  std::set<const Slot*> stalled;
+  for (auto ring = free_rings_.begin(); ring != free_rings_.end(); ++ring) {
+    if (stalled.contains(ring->last_user)) continue;
+    if (ring->last_user == nullptr || ring->last_user->drain_ring_messages()) {
+      const RingId id = ring->id;
+      free_rings_.erase(ring);
+      return id;
+    }
+    stalled.insert(ring->last_user);
+  }
+  throw Refusal(EBUSY, "messages for every free ring are still queued");
+}
+
+Slot& Card::slot_of(InstanceId instance) {
+  return slots_[instances_.at(instance)];
+}
+
+Endpoint Card::masked(Endpoint endpoint) const {
+  if (steering_ != Steering::kAddressAndPort) endpoint.address = 0;
+  if (steering_ == Steering::kAllUdp) endpoint.port = 0;
+  return endpoint;
+}
+
+}  // namespace nicasim::manager

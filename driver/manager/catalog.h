@@ -1,0 +1,26 @@
+// Names for the ikernels that ship, and for their registers.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "driver/manager/types.h"
+#include "hw/description.h"
+
+namespace nicasim::manager {
+
+const hw::Ikernel* find_ikernel(const Uuid& uuid);
+
+// The ikernel's name, or else its UUID as text.
+std::string ikernel_name(const Uuid& uuid);
+
+// A 32-bit number, in decimal or after 0x in hexadecimal.
+std::optional<std::uint32_t> parse_word(std::string_view text);
+
+// Refuses an unknown name with EINVAL, listing the names there are.
+std::uint32_t register_address(const hw::Ikernel& ikernel, std::string_view name_or_number);
+std::uint32_t register_address(const Uuid& uuid, std::string_view name_or_number);
+
+}  // namespace nicasim::manager

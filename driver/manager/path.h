@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "driver/manager/gateway.h"
+#include "driver/manager/types.h"
+
+namespace nicasim::manager {
+
+enum class Direction { kNetToHost, kHostToNet };
+
+// One direction of the pipeline, with its flow table.
+class Path {
+ public:
+  Path(RegisterBus& bus, Direction direction);
+
+  bool enabled();
+  void enable(Steering steering);
+  void disable();
+
+  // Gives the flow's id, or nothing if the table has no room for it.
+  std::optional<std::uint32_t> insert(Endpoint endpoint, std::uint32_t slot, std::uint32_t number);
+  void remove(Endpoint endpoint);
+
+ private:
+  void stage_key(Endpoint endpoint);
+
+  RegisterBus& bus_;
+  bool inbound_;
+  std::uint32_t base_;
+  Gateway table_;
+};
+
+}  // namespace nicasim::manager

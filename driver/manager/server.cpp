@@ -1,0 +1,136 @@
+#include "driver/manager/server.h"
+
+#include <fcntl.h>
+#include <sys/socket.h>
+
+#include <array>
+#include <chrono>
+#include <csignal>
+#include <memory>
+#include <utility>  // before Asio 1.74, which forgets it
+
+#include <boost/asio/io_context.hpp>
+#include <boost/asio/local/stream_protocol.hpp>
+#include <boost/asio/posix/stream_descriptor.hpp>
+#include <boost/asio/signal_set.hpp>
+#include <boost/asio/steady_timer.hpp>
+#include <boost/asio/write.hpp>
+
+#include "driver/abi/unix_socket.h"
+
+namespace nicasim::manager {
+namespace {
+
+namespace asio = boost::asio;
+using Protocol = asio::local::stream_protocol;
+using boost::system::error_code;
+using namespace std::chrono_literals;
+
+constexpr auto kAcceptRetryDelay = 100ms;
+
+// Alive for as long as it waits for something. A client that does not read its replies is not read
+// from, so each holds one request and one reply at most.
+class Connection : public std::enable_shared_from_this<Connection> {
+ public:
+  Connection(Protocol::socket socket, Manager& manager, Client client, const Session::Log& log)
+      : socket_(std::move(socket)), session_(manager, client, log) {}
+
+  void advance() {
+    if (auto reply = session_.next_reply()) {
+      reply_ = std::move(*reply);
+      asio::async_write(socket_, asio::buffer(reply_), then(&Connection::advance));
+    } else {
+      // A peek, rather than a wait for readability: it also finds what came in earlier.
+      socket_.async_receive(asio::buffer(input_, 1), MSG_PEEK, then(&Connection::receive));
+    }
+  }
+
+ private:
+  std::function<void(error_code, std::size_t)> then(void (Connection::*step)()) {
+    return [self = shared_from_this(), step](error_code error, std::size_t) {
+      if (error) return self->session_.close();
+      std::invoke(step, *self);
+    };
+  }
+
+  // Asio cannot receive descriptors.
+  void receive() {
+    std::vector<UniqueFd> descriptors;
+    const ssize_t size =
+        receive_with_fds(socket_.native_handle(), input_, descriptors, MSG_DONTWAIT);
+    if (size <= 0) return session_.close();
+    session_.receive(std::span(input_).first(size),
+                     descriptors.empty() ? UniqueFd() : std::move(descriptors.front()));
+    descriptors.clear();
+    advance();
+  }
+
+  Protocol::socket socket_;
+  Session session_;
+  std::array<std::byte, 1024> input_{};
+  Session::Bytes reply_;
+};
+
+class Acceptor {
+ public:
+  Acceptor(asio::io_context& io, UniqueFd listener, Manager& manager, const Session::Log& log)
+      : acceptor_(io, Protocol(), listener.release()), retry_(io), manager_(manager), log_(log) {}
+
+  void accept() {
+    acceptor_.async_accept([this](error_code error, Protocol::socket socket) {
+      if (error) return retry_later(error);
+      failing_ = false;
+      admit(std::move(socket));
+      accept();
+    });
+  }
+
+ private:
+  void admit(Protocol::socket socket) {
+    ucred peer{};
+    socklen_t size = sizeof peer;
+    if (::getsockopt(socket.native_handle(), SOL_SOCKET, SO_PEERCRED, &peer, &size) < 0) return;
+    std::make_shared<Connection>(std::move(socket), manager_, Client{peer.pid, peer.uid}, log_)
+        ->advance();
+  }
+
+  // Out of descriptors, most likely. The clients that are connected carry on meanwhile.
+  void retry_later(error_code error) {
+    if (!std::exchange(failing_, true)) log_("cannot accept clients for now: " + error.message());
+    retry_.expires_after(kAcceptRetryDelay);
+    retry_.async_wait([this](error_code) { accept(); });
+  }
+
+  Protocol::acceptor acceptor_;
+  asio::steady_timer retry_;
+  Manager& manager_;
+  const Session::Log& log_;
+  bool failing_ = false;
+};
+
+UniqueFd duplicate(int fd) {
+  UniqueFd copy(::fcntl(fd, F_DUPFD_CLOEXEC, 0));
+  if (!copy) throw std::system_error(errno, std::generic_category(), "dup");
+  return copy;
+}
+
+}  // namespace
+
+void serve(Manager& manager, const ServerConfig& config) {
+  asio::io_context io(1);
+
+  asio::signal_set signals(io, SIGTERM, SIGINT);
+  signals.async_wait([&](error_code, int) { io.stop(); });
+
+  // Asio reports a hang-up to whoever waits for an error.
+  asio::posix::stream_descriptor card(io, duplicate(config.card).release());
+  card.async_wait(asio::posix::stream_descriptor::wait_error,
+                  [](error_code) { throw CardLost("the card has gone"); });
+
+  Acceptor acceptor(io, duplicate(config.listener), manager, config.log);
+  acceptor.accept();
+  config.on_ready();
+  io.run();
+}
+
+}  // namespace nicasim::manager

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <functional>
+
+#include "driver/manager/session.h"
+
+namespace nicasim::manager {
+
+struct ServerConfig {
+  int listener;  // a listening socket
+  int card;      // a descriptor that hangs up if the card goes away
+  Session::Log log;
+  std::function<void()> on_ready;
+};
+
+// Serves clients in turn, one request each, until SIGTERM or SIGINT. Throws CardLost.
+void serve(Manager& manager, const ServerConfig& config);
+
+}  // namespace nicasim::manager

@@ -1,0 +1,56 @@
+// The manager's end of the protocol on one connection. It does no I/O and never waits.
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <optional>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "driver/manager/manager.h"
+#include "driver/manager/request_reader.h"
+
+namespace nicasim::manager {
+
+class Session {
+ public:
+  using Bytes = std::vector<std::byte>;
+  using Log = std::function<void(std::string_view line)>;
+
+  // `log` is told why requests were refused.
+  Session(Manager& manager, Client client, Log log);
+  Session(const Session&) = delete;
+  Session& operator=(const Session&) = delete;
+
+  // What one read gave. Call only after next_reply has given nothing.
+  void receive(std::span<const std::byte> bytes, UniqueFd descriptor);
+
+  // Serves at most one request. Gives nothing if more input is needed. Throws only CardLost.
+  std::optional<Bytes> next_reply();
+
+  // Frees all that the client owns. Must be called before the session goes, unless the card is
+  // lost.
+  void close();
+
+ private:
+  struct AwaitedSocket {
+    abi::Opcode opcode;
+    InstanceId instance;
+  };
+
+  std::optional<Bytes> answer(abi::Opcode opcode,
+                              const std::function<std::optional<Bytes>()>& body);
+  std::optional<Bytes> serve(const Request& request);
+  Bytes serve_socket(AwaitedSocket request, const UniqueFd& socket);
+  void log_refusal(abi::Opcode opcode, const Refusal& refusal);
+
+  Manager& manager_;
+  const Client client_;
+  const Log log_;
+  RequestReader reader_;
+  std::optional<AwaitedSocket> awaited_;
+  int refusals_logged_ = 0;
+};
+
+}  // namespace nicasim::manager

@@ -1,0 +1,94 @@
+#include "driver/manager/slot.h"
+
+#include "driver/manager/counters.h"
+#include "hw/registers.h"
+
+namespace nicasim::manager {
+namespace {
+
+namespace slot = hw::slot;
+namespace lane = hw::lane;
+
+// Time for a full queue to empty, yet short enough that a stalled ikernel holds up no other client.
+constexpr int kDrainPolls = 1000;
+
+std::uint32_t credit_word(RingId ring, std::uint32_t owner, std::uint16_t limit) {
+  return slot::kCreditRing.encode(ring) | slot::kCreditLimit.encode(limit) |
+         slot::kCreditOwned.encode(1) | slot::kCreditOwner.encode(owner);
+}
+
+}  // namespace
+
+Slot::Slot(RegisterBus& bus, std::uint32_t index)
+    : bus_(bus), index_(index), gateway_(bus, base() + slot::kGateway) {}
+
+std::optional<Slot> Slot::probe(RegisterBus& bus, std::uint32_t index) {
+  Slot found(bus, index);
+  for (std::uint32_t at = 0; at < found.uuid_.size(); at += 4) {
+    const std::uint32_t word = bus.read(found.base() + slot::kUuid + at);
+    if (at == 0 && word == hw::card::kUnmapped) return std::nullopt;
+    for (std::uint32_t byte = 0; byte < 4; ++byte) found.uuid_[at + byte] = word >> (8 * byte);
+  }
+  return found;
+}
+
+std::uint32_t Slot::base() const {
+  return (index_ + 1) * hw::card::kSlotStride;
+}
+
+std::optional<std::uint32_t> Slot::access(std::uint32_t number, std::uint32_t address,
+                                          std::optional<std::uint32_t> value) {
+  // Anything higher would wrap round to another register.
+  if (address >= hw::gateway::kClearAddress) return std::nullopt;
+  gateway_.select_instance(number);
+  return gateway_.access(address, value);
+}
+
+void Slot::clear(std::uint32_t number) {
+  gateway_.select_instance(number);
+  gateway_.access(hw::gateway::kClearAddress, 0);  // an ikernel without state need not know it
+}
+
+void Slot::open_ring(RingId ring, std::uint32_t owner) {
+  bus_.write(base() + slot::kCredit, credit_word(ring, owner, 0) | slot::kCreditReset.encode(1));
+}
+
+void Slot::set_credit_limit(RingId ring, std::uint32_t owner, std::uint16_t limit) {
+  bus_.write(base() + slot::kCredit, credit_word(ring, owner, limit));
+}
+
+void Slot::close_ring(RingId ring) {
+  bus_.write(base() + slot::kCredit, slot::kCreditRing.encode(ring) | slot::kCreditClose.encode(1));
+}
+
+// Inputs first: a packet from either side may leave by the other.
+bool Slot::drain() {
+  return drain_input(slot::kN2hCounters) && drain_input(slot::kH2nCounters) &&
+         drain_output(slot::kN2hCounters) && drain_output(slot::kH2nCounters);
+}
+
+bool Slot::drain_ring_messages() {
+  return drain_output(slot::kN2hCounters);
+}
+
+bool Slot::drain_input(std::uint32_t lane) {
+  return await_count(lane + lane::kConsumed, counter(lane + lane::kAccepted));
+}
+
+bool Slot::drain_output(std::uint32_t lane) {
+  const std::uint64_t datagrams = counter(lane + lane::kEmittedUdp);
+  return await_count(lane + lane::kForwarded, datagrams + counter(lane + lane::kEmittedRing));
+}
+
+bool Slot::await_count(std::uint32_t offset, std::uint64_t count) {
+  for (int poll = 0; poll < kDrainPolls; ++poll) {
+    if (counter(offset) >= count) return true;
+  }
+  return false;
+}
+
+std::uint64_t Slot::counter(std::uint32_t offset) {
+  return read_counter(bus_, base() + offset);
+}
+
+}  // namespace nicasim::manager
