@@ -9,6 +9,9 @@ namespace nicasim::abi {
 inline constexpr const char* kVerbsSocketVariable = "NICASIM_VERBS_SOCKET";
 inline constexpr const char* kCardSocketVariable = "NICASIM_CARD_SOCKET";
 
+// Without namespaces: what the resolver should answer, as "NAME=ADDRESS NAME=ADDRESS ...".
+inline constexpr const char* kAliasesVariable = "NICASIM_ALIASES";
+
 inline constexpr const char* kManagerSocketVariable = "NICA_MANAGER_SOCKET";
 inline constexpr const char* kDefaultManagerSocket = "/var/run/nica-manager.socket";
 

@@ -1,2 +1,3 @@
-nicasim_program(nicasim SOURCES main.cpp LIBRARIES nicasim_core Boost::program_options)
+nicasim_program(nicasim SOURCES main.cpp testbed_commands.cpp
+                LIBRARIES nicasim_testbed Boost::program_options)
 target_compile_definitions(nicasim PRIVATE NICASIM_VERSION="${PROJECT_VERSION}")

@@ -1,9 +1,13 @@
+#include <fcntl.h>
+#include <unistd.h>
+
 #include <boost/program_options/errors.hpp>
 #include <cstdlib>
 #include <stdexcept>
 #include <string_view>
 
 #include "sim/cli/subcommand.h"
+#include "sim/cli/testbed_commands.h"
 #include "sim/core/log.h"
 
 namespace nicasim::cli {
@@ -15,7 +19,12 @@ struct Subcommand {
   std::string_view summary;
 };
 
-const std::vector<Subcommand> kSubcommands{};
+const std::vector<Subcommand> kSubcommands{
+    {"run", run, "run commands on simulated hosts"},
+    {"up", up, "start a testbed in the background"},
+    {"exec", exec, "run a program on a host of a running testbed"},
+    {"down", down, "end a running testbed"},
+};
 
 void print_usage(std::FILE* stream) {
   fmt::print(stream, "Usage: nicasim COMMAND [OPTIONS]\n\nA SmartNIC testbed.\n\nCommands:\n");
@@ -31,7 +40,7 @@ int refuse(const Subcommand& subcommand, const std::exception& error) {
   return kUsageStatus;
 }
 
-int run(const Subcommand& subcommand, const Arguments& arguments) {
+int invoke(const Subcommand& subcommand, const Arguments& arguments) {
   try {
     return subcommand.run(arguments);
   } catch (const boost::program_options::error& error) {
@@ -44,7 +53,15 @@ int run(const Subcommand& subcommand, const Arguments& arguments) {
   }
 }
 
+// Otherwise a file opened later would take a closed stream's number, and get its output.
+void occupy_closed_streams() {
+  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    if (::fcntl(stream, F_GETFD) < 0) ::open("/dev/null", O_RDWR);
+  }
+}
+
 int dispatch(std::string_view name, const Arguments& arguments) {
+  occupy_closed_streams();
   if (name == "--help" || name == "-h" || name == "help") {
     print_usage(stdout);
     return EXIT_SUCCESS;
@@ -54,7 +71,7 @@ int dispatch(std::string_view name, const Arguments& arguments) {
     return EXIT_SUCCESS;
   }
   for (const Subcommand& subcommand : kSubcommands) {
-    if (subcommand.name == name) return run(subcommand, arguments);
+    if (subcommand.name == name) return invoke(subcommand, arguments);
   }
   if (!name.empty()) log("there is no command '{}'", name);
   print_usage(stderr);

@@ -1,0 +1,230 @@
+#include "sim/cli/testbed_commands.h"
+
+#include <algorithm>
+#include <boost/program_options.hpp>
+#include <iostream>
+
+#include "sim/core/log.h"
+#include "sim/testbed/config_file.h"
+#include "sim/testbed/launcher/launcher.h"
+#include "sim/testbed/launcher/process.h"
+
+namespace nicasim::cli {
+namespace {
+
+namespace po = boost::program_options;
+using testbed::Launch;
+using testbed::Step;
+
+constexpr unsigned kHelpWidth = 100;
+
+class HostAndCommand : public po::typed_value<std::vector<std::string>> {
+ public:
+  HostAndCommand() : typed_value(nullptr) { value_name("HOST 'CMD'"); }
+  unsigned min_tokens() const override { return 2; }
+  unsigned max_tokens() const override { return 2; }
+};
+
+template <typename T = std::string>
+po::typed_value<T>* value(const char* name) {
+  return po::value<T>()->value_name(name);
+}
+
+po::options_description step_options() {
+  po::options_description options("Commands, started in the order given", kHelpWidth);
+  auto add = options.add_options();
+  add("on", new HostAndCommand, "run a shell command; the run lasts until all of these have ended");
+  add("serve", new HostAndCommand, "run a shell command until the others have ended");
+  add("ready", value<Arguments>("RULE"),
+      "after a command, what the next one waits for: tcp:PORT, udp:PORT or output:TEXT");
+  return options;
+}
+
+po::options_description testbed_options() {
+  po::options_description options("Testbed", kHelpWidth);
+  auto add = options.add_options();
+  add("testbed", value("FILE"), "a TOML description, which the options below override");
+  add("hosts", value<std::int64_t>("N"), "1 or 2 (2)");
+  add("ikernel", value<Arguments>("NAME|PATH"), "what the slots hold; repeatable (all that ship)");
+  add("fpga", value("rtl|none"), "none leaves the FPGA out, for fast verbs-only runs (rtl)");
+  add("no-skip", "evaluate idle cycles too");
+  add("mtu", value<std::int64_t>("N"), "of the interfaces and the link (9000)");
+  add("link-delay", value("TIME"), "one way (500ns)");
+  add("loss", value<double>("P"), "the probability that the link loses a frame (0)");
+  add("seed", value<std::int64_t>("N"), "for the losses (1)");
+  add("no-namespaces", "for containers without user namespaces or TAP: verbs only");
+  add("out", value("DIR"), "write stats.json here");
+  add("waves", "also write waves.fst");
+  add("pcap", "also write wire.pcapng");
+  add("timeout", value("TIME"), "end with status 124 after this much wall time");
+  add("help,h", "show this");
+  return options;
+}
+
+class CommandLine {
+ public:
+  CommandLine(const Arguments& arguments, const po::options_description& options)
+      : parsed_(po::command_line_parser(arguments)
+                    .options(options)
+                    .style(po::command_line_style::default_style &
+                           ~po::command_line_style::allow_guessing)
+                    .run()) {
+    for (const po::option& option : parsed_.options) {
+      if (!option.string_key.empty()) continue;
+      throw std::invalid_argument(
+          fmt::format("unexpected word '{}'; a command goes in quotes, as in --on h1 'ping -c1 h0'",
+                      option.value.at(0)));
+    }
+    po::store(parsed_, values_);
+  }
+
+  bool has(const char* name) const { return values_.count(name) != 0; }
+  const std::vector<po::option>& in_order() const { return parsed_.options; }
+
+  // Calls `use` if the option was given, and names the option in its errors.
+  template <typename T = std::string, typename Use>
+  void with(const char* name, const Use& use) const {
+    try {
+      if (has(name)) use(values_[name].as<T>());
+    } catch (const std::invalid_argument& error) {
+      throw std::invalid_argument(fmt::format("--{}: {}", name, error.what()));
+    }
+  }
+
+ private:
+  po::parsed_options parsed_;
+  po::variables_map values_;
+};
+
+testbed::TestbedConfig read_config(const CommandLine& line) {
+  testbed::TestbedConfig config;
+  line.with("testbed", [&](const auto& path) { config = testbed::read_testbed_file(path); });
+  line.with<std::int64_t>("hosts", [&](auto count) {
+    config.resize(count);
+    config.check_hosts_are_distinct();
+  });
+  line.with("fpga", [&](const auto& kind) {
+    for (auto& host : config.hosts) host.has_fpga = testbed::parse_has_fpga(kind);
+  });
+  line.with<Arguments>("ikernel", [&](const auto& names) { config.fpga.ikernels = names; });
+  line.with<std::int64_t>("mtu", [&](auto mtu) { config.network.mtu = testbed::checked_mtu(mtu); });
+  line.with("link-delay",
+            [&](const auto& time) { config.network.latency = testbed::checked_delay(time); });
+  line.with<double>("loss", [&](auto loss) { config.network.loss = testbed::checked_loss(loss); });
+  line.with<std::int64_t>("seed", [&](auto seed) { config.network.seed = seed; });
+  if (line.has("no-skip")) config.fpga.skip_idle = false;
+  config.namespaces = !line.has("no-namespaces");
+  return config;
+}
+
+Launch read_launch(const CommandLine& line) {
+  Launch launch{.config = read_config(line),
+                .outputs = {.waves = line.has("waves"), .pcap = line.has("pcap")}};
+  line.with("out", [&](const auto& path) { launch.outputs.directory = path; });
+  line.with("timeout", [&](const auto& time) { launch.timeout = parse_time(time); });
+
+  if ((launch.outputs.waves || launch.outputs.pcap) && !launch.outputs.directory) {
+    throw std::invalid_argument("--waves and --pcap need --out DIR to write in");
+  }
+  if (std::ranges::none_of(launch.config.hosts, &testbed::HostConfig::has_fpga)) {
+    if (launch.outputs.waves)
+      throw std::invalid_argument("--waves needs an FPGA, and no host has one");
+    if (line.has("ikernel"))
+      throw std::invalid_argument("--ikernel needs an FPGA, and no host has one");
+  }
+  return launch;
+}
+
+std::vector<Step> read_steps(const CommandLine& line, const testbed::TestbedConfig& config) {
+  std::vector<Step> steps;
+  for (const po::option& option : line.in_order()) {
+    if (option.string_key == "on" || option.string_key == "serve") {
+      config.index_of(option.value.at(0));
+      steps.push_back({option.value.at(0), option.value.at(1), option.string_key == "serve"});
+    } else if (option.string_key == "ready") {
+      if (steps.empty() || steps.back().ready.kind != testbed::ReadyRule::Kind::kAutomatic) {
+        throw std::invalid_argument("each --ready follows the --on or --serve that it is about");
+      }
+      steps.back().ready = testbed::ReadyRule::parse(option.value.at(0));
+    }
+  }
+  if (std::ranges::all_of(steps, &Step::serves)) {
+    throw std::invalid_argument(
+        "there is nothing to run: add --on HOST 'CMD', or use 'nicasim up'");
+  }
+  return steps;
+}
+
+bool asks_for_help(const Arguments& arguments) {
+  return !arguments.empty() && (arguments[0] == "--help" || arguments[0] == "-h");
+}
+
+// Keeps nicasim's own failures apart from the statuses of commands.
+template <typename Action>
+int as_fault(const Action& action) {
+  try {
+    return action();
+  } catch (const std::exception& error) {
+    log_line(error.what());
+    return testbed::kFaultStatus;
+  }
+}
+
+}  // namespace
+
+int run(const Arguments& arguments) {
+  po::options_description options(kHelpWidth);
+  options.add(step_options()).add(testbed_options());
+  const CommandLine line(arguments, options);
+  if (line.has("help")) {
+    std::cout << "Usage: nicasim run [OPTIONS] [--serve HOST 'CMD']... --on HOST 'CMD'...\n"
+              << options;
+    return 0;
+  }
+  const Launch launch = read_launch(line);
+  const std::vector<Step> steps = read_steps(line, launch.config);
+  return as_fault([&] { return testbed::run_steps(launch, steps); });
+}
+
+int up(const Arguments& arguments) {
+  const po::options_description options = testbed_options();
+  const CommandLine line(arguments, options);
+  if (line.has("help")) {
+    std::cout << "Usage: nicasim up [OPTIONS] --out DIR\n\n" << options;
+    return 0;
+  }
+  const Launch launch = read_launch(line);
+  if (!launch.outputs.directory) {
+    throw std::invalid_argument(
+        "--out DIR is needed: 'nicasim exec' and 'nicasim down' find the testbed by it");
+  }
+  return as_fault([&] { return testbed::bring_up(launch); });
+}
+
+int exec(const Arguments& arguments) {
+  constexpr const char* kForm = "nicasim exec DIR HOST -- PROGRAM [ARGUMENT]...";
+  if (asks_for_help(arguments)) {
+    fmt::print("Usage: {}\n\nRuns a program on a host of the testbed in DIR.\n", kForm);
+    return 0;
+  }
+  const std::size_t program = arguments.size() > 2 && arguments[2] == "--" ? 3 : 2;
+  if (arguments.size() <= program || arguments[1] == "--") {
+    throw std::invalid_argument(fmt::format("expected {}", kForm));
+  }
+  return as_fault([&] {
+    return testbed::execute_on_host(arguments[0], arguments[1],
+                                    {arguments.begin() + program, arguments.end()});
+  });
+}
+
+int down(const Arguments& arguments) {
+  constexpr const char* kForm = "nicasim down DIR";
+  if (asks_for_help(arguments)) {
+    fmt::print("Usage: {}\n\nEnds the testbed in DIR and completes its results.\n", kForm);
+    return 0;
+  }
+  if (arguments.size() != 1) throw std::invalid_argument(fmt::format("expected {}", kForm));
+  return as_fault([&] { return testbed::take_down(arguments[0]); });
+}
+
+}  // namespace nicasim::cli

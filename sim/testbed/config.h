@@ -1,0 +1,80 @@
+// The description of a testbed: its hosts, their cards and the links between them.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "sim/fabric/link.h"
+#include "sim/fpga/fpga_device.h"
+#include "sim/hca/config.h"
+#include "sim/wire/address.h"
+
+namespace nicasim::testbed {
+
+struct InterfaceAddress {
+  wire::IpAddress address;
+  std::uint8_t prefix_length = 0;
+
+  // Reads "192.0.2.1/24". Without a prefix length, 24 for IPv4 and 64 for IPv6.
+  static InterfaceAddress parse(const std::string& text);
+};
+
+struct InterfaceConfig {
+  std::string name;
+  std::optional<std::uint16_t> vlan;
+  std::vector<InterfaceAddress> addresses;  // besides the link-local one
+};
+
+struct HostConfig {
+  std::string name;
+  wire::MacAddress mac;
+  std::vector<InterfaceConfig> interfaces;  // the untagged one, then its VLANs
+  bool has_fpga = true;
+
+  // Host n as it is when nothing else is said.
+  static HostConfig numbered(std::size_t n);
+
+  // The link-local address, then the configured ones: the order of the GID table.
+  std::vector<InterfaceAddress> addresses_of(const InterfaceConfig& interface) const;
+};
+
+struct Neighbour {
+  std::optional<std::uint16_t> vlan;
+  wire::IpAddress address;
+  wire::MacAddress mac;
+};
+
+struct TestbedConfig {
+  std::vector<HostConfig> hosts{HostConfig::numbered(0), HostConfig::numbered(1)};
+  fabric::LinkConfig network;  // its seed is the whole run's
+  hca::Timing hca;
+  fpga::FpgaConfig fpga;
+  bool namespaces = true;
+
+  // Drops hosts from the end, or adds numbered ones.
+  void resize(std::int64_t host_count);
+  std::size_t index_of(std::string_view host) const;
+  // Every address of every other host.
+  std::vector<Neighbour> neighbours_of(const HostConfig& host) const;
+  void check_hosts_are_distinct() const;
+};
+
+// What a run writes besides its commands' output.
+struct Outputs {
+  std::optional<std::filesystem::path> directory;
+  bool waves = false;
+  bool pcap = false;
+};
+
+// Checks shared by the command line and the testbed file. These, and the members above, throw
+// std::invalid_argument.
+std::size_t checked_mtu(std::int64_t mtu);
+double checked_loss(double probability);
+Time checked_delay(std::string_view text);
+bool parse_has_fpga(std::string_view text);
+
+}  // namespace nicasim::testbed

@@ -1,0 +1,138 @@
+#include "sim/testbed/hosts/netlink.h"
+
+#include <libmnl/libmnl.h>
+#include <linux/if_link.h>
+#include <linux/pkt_sched.h>
+#include <linux/rtnetlink.h>
+#include <net/if.h>
+
+#include <array>
+#include <cstring>
+
+#include "sim/core/system_error.h"
+
+namespace nicasim::testbed {
+namespace {
+
+struct alignas(nlmsghdr) Buffer {
+  std::array<char, 8192> bytes{};
+
+  template <typename Body>
+  nlmsghdr* start(std::uint16_t type, const Body& body, std::uint16_t flags = 0) {
+    nlmsghdr* const message = mnl_nlmsg_put_header(bytes.data());
+    message->nlmsg_type = type;
+    message->nlmsg_flags = NLM_F_REQUEST | NLM_F_ACK | flags;
+    std::memcpy(mnl_nlmsg_put_extra_header(message, sizeof body), &body, sizeof body);
+    return message;
+  }
+};
+
+constexpr std::uint16_t kCreateOrReplace = NLM_F_CREATE | NLM_F_REPLACE;
+
+ifinfomsg link_header(unsigned interface) {
+  return {.ifi_index = static_cast<int>(interface)};
+}
+
+std::uint8_t family_of(const wire::IpAddress& address) {
+  return address.is_v4() ? AF_INET : AF_INET6;
+}
+
+void put_bytes(nlmsghdr* message, std::uint16_t type, std::span<const std::uint8_t> bytes) {
+  mnl_attr_put(message, type, bytes.size(), bytes.data());
+}
+
+}  // namespace
+
+Netlink::Netlink() : socket_(mnl_socket_open2(NETLINK_ROUTE, SOCK_CLOEXEC), mnl_socket_close) {
+  if (!socket_) throw_errno("cannot open a netlink socket");
+}
+
+void Netlink::set_link(unsigned interface, const wire::MacAddress& mac, std::uint32_t mtu,
+                       std::uint32_t queue_length) {
+  Buffer buffer;
+  nlmsghdr* const request = buffer.start(RTM_SETLINK, link_header(interface));
+  put_bytes(request, IFLA_ADDRESS, mac.bytes);
+  mnl_attr_put_u32(request, IFLA_MTU, mtu);
+  mnl_attr_put_u32(request, IFLA_TXQLEN, queue_length);
+  exchange(request, "cannot configure an interface");
+}
+
+void Netlink::remove_queueing_discipline(unsigned interface) {
+  Buffer buffer;
+  const tcmsg root{.tcm_ifindex = static_cast<int>(interface), .tcm_parent = TC_H_ROOT};
+  nlmsghdr* const request = buffer.start(RTM_NEWQDISC, root, kCreateOrReplace);
+  mnl_attr_put_strz(request, TCA_KIND, "noqueue");
+  exchange(request, "cannot remove an interface's queueing discipline");
+}
+
+void Netlink::disable_automatic_link_local_address(unsigned interface) {
+  Buffer buffer;
+  nlmsghdr* const request = buffer.start(RTM_SETLINK, link_header(interface));
+  nlattr* const families = mnl_attr_nest_start(request, IFLA_AF_SPEC);
+  nlattr* const ipv6 = mnl_attr_nest_start(request, AF_INET6);
+  mnl_attr_put_u8(request, IFLA_INET6_ADDR_GEN_MODE, IN6_ADDR_GEN_MODE_NONE);
+  mnl_attr_nest_end(request, ipv6);
+  mnl_attr_nest_end(request, families);
+  exchange(request, "cannot configure IPv6 on an interface");
+}
+
+void Netlink::bring_up(unsigned interface) {
+  Buffer buffer;
+  ifinfomsg link = link_header(interface);
+  link.ifi_flags = link.ifi_change = IFF_UP;
+  exchange(buffer.start(RTM_SETLINK, link), "cannot bring an interface up");
+}
+
+void Netlink::add_address(unsigned interface, const InterfaceAddress& address) {
+  Buffer buffer;
+  const ifaddrmsg header{.ifa_family = family_of(address.address),
+                         .ifa_prefixlen = address.prefix_length,
+                         .ifa_flags = IFA_F_NODAD,
+                         .ifa_index = interface};
+  nlmsghdr* const request = buffer.start(RTM_NEWADDR, header, kCreateOrReplace);
+  put_bytes(request, IFA_LOCAL, address.address.raw());
+  exchange(request, ("cannot add the address " + address.address.to_string()).c_str());
+}
+
+void Netlink::add_neighbour(unsigned interface, const Neighbour& neighbour) {
+  Buffer buffer;
+  const ndmsg header{.ndm_family = family_of(neighbour.address),
+                     .ndm_ifindex = static_cast<int>(interface),
+                     .ndm_state = NUD_PERMANENT};
+  nlmsghdr* const request = buffer.start(RTM_NEWNEIGH, header, kCreateOrReplace);
+  put_bytes(request, NDA_DST, neighbour.address.raw());
+  put_bytes(request, NDA_LLADDR, neighbour.mac.bytes);
+  exchange(request, "cannot add a neighbour");
+}
+
+std::uint64_t Netlink::transmit_drops(unsigned interface) {
+  Buffer buffer;
+  const if_stats_msg header{.ifindex = interface,
+                            .filter_mask = IFLA_STATS_FILTER_BIT(IFLA_STATS_LINK_64)};
+  rtnl_link_stats64 statistics{};
+  exchange(buffer.start(RTM_GETSTATS, header), "cannot read an interface's counters",
+           [&](const nlmsghdr* reply) {
+             const auto* only =
+                 static_cast<nlattr*>(mnl_nlmsg_get_payload_offset(reply, sizeof header));
+             std::memcpy(&statistics, mnl_attr_get_payload(only),
+                         std::min<std::size_t>(sizeof statistics, mnl_attr_get_payload_len(only)));
+           });
+  return statistics.tx_dropped;
+}
+
+void Netlink::exchange(nlmsghdr* request, const char* failure,
+                       std::function<void(const nlmsghdr*)> on_reply) {
+  const mnl_cb_t pass_on = [](const nlmsghdr* reply, void* handler) {
+    if (const auto& call = *static_cast<decltype(on_reply)*>(handler)) call(reply);
+    return MNL_CB_OK;
+  };
+  checked(mnl_socket_sendto(socket_.get(), request, request->nlmsg_len), failure);
+  Buffer reply;
+  for (int state = MNL_CB_OK; state != MNL_CB_STOP;) {
+    const ssize_t size = checked(
+        mnl_socket_recvfrom(socket_.get(), reply.bytes.data(), reply.bytes.size()), failure);
+    state = checked(mnl_cb_run(reply.bytes.data(), size, 0, 0, pass_on, &on_reply), failure);
+  }
+}
+
+}  // namespace nicasim::testbed

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+
+#include "sim/testbed/config.h"
+
+struct mnl_socket;
+struct nlmsghdr;
+
+namespace nicasim::testbed {
+
+// Configures the network namespace in which it was made, from wherever it is used. Interfaces are
+// named by index. Failures throw std::system_error.
+class Netlink {
+ public:
+  Netlink();
+
+  void set_link(unsigned interface, const wire::MacAddress& mac, std::uint32_t mtu,
+                std::uint32_t queue_length);
+  // Leaves the device's own queue as the only place where an outgoing frame can be dropped.
+  void remove_queueing_discipline(unsigned interface);
+  void disable_automatic_link_local_address(unsigned interface);
+  void bring_up(unsigned interface);
+  // Usable at once: there is no duplicate address detection.
+  void add_address(unsigned interface, const InterfaceAddress& address);
+  void add_neighbour(unsigned interface, const Neighbour& neighbour);
+
+  std::uint64_t transmit_drops(unsigned interface);
+
+ private:
+  void exchange(nlmsghdr* request, const char* failure,
+                std::function<void(const nlmsghdr*)> on_reply = {});
+
+  std::unique_ptr<mnl_socket, int (*)(mnl_socket*)> socket_;
+};
+
+}  // namespace nicasim::testbed

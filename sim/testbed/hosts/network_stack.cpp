@@ -1,0 +1,124 @@
+#include "sim/testbed/hosts/network_stack.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <linux/if_tun.h>
+#include <net/if.h>
+#include <sys/ioctl.h>
+
+#include <cstring>
+#include <sstream>
+
+#include "sim/core/system_error.h"
+#include "sim/testbed/text_file.h"
+
+namespace nicasim::testbed {
+namespace {
+
+// Covers the time a busy machine may take to schedule the thread that empties the TAP.
+constexpr std::uint32_t kTapQueueFrames = 32768;
+constexpr std::size_t kLeastIpv6Mtu = 1280;
+
+UniqueFd create_tap(const std::string& name) {
+  UniqueFd tap(::open("/dev/net/tun", O_RDWR | O_NONBLOCK | O_CLOEXEC));
+  if (!tap) {
+    const char* const cure = errno == EACCES ? "As root, run 'chmod 666 /dev/net/tun'"
+                                             : "As root, run 'modprobe tun'; start a container "
+                                               "with '--device /dev/net/tun'";
+    throw std::runtime_error(fmt::format(
+        "cannot open /dev/net/tun: {}. {}. Or pass --no-namespaces, which runs verbs programs only",
+        std::strerror(errno), cure));
+  }
+  ifreq request{};
+  name.copy(request.ifr_name, IFNAMSIZ - 1);
+  request.ifr_flags = IFF_TAP | IFF_NO_PI;
+  checked(::ioctl(tap.get(), TUNSETIFF, &request), "cannot create the interface " + name);
+  return tap;
+}
+
+// For conveniences only: containers often have /proc/sys read-only.
+void try_sysctl(const std::string& name, const std::string& value) {
+  const UniqueFd file(::open(("/proc/sys/net/" + name).c_str(), O_WRONLY | O_CLOEXEC));
+  if (file) std::ignore = ::write(file.get(), value.data(), value.size());
+}
+
+// A line of names, then a line of values, both after the word "Udp:".
+void add_ipv4_udp(const std::string& text, Counters& by_kernel_name) {
+  const std::size_t names_at = text.find("\nUdp:");
+  const std::size_t values_at = text.find("\nUdp:", names_at + 1);
+  if (values_at == std::string::npos) return;
+  std::istringstream names(text.substr(names_at + 5, values_at - names_at - 5));
+  std::istringstream values(text.substr(values_at + 5));
+  std::uint64_t value = 0;
+  for (std::string name; names >> name && values >> value;) by_kernel_name[name] += value;
+}
+
+void add_ipv6_udp(const std::string& text, Counters& by_kernel_name) {
+  std::istringstream pairs(text);
+  std::uint64_t value = 0;
+  for (std::string name; pairs >> name >> value;) {
+    if (name.starts_with("Udp6")) by_kernel_name[name.substr(4)] += value;
+  }
+}
+
+}  // namespace
+
+NetworkStack::NetworkStack(const TestbedConfig& testbed, const HostConfig& host)
+    : ipv4_statistics_(::open("/proc/thread-self/net/snmp", O_RDONLY | O_CLOEXEC)),
+      ipv6_statistics_(::open("/proc/thread-self/net/snmp6", O_RDONLY | O_CLOEXEC)) {
+  try_sysctl("ipv4/ping_group_range", fmt::format("{0} {0}", ::getegid()));
+  try_sysctl("ipv6/conf/default/router_solicitations", "0");
+  try_sysctl("ipv6/conf/default/disable_ipv6", "0");
+  netlink_.bring_up(::if_nametoindex("lo"));
+  for (const InterfaceConfig& interface : host.interfaces) add_interface(testbed, host, interface);
+}
+
+void NetworkStack::add_interface(const TestbedConfig& testbed, const HostConfig& host,
+                                 const InterfaceConfig& interface) {
+  UniqueFd fd = create_tap(interface.name);
+  const unsigned index = ::if_nametoindex(interface.name.c_str());
+  taps_.push_back({std::move(fd), index, interface.vlan});
+
+  const bool has_ipv6 = ipv6_statistics_ && testbed.network.mtu >= kLeastIpv6Mtu;
+  netlink_.set_link(index, host.mac, testbed.network.mtu, kTapQueueFrames);
+  netlink_.remove_queueing_discipline(index);
+  if (has_ipv6) netlink_.disable_automatic_link_local_address(index);
+  netlink_.bring_up(index);
+
+  for (const InterfaceAddress& entry : host.addresses_of(interface)) {
+    if (entry.address.is_v4() || has_ipv6) netlink_.add_address(index, entry);
+  }
+  // The kernel discards what it sends during address resolution beyond a small queue, and
+  // resolution times out behind a backlog of simulated traffic.
+  for (const Neighbour& neighbour : testbed.neighbours_of(host)) {
+    if (neighbour.vlan == interface.vlan && (neighbour.address.is_v4() || has_ipv6)) {
+      netlink_.add_neighbour(index, neighbour);
+    }
+  }
+}
+
+std::uint64_t NetworkStack::transmit_drops() {
+  std::uint64_t drops = 0;
+  for (const Tap& tap : taps_) {
+    try {
+      drops += netlink_.transmit_drops(tap.index);
+    } catch (const std::system_error& error) {
+      // A command may have deleted the interface.
+      if (error.code() != std::errc::no_such_device) throw;
+    }
+  }
+  return drops;
+}
+
+Counters NetworkStack::udp_counters() const {
+  Counters kernel;
+  add_ipv4_udp(read_text(ipv4_statistics_), kernel);
+  add_ipv6_udp(read_text(ipv6_statistics_), kernel);
+  return {{"sent", kernel["OutDatagrams"]},
+          {"read", kernel["InDatagrams"]},
+          {"drops.no_socket", kernel["NoPorts"]},
+          {"drops.socket_full", kernel["RcvbufErrors"]},
+          {"drops.bad_checksum", kernel["InCsumErrors"]}};
+}
+
+}  // namespace nicasim::testbed

@@ -1,0 +1,70 @@
+#include <fcntl.h>
+#include <sys/inotify.h>
+#include <sys/wait.h>
+
+#include "sim/core/system_error.h"
+#include "sim/testbed/launcher/guard.h"
+#include "sim/testbed/launcher/launcher.h"
+#include "sim/testbed/launcher/process.h"
+#include "sim/testbed/text_file.h"
+
+namespace nicasim::testbed {
+namespace {
+
+// Nobody could take the testbed down once its control socket is deleted.
+void serve_while_reachable(Testbed& testbed, const RunDirectory& directory, UniqueFd announcer) {
+  const UniqueFd deletions(::inotify_init1(IN_CLOEXEC));
+  const auto sockets = RunDirectory::control_socket(directory.path()).parent_path();
+  if (::inotify_add_watch(deletions.get(), sockets.c_str(), IN_DELETE) >= 0) {
+    testbed.loop().watch(deletions.get(),
+                         [&] { testbed.end(kFaultStatus, "the testbed's sockets were deleted"); });
+  }
+  write_all(announcer.get(), "\n");
+  testbed.wait_until([] { return false; });
+  testbed.loop().unwatch(deletions.get());
+}
+
+int live_in_background(const Launch& launch, const RunDirectory& directory,
+                       const UniqueFd& log_file, UniqueFd announcer) {
+  ::setsid();
+  const UniqueFd nothing =
+      checked_fd(::open("/dev/null", O_RDONLY | O_CLOEXEC), "cannot open /dev/null");
+  ::dup2(nothing.get(), STDIN_FILENO);
+  ::dup2(log_file.get(), STDOUT_FILENO);
+  ::dup2(log_file.get(), STDERR_FILENO);
+  return run_guarded(directory, [&](pid_t /*job*/) {
+    Testbed testbed(launch, directory);
+    return testbed.run([&] { serve_while_reachable(testbed, directory, std::move(announcer)); });
+  });
+}
+
+}  // namespace
+
+int bring_up(const Launch& launch) {
+  // The caller may be waiting for a pipe that it left open to close.
+  ::closefrom(STDERR_FILENO + 1);
+  std::signal(SIGCHLD, SIG_DFL);
+  RunDirectory directory(launch.outputs.directory);
+  const auto log_path = RunDirectory::log_file(directory.path());
+  const UniqueFd log_file = checked_fd(
+      ::open(log_path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_APPEND | O_CLOEXEC, 0666),
+      "cannot write " + log_path.string());
+
+  std::array<int, 2> ends{};
+  checked(::pipe2(ends.data(), O_CLOEXEC), "cannot create a pipe");
+  const UniqueFd listener(ends[0]);
+  UniqueFd announcer(ends[1]);
+  const pid_t guard = fork_child(
+      [&] { return live_in_background(launch, directory, log_file, std::move(announcer)); });
+  directory.release();
+  announcer.reset();
+
+  char newline = 0;
+  if (::read(listener.get(), &newline, 1) == 1) return 0;
+  int wait_status = 0;
+  ::waitpid(guard, &wait_status, 0);
+  write_all(STDERR_FILENO, read_text(log_path));
+  return shell_status(wait_status);
+}
+
+}  // namespace nicasim::testbed

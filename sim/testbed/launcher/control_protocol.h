@@ -1,0 +1,30 @@
+// The control socket's SOCK_SEQPACKET messages.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+namespace nicasim::testbed {
+
+struct ControlMessage {
+  enum Kind : std::uint32_t {
+    kExecute = 1,  // `value` is the umask, and the descriptors below come with it
+    kSignal,       // for the command that this connection started
+    kTakeDown,
+    kStatus,  // the one answer to kExecute or kTakeDown
+  };
+
+  Kind kind;
+  std::uint32_t value;
+};
+
+// After the three standard streams. The two files hold strings that each end in a NUL, since
+// they can be larger than a message.
+enum ExecuteDescriptor : std::size_t {
+  kWorkingDirectoryFd = 3,
+  kHostAndArgumentsFd,
+  kEnvironmentFd,
+  kExecuteDescriptors,
+};
+
+}  // namespace nicasim::testbed

@@ -1,0 +1,73 @@
+#include "sim/testbed/launcher/host_environment.h"
+
+#include <fmt/core.h>
+
+#include "driver/abi/environment.h"
+
+namespace nicasim::testbed {
+namespace {
+
+namespace fs = std::filesystem;
+
+// The caller's own entries stay first, as AddressSanitizer's runtime demands.
+void append_once(std::string& list, const std::string& entry) {
+  if ((':' + list + ':').find(':' + entry + ':') != std::string::npos) return;
+  list += (list.empty() ? "" : ":") + entry;
+}
+
+void preload(const fs::path& library, Environment& environment) {
+  // The loader splits LD_PRELOAD at spaces too, but not its search path.
+  const bool has_space = library.string().find(' ') != std::string::npos;
+  if (has_space) append_once(environment["LD_LIBRARY_PATH"], library.parent_path());
+  append_once(environment["LD_PRELOAD"], has_space ? library.filename() : library);
+}
+
+std::string loopback_aliases(const TestbedConfig& config) {
+  std::string aliases;
+  for (std::size_t index = 0; index < config.hosts.size(); ++index) {
+    const HostConfig& host = config.hosts[index];
+    const std::string loopback = fmt::format("127.0.2.{}", index + 1);
+    aliases += fmt::format("{}={} ", host.name, loopback);
+    for (const InterfaceConfig& interface : host.interfaces) {
+      for (const InterfaceAddress& entry : interface.addresses) {
+        aliases += fmt::format("{}={} ", entry.address.to_string(), loopback);
+      }
+    }
+  }
+  return aliases;
+}
+
+}  // namespace
+
+fs::path installed_file(const fs::path& relative) {
+  fs::path path = fs::read_symlink("/proc/self/exe").parent_path().parent_path() / relative;
+  if (fs::exists(path)) return path;
+  throw std::runtime_error(fmt::format("{} is missing: run scripts/build", path.string()));
+}
+
+HostEnvironment::HostEnvironment(const TestbedConfig& config, const RunDirectory& directory)
+    : config_(config), directory_(directory), preloads_{installed_file("lib/libnicasim-verbs.so")} {
+  if (!config.namespaces) preloads_.push_back(installed_file("lib/libnicasim-names.so"));
+  if (preloads_[0].string().find(':') != std::string::npos) {
+    throw std::runtime_error(fmt::format(
+        "{} cannot be preloaded: move nicasim to a path without a colon", preloads_[0].string()));
+  }
+}
+
+void HostEnvironment::apply(const HostConfig& host, Environment& environment) const {
+  environment["NICASIM_DIR"] = directory_.path();
+  environment["NICASIM_HOST"] = host.name;
+  environment[abi::kVerbsSocketVariable] = directory_.verbs_socket(host.name);
+  // These would lead to a card, a manager or hosts outside this testbed.
+  environment.erase(abi::kCardSocketVariable);
+  environment.erase(abi::kManagerSocketVariable);
+  environment.erase(abi::kAliasesVariable);
+  if (host.has_fpga) environment[abi::kCardSocketVariable] = directory_.card_socket(host.name);
+  if (!config_.namespaces) environment[abi::kAliasesVariable] = loopback_aliases(config_);
+
+  for (const fs::path& library : preloads_) preload(library, environment);
+  // Without this, a program built with AddressSanitizer refuses to start beside any preload.
+  append_once(environment["ASAN_OPTIONS"], "verify_asan_link_order=0");
+}
+
+}  // namespace nicasim::testbed

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <filesystem>
+
+#include "sim/testbed/config.h"
+#include "sim/testbed/launcher/command.h"
+#include "sim/testbed/run_directory.h"
+
+namespace nicasim::testbed {
+
+// A file of this installation, such as "bin/nica-manager". Throws if it is missing.
+std::filesystem::path installed_file(const std::filesystem::path& relative);
+
+// What a program needs in its environment to find its host's adapter.
+class HostEnvironment {
+ public:
+  HostEnvironment(const TestbedConfig& config, const RunDirectory& directory);
+
+  void apply(const HostConfig& host, Environment& environment) const;
+
+ private:
+  const TestbedConfig& config_;
+  const RunDirectory& directory_;
+  std::vector<std::filesystem::path> preloads_;
+};
+
+}  // namespace nicasim::testbed

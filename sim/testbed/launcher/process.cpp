@@ -1,0 +1,85 @@
+#include "sim/testbed/launcher/process.h"
+
+#include <sys/prctl.h>
+#include <sys/wait.h>
+
+#include <cstdio>
+#include <map>
+#include <sstream>
+
+#include "sim/core/log.h"
+#include "sim/core/system_error.h"
+#include "sim/testbed/text_file.h"
+
+namespace nicasim::testbed {
+namespace {
+
+struct TaskStatus {
+  char state = '?';
+  pid_t parent = 0;
+};
+
+TaskStatus status_of(const std::filesystem::path& task) {
+  TaskStatus status;
+  const std::string text = read_text(task / "stat");
+  // These fields follow the program's name, which is in parentheses and may contain anything.
+  std::istringstream(text.substr(text.rfind(')') + 1)) >> status.state >> status.parent;
+  return status;
+}
+
+}  // namespace
+
+pid_t fork_child(const std::function<int()>& body) {
+  std::fflush(nullptr);
+  const pid_t child = checked(::fork(), "cannot start a process");
+  if (child != 0) return child;
+
+  int status = kFaultStatus;
+  try {
+    status = body();
+  } catch (const std::exception& error) {
+    log_line(error.what());
+  }
+  std::fflush(nullptr);
+  ::_exit(status);
+}
+
+int shell_status(int wait_status) {
+  return WIFSIGNALED(wait_status) ? 128 + WTERMSIG(wait_status) : WEXITSTATUS(wait_status);
+}
+
+void adopt_orphans() {
+  checked(::prctl(PR_SET_CHILD_SUBREAPER, 1), "cannot adopt orphaned processes");
+}
+
+std::vector<pid_t> descendants_of(pid_t root, const std::set<pid_t>& spared) {
+  std::multimap<pid_t, pid_t> children;
+  for (const std::filesystem::path& entry : list_directory("/proc")) {
+    const pid_t pid = std::atoi(entry.filename().c_str());
+    if (pid > 0 && !spared.contains(pid)) children.emplace(status_of(entry).parent, pid);
+  }
+  std::vector<pid_t> found{root};
+  for (std::size_t next = 0; next < found.size(); ++next) {
+    while (auto child = children.extract(found[next])) found.push_back(child.mapped());
+  }
+  found.erase(found.begin());
+  return found;
+}
+
+std::vector<pid_t> tree_of(pid_t root) {
+  std::vector<pid_t> tree = descendants_of(root);
+  tree.insert(tree.begin(), root);
+  return tree;
+}
+
+bool any_busy(const std::vector<pid_t>& processes) {
+  for (const pid_t pid : processes) {
+    for (const auto& task : list_directory(fmt::format("/proc/{}/task", pid))) {
+      const char state = status_of(task).state;
+      if (state == 'R' || state == 'D') return true;
+    }
+  }
+  return false;
+}
+
+}  // namespace nicasim::testbed

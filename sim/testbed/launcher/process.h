@@ -1,0 +1,32 @@
+// Starting, inspecting and ending process trees.
+#pragma once
+
+#include <sys/types.h>
+
+#include <functional>
+#include <set>
+#include <vector>
+
+namespace nicasim::testbed {
+
+inline constexpr int kTimeoutStatus = 124;
+inline constexpr int kFaultStatus = 125;
+
+// Runs `body` in a child process and exits with its result, without unwinding the parent's
+// objects. An exception is logged and gives kFaultStatus.
+pid_t fork_child(const std::function<int()>& body);
+
+// As a shell reports it: the exit status, or 128 plus the signal.
+int shell_status(int wait_status);
+
+// Makes orphaned descendants this process's children, so that none can slip away.
+void adopt_orphans();
+
+// All processes below `root`, parents first, except the `spared` ones and those below them.
+std::vector<pid_t> descendants_of(pid_t root, const std::set<pid_t>& spared = {});
+std::vector<pid_t> tree_of(pid_t root);
+
+// Whether any thread of these processes is running, or waiting for a CPU or a disk.
+bool any_busy(const std::vector<pid_t>& processes);
+
+}  // namespace nicasim::testbed

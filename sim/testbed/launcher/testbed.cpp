@@ -1,0 +1,230 @@
+#include "sim/testbed/launcher/testbed.h"
+
+#include <fcntl.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+
+#include <algorithm>
+
+#include "driver/abi/unix_socket.h"
+#include "sim/core/log.h"
+#include "sim/core/system_error.h"
+#include "sim/testbed/launcher/process.h"
+#include "sim/testbed/launcher/readiness.h"
+
+namespace nicasim::testbed {
+namespace {
+
+using namespace std::chrono_literals;
+
+// Servers may keep the network busy for ever, so draining has limits.
+constexpr auto kDrainLimit = 10s;
+constexpr auto kCatchUpLimit = 1s;
+constexpr auto kCatchUpQuiet = 50ms;  // longer than TCP delays an acknowledgement
+constexpr auto kServiceExitLimit = 30s;
+constexpr auto kDescribeLimit = 5s;
+
+std::pair<UniqueFd, UniqueFd> socket_pair() {
+  std::array<int, 2> fds{};
+  checked(::socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, fds.data()), "socketpair failed");
+  return {UniqueFd(fds[0]), UniqueFd(fds[1])};
+}
+
+}  // namespace
+
+Testbed::Testbed(const Launch& launch, const RunDirectory& directory)
+    : launch_(launch), directory_(directory), environment_(launch.config, directory) {
+  adopt_orphans();
+  loop_.on_signal([this](int signal) { end(128 + signal, "received " + signal_name(signal)); });
+  if (launch.timeout)
+    timeout_at_ = Clock::now() + std::chrono::ceil<Clock::duration>(*launch.timeout);
+}
+
+int Testbed::run(const std::function<void()>& use) {
+  try {
+    std::vector<NetworkStack> stacks;
+    if (launch_.config.namespaces) {
+      for (Host& host : create_hosts(launch_.config)) {
+        namespaces_.push_back(std::move(host.namespaces));
+        stacks.push_back(std::move(host.network));
+      }
+    }
+    start_simulator(std::move(stacks));
+    if (!status_ && launch_.config.namespaces) start_managers();
+    control_.emplace(loop_, directory_.path(),
+                     ControlServer::Handlers{.start = std::bind_front(&Testbed::start, this),
+                                             .take_down = [this] { asked_down_ = true; }});
+    if (!status_) use();
+    if (!status_) drain();
+  } catch (const std::exception& error) {
+    end(kFaultStatus, error.what());
+  }
+  shut_down();
+  if (control_) control_->report_end(status_.value_or(0));
+  return status_.value_or(0);
+}
+
+pid_t Testbed::start(const std::string& host, Command command) {
+  if (shutting_down_) throw std::runtime_error("the testbed is going down");
+  const std::size_t index = launch_.config.index_of(host);
+  environment_.apply(launch_.config.hosts[index], command.environment);
+  return start_command(command, namespaces_.empty() ? nullptr : &namespaces_[index]);
+}
+
+void Testbed::end(int status, const std::string& reason) {
+  if (status_) return;
+  status_ = status;
+  if (!reason.empty()) log_line(reason);
+}
+
+bool Testbed::wait_until(const EventLoop::Condition& done, Clock::time_point deadline) {
+  const bool met =
+      loop_.wait_until([&] { return is_ending() || done(); }, std::min(deadline, timeout_at_));
+  if (!met) check_timeout();
+  return met && !is_ending();
+}
+
+bool Testbed::poll_until(const EventLoop::Condition& done, Clock::time_point deadline) {
+  const bool met =
+      loop_.poll_until([&] { return is_ending() || done(); }, std::min(deadline, timeout_at_));
+  if (!met) check_timeout();
+  return met && !is_ending();
+}
+
+void Testbed::check_timeout() {
+  if (status_ || Clock::now() < timeout_at_) return;
+  timed_out_ = true;
+  end(kTimeoutStatus, "timed out after " + format_time(*launch_.timeout));
+}
+
+void Testbed::start_simulator(std::vector<NetworkStack> stacks) {
+  UniqueFd far_end;
+  std::tie(simulator_socket_, far_end) = socket_pair();
+  simulator_ = fork_child([&] {
+    ::prctl(PR_SET_NAME, "nicasim-sim");
+    simulator_socket_.reset();
+    ::dup2(STDERR_FILENO, STDOUT_FILENO);  // standard output is the commands' alone
+    simulate(launch_.config, launch_.outputs, directory_, std::move(stacks), std::move(far_end));
+    return 0;
+  });
+  far_end.reset();
+  add_service(simulator_, "the simulator");
+  loop_.watch(simulator_socket_.get(), [this] { hear_simulator(); });
+  wait_until([this] { return heard(SimulatorMessage::kStarted); });
+}
+
+void Testbed::start_managers() {
+  const UniqueFd nothing(::open("/dev/null", O_RDONLY | O_CLOEXEC));
+  auto [listener, announcer] = socket_pair();
+  std::size_t starting = 0;
+  for (std::size_t index = 0; index < namespaces_.size(); ++index) {
+    const HostConfig& host = launch_.config.hosts[index];
+    if (!host.has_fpga) continue;
+    const pid_t manager = start(
+        host.name,
+        {.arguments = {installed_file("bin/nica-manager"), "--netdev", host.interfaces.front().name,
+                       "--ready-fd", std::to_string(announcer.get())},
+         .streams = {nothing.get(), STDERR_FILENO, STDERR_FILENO},
+         .kept_fd = announcer.get()});
+    add_service(manager, "the manager of " + host.name);
+    ++starting;
+  }
+  loop_.watch(listener.get(), [&, fd = listener.get()] {
+    char newline = 0;
+    if (::read(fd, &newline, 1) == 1) --starting;
+  });
+  wait_until([&] { return starting == 0; });
+  loop_.unwatch(listener.get());
+}
+
+void Testbed::add_service(pid_t pid, const std::string& name) {
+  services_.insert(pid);
+  loop_.on_exit(pid, [this, pid, name](int wait_status) {
+    services_.erase(pid);
+    if (dismissed_.contains(pid) && (pid != simulator_ || wait_status == 0)) return;
+    if (WIFSIGNALED(wait_status)) {
+      log("{} was ended by {}", name, signal_name(WTERMSIG(wait_status)));
+    }
+    // A service that exits has said why.
+    end(kFaultStatus, WIFSIGNALED(wait_status) || pid == simulator_ ? "" : name + " has stopped");
+  });
+}
+
+void Testbed::hear_simulator() {
+  SimulatorMessage message{};
+  if (::recv(simulator_socket_.get(), &message, sizeof message, 0) <= 0) {
+    loop_.unwatch(simulator_socket_.get());
+    // Its commands fail next, but this is the cause.
+    if (!dismissed_.contains(simulator_)) end(kFaultStatus, "");
+    return;
+  }
+  heard_.insert(message.kind);
+  simulated_time_ = message.now;
+}
+
+void Testbed::tell_simulator(SimulatorMessage::Kind kind) {
+  heard_.clear();
+  send_with_fds(simulator_socket_.get(), bytes_of(SimulatorMessage{.kind = kind}));
+}
+
+// Lets the network deliver, and the programs still running answer, until nothing moves.
+void Testbed::drain() {
+  const auto await = [this](SimulatorMessage::Kind kind, Clock::time_point deadline) {
+    loop_.wait_until([&] { return status_ || heard(kind); }, std::min(deadline, timeout_at_));
+    check_timeout();
+    return !status_ && heard(kind);
+  };
+  tell_simulator(SimulatorMessage::kDrain);
+  if (!await(SimulatorMessage::kBacklogSent, Clock::time_point::max())) return;
+
+  const Clock::time_point deadline = Clock::now() + kDrainLimit;
+  std::optional<Time> previous;
+  while (Clock::now() < deadline && await(SimulatorMessage::kDrained, deadline)) {
+    if (previous == simulated_time_ || !let_programs_catch_up()) return;
+    previous = simulated_time_;
+    tell_simulator(SimulatorMessage::kDrain);
+  }
+  if (!status_)
+    log("the network is still busy after {}; stopping anyway", format_time(kDrainLimit));
+}
+
+// Returns false if there are none.
+bool Testbed::let_programs_catch_up() {
+  const auto programs = [this] { return descendants_of(::getpid(), services_); };
+  if (programs().empty()) return false;
+  QuietTimer quiet;
+  loop_.poll_until([&] { return status_ || quiet.sample(programs()) >= kCatchUpQuiet; },
+                   Clock::now() + kCatchUpLimit);
+  return true;
+}
+
+// Each part goes before those it relies on: commands, managers, the simulator.
+void Testbed::shut_down() {
+  shutting_down_ = true;
+  if (timed_out_ && services_.contains(simulator_)) {
+    tell_simulator(SimulatorMessage::kDescribe);
+    loop_.wait_until([this] { return heard(SimulatorMessage::kDescribed); },
+                     Clock::now() + kDescribeLimit);
+  }
+  loop_.end_descendants(services_);
+
+  std::set<pid_t> managers = services_;
+  managers.erase(simulator_);
+  dismissed_ = managers;
+  for (const pid_t manager : managers) ::kill(manager, SIGTERM);
+  for (const pid_t manager : managers) await_exit(manager);
+
+  dismissed_.insert(simulator_);
+  ::shutdown(simulator_socket_.get(), SHUT_WR);
+  await_exit(simulator_);
+}
+
+void Testbed::await_exit(pid_t service) {
+  const auto gone = [&] { return !services_.contains(service); };
+  if (loop_.wait_until(gone, Clock::now() + kServiceExitLimit)) return;
+  ::kill(service, SIGKILL);
+  loop_.wait_until(gone);
+}
+
+}  // namespace nicasim::testbed

@@ -1,0 +1,90 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "sim/testbed/config.h"
+#include "sim/testbed/launcher/command.h"
+#include "sim/testbed/launcher/control.h"
+#include "sim/testbed/launcher/event_loop.h"
+#include "sim/testbed/launcher/host_environment.h"
+#include "sim/testbed/run_directory.h"
+#include "sim/testbed/simulator/simulator.h"
+
+namespace nicasim::testbed {
+
+struct Launch {
+  TestbedConfig config;
+  Outputs outputs;
+  std::optional<Time> timeout;  // on the wall clock
+};
+
+// A running testbed, as its supervising process sees it: the hosts, the simulator, the managers
+// and every command are below this process. Whatever ends the run first gives its status.
+class Testbed {
+ public:
+  using Clock = EventLoop::Clock;
+
+  Testbed(const Launch& launch, const RunDirectory& directory);
+
+  // Starts the testbed, calls `use` unless that failed, and then ends every process in order.
+  int run(const std::function<void()>& use);
+
+  pid_t start(const std::string& host, Command command);
+
+  // Ends the run at once, unless it has ended already.
+  void end(int status, const std::string& reason);
+
+  // As EventLoop's, but they also return false when the run ends or `nicasim down` is called.
+  bool wait_until(const EventLoop::Condition& done,
+                  Clock::time_point deadline = Clock::time_point::max());
+  bool poll_until(const EventLoop::Condition& done,
+                  Clock::time_point deadline = Clock::time_point::max());
+  bool is_ending() const { return status_ || asked_down_; }
+  // Commands are being signalled, so how they exit no longer counts.
+  bool is_shutting_down() const { return shutting_down_; }
+
+  EventLoop& loop() { return loop_; }
+  // The simulator and the managers, on which a sleeping command may be waiting.
+  const std::set<pid_t>& services() const { return services_; }
+
+ private:
+  void start_simulator(std::vector<NetworkStack> stacks);
+  void start_managers();
+  void add_service(pid_t pid, const std::string& name);
+
+  void hear_simulator();
+  void tell_simulator(SimulatorMessage::Kind kind);
+  bool heard(SimulatorMessage::Kind kind) const { return heard_.contains(kind); }
+  void check_timeout();
+
+  void drain();
+  bool let_programs_catch_up();
+  void shut_down();
+  void await_exit(pid_t service);
+
+  const Launch& launch_;
+  const RunDirectory& directory_;
+  EventLoop loop_;
+  HostEnvironment environment_;
+  std::vector<HostNamespaces> namespaces_;
+  std::optional<ControlServer> control_;
+
+  pid_t simulator_ = 0;
+  UniqueFd simulator_socket_;
+  std::set<SimulatorMessage::Kind> heard_;
+  Time simulated_time_{0};
+  std::set<pid_t> services_;
+  std::set<pid_t> dismissed_;
+
+  Clock::time_point timeout_at_ = Clock::time_point::max();
+  std::optional<int> status_;
+  bool timed_out_ = false;
+  bool asked_down_ = false;
+  bool shutting_down_ = false;
+};
+
+}  // namespace nicasim::testbed

@@ -1,0 +1,83 @@
+#include "sim/testbed/run_directory.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+
+#include <cstdlib>
+
+#include "sim/core/system_error.h"
+
+namespace nicasim::testbed {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr const char* kSockets = ".nicasim-sockets";
+
+fs::path create_temporary() {
+  const char* const chosen = std::getenv("TMPDIR");
+  const fs::path parent = chosen != nullptr && *chosen != '\0' ? chosen : "/tmp";
+  std::string path = parent / "nicasim-XXXXXX";
+  if (::mkdtemp(path.data()) == nullptr)
+    throw_errno("cannot create a directory in " + parent.string());
+  return path;
+}
+
+fs::path create_named(const fs::path& path) {
+  std::error_code error;
+  fs::create_directories(path, error);
+  if (error) throw std::system_error(error, "cannot create the directory " + path.string());
+  return path;
+}
+
+UniqueFd open_directory(const fs::path& path) {
+  return UniqueFd(::open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+}
+
+}  // namespace
+
+RunDirectory::RunDirectory(const std::optional<fs::path>& out)
+    : path_(fs::canonical(out ? create_named(*out) : create_temporary())),
+      temporary_(!out),
+      lock_(open_directory(path_)) {
+  if (!lock_) throw_errno("cannot open " + path_.string());
+  if (::flock(lock_.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
+    throw std::runtime_error(fmt::format(
+        "a testbed is running in {}: end it with 'nicasim down', or choose another --out",
+        path_.string()));
+  }
+  // A machine that crashed may have left sockets, and old numbers must not pass for this run's.
+  std::error_code reported_below;
+  fs::remove_all(path_ / kSockets, reported_below);
+  fs::remove(path_ / "stats.json", reported_below);
+  checked(::mkdir((path_ / kSockets).c_str(), 0700), "cannot write in " + path_.string());
+}
+
+void RunDirectory::clean_up() const {
+  std::error_code ignored;
+  fs::remove_all(temporary_ ? path_ : path_ / kSockets, ignored);
+}
+
+fs::path RunDirectory::verbs_socket(const std::string& host) const {
+  return path_ / kSockets / (host + ".verbs");
+}
+
+fs::path RunDirectory::card_socket(const std::string& host) const {
+  return path_ / kSockets / (host + ".card");
+}
+
+fs::path RunDirectory::control_socket(const fs::path& directory) {
+  return directory / kSockets / "control";
+}
+
+fs::path RunDirectory::log_file(const fs::path& directory) {
+  return directory / "nicasim.log";
+}
+
+void RunDirectory::wait_until_free(const fs::path& directory) {
+  if (const UniqueFd lock = open_directory(directory)) ::flock(lock.get(), LOCK_SH);
+}
+
+}  // namespace nicasim::testbed

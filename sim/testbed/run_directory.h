@@ -1,0 +1,42 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+
+#include "driver/abi/unique_fd.h"
+
+namespace nicasim::testbed {
+
+// The directory of a running testbed, which NICASIM_DIR names: the one given by --out, or else a
+// temporary one. It is locked against other testbeds, and its sockets are the owner's alone.
+class RunDirectory {
+ public:
+  explicit RunDirectory(const std::optional<std::filesystem::path>& out);
+  RunDirectory(const RunDirectory&) = delete;
+  ~RunDirectory() {
+    if (lock_) clean_up();
+  }
+
+  // Leaves the lock and the cleaning to a child process.
+  void release() { lock_.reset(); }
+
+  // Removes the sockets, and the whole directory if it is temporary.
+  void clean_up() const;
+
+  const std::filesystem::path& path() const { return path_; }
+  std::filesystem::path verbs_socket(const std::string& host) const;
+  std::filesystem::path card_socket(const std::string& host) const;
+
+  static std::filesystem::path control_socket(const std::filesystem::path& directory);
+  static std::filesystem::path log_file(const std::filesystem::path& directory);
+  // Returns once no process of a testbed is left that uses `directory`.
+  static void wait_until_free(const std::filesystem::path& directory);
+
+ private:
+  std::filesystem::path path_;
+  bool temporary_;
+  UniqueFd lock_;
+};
+
+}  // namespace nicasim::testbed

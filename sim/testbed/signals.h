@@ -1,0 +1,33 @@
+#pragma once
+
+#include <csignal>
+#include <string>
+
+#include "driver/abi/unique_fd.h"
+
+namespace nicasim::testbed {
+
+// Turns SIGCHLD and the signals that ask a program to end into a descriptor, for the rest of the
+// process's life. Signals that a failed write would raise are blocked too, so the write fails.
+class Signals {
+ public:
+  Signals();
+
+  int fd() const { return fd_.get(); }
+  // The next pending signal, or 0.
+  int take();
+
+  // For a child that is about to execute another program.
+  static void unblock_all();
+
+ private:
+  UniqueFd fd_;
+};
+
+// "SIGTERM"
+std::string signal_name(int signal);
+
+// Ends the process as the signal would have, so that a calling shell stops its script too.
+[[noreturn]] void die_of(int signal);
+
+}  // namespace nicasim::testbed

@@ -1,0 +1,122 @@
+#include "sim/testbed/simulator/node.h"
+
+#include <sys/socket.h>
+
+#include <map>
+
+#include "driver/abi/unix_socket.h"
+#include "sim/core/system_error.h"
+
+namespace nicasim::testbed {
+namespace {
+
+// Between the adapter and the FPGA, on the same card.
+constexpr fabric::LinkConfig kCardLink{.latency = std::chrono::nanoseconds(100)};
+
+// Gives each direction losses of its own.
+fabric::LinkConfig network_link(const TestbedConfig& config, std::size_t index) {
+  fabric::LinkConfig link = config.network;
+  link.seed ^= index * 0x9e3779b97f4a7c15;
+  return link;
+}
+
+UniqueFd listen_at(const std::filesystem::path& path) {
+  UniqueFd listener = listen_unix(path, SOCK_SEQPACKET | SOCK_NONBLOCK);
+  if (!listener) throw_errno("cannot listen at " + path.string());
+  return listener;
+}
+
+void capture(const NodeContext& context, fabric::Link& link, const std::string& name) {
+  if (context.capture == nullptr) return;
+  link.observe([&file = *context.capture, interface = context.capture->add_interface(name)](
+                   const Frame& frame, Time arrival, fabric::Link::Fate fate) {
+    if (fate == fabric::Link::Fate::kDelivered) file.write(interface, arrival, frame);
+  });
+}
+
+std::vector<hca::GidEntry> gid_table(const HostConfig& host,
+                                     const std::optional<NetworkStack>& stack) {
+  std::vector<hca::GidEntry> gids;
+  for (std::size_t i = 0; i < host.interfaces.size(); ++i) {
+    const InterfaceConfig& interface = host.interfaces[i];
+    for (const InterfaceAddress& entry : host.addresses_of(interface)) {
+      gids.push_back({entry.address, interface.vlan, stack ? stack->taps()[i].index : 0});
+    }
+  }
+  return gids;
+}
+
+hca::NeighbourResolver resolver_for(const std::vector<Neighbour>& neighbours) {
+  std::map<std::pair<std::optional<std::uint16_t>, wire::IpAddress>, wire::MacAddress> table;
+  for (const Neighbour& entry : neighbours) table[{entry.vlan, entry.address}] = entry.mac;
+  return [table](const hca::GidEntry& source, const wire::IpAddress& destination) {
+    const auto found = table.find({source.vlan, destination});
+    return found == table.end() ? std::nullopt : std::optional(found->second);
+  };
+}
+
+}  // namespace
+
+Node::Node(const NodeContext& context, std::size_t index, std::optional<NetworkStack> stack)
+    : host_(context.config.hosts[index]),
+      to_net_(context.scheduler, context.frame_numbers, network_link(context.config, index)) {
+  capture(context, to_net_, name() + ".to_net");
+  if (host_.has_fpga) add_fpga(context);
+  add_hca(context, std::move(stack));
+  if (!fpga_) return;
+
+  to_fpga_->connect(fpga_->from_host());
+  to_host_->connect(*hca_);
+  card_server_ = std::make_unique<CardServer>(
+      context.scheduler, listen_at(context.directory.card_socket(name())), *fpga_, *hca_);
+}
+
+void Node::add_fpga(const NodeContext& context) {
+  to_fpga_ = std::make_unique<fabric::Link>(context.scheduler, context.frame_numbers, kCardLink);
+  to_host_ = std::make_unique<fabric::Link>(context.scheduler, context.frame_numbers, kCardLink);
+  capture(context, *to_fpga_, name() + ".to_fpga");
+  capture(context, *to_host_, name() + ".to_host");
+  fpga_ = std::make_unique<fpga::FpgaDevice>(
+      context.rtl, context.scheduler, name(), context.config.fpga,
+      fpga::FpgaWiring{.to_host = *to_host_, .to_net = to_net_, .pause_host = [this](bool paused) {
+                         to_fpga_->set_paused(paused);
+                       }});
+}
+
+void Node::add_hca(const NodeContext& context, std::optional<NetworkStack> stack) {
+  hca::HcaConfig config{.host = name(),
+                        .mac = host_.mac,
+                        .mtu = static_cast<std::uint32_t>(context.config.network.mtu),
+                        .gids = gid_table(host_, stack),
+                        .timing = context.config.hca};
+  hca::HcaWiring wiring{.wire = fpga_ ? *to_fpga_ : to_net_,
+                        .listener = listen_at(context.directory.verbs_socket(name())),
+                        .resolve = resolver_for(context.config.neighbours_of(host_))};
+  if (stack) {
+    kernel_ = std::make_unique<KernelPort>(context.scheduler, std::move(*stack),
+                                           [this] { hca_->kernel_frames_ready(); });
+    wiring.to_kernel = [this](Frame frame) { kernel_->give(std::move(frame)); };
+    wiring.from_kernel = [this] { return kernel_->take(); };
+  }
+  hca_ = std::make_unique<hca::Hca>(context.scheduler, std::move(config), std::move(wiring));
+}
+
+FrameSink& Node::from_net() {
+  return fpga_ ? fpga_->from_net() : *hca_;
+}
+
+void Node::add_stats(Stats& stats, bool with_fpga_counters) {
+  const std::string prefix = "hosts." + name();
+  if (kernel_) stats.add(prefix + ".kernel", kernel_->counters());
+  stats.add(prefix + ".hca", hca_->counters());
+  stats.add(prefix + ".links.to_net", to_net_.counters());
+  if (!fpga_) return;
+
+  stats.add(prefix + ".links.to_fpga", to_fpga_->counters());
+  stats.add(prefix + ".links.to_host", to_host_->counters());
+  stats.cycles += fpga_->cycles();
+  stats.cycles_evaluated += fpga_->cycles_evaluated();
+  if (with_fpga_counters) stats.add(prefix + ".fpga", fpga_->read_counters());
+}
+
+}  // namespace nicasim::testbed

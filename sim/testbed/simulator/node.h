@@ -1,0 +1,62 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "sim/core/stats.h"
+#include "sim/fabric/link.h"
+#include "sim/fpga/fpga_device.h"
+#include "sim/hca/hca.h"
+#include "sim/testbed/config.h"
+#include "sim/testbed/run_directory.h"
+#include "sim/testbed/simulator/card_server.h"
+#include "sim/testbed/simulator/kernel_port.h"
+#include "sim/trace/pcapng_writer.h"
+
+namespace nicasim::testbed {
+
+// What the nodes of one simulator share. It must outlive them.
+struct NodeContext {
+  const TestbedConfig& config;
+  const RunDirectory& directory;
+  Scheduler& scheduler;
+  fpga::RtlContext& rtl;
+  fabric::FrameNumbers& frame_numbers;
+  trace::PcapngWriter* capture;  // may be null
+};
+
+// The hardware of one host:
+//
+//   kernel ── HCA ── to_fpga ──▶ FPGA ── to_net ──▶
+//                 ◀── to_host ──      ◀── from_net()
+class Node {
+ public:
+  Node(const NodeContext& context, std::size_t index, std::optional<NetworkStack> stack);
+
+  const std::string& name() const { return host_.name; }
+  fabric::Link& to_net() { return to_net_; }
+  FrameSink& from_net();
+  // Null for a host without namespaces.
+  KernelPort* kernel() { return kernel_.get(); }
+  const hca::Hca& hca() const { return *hca_; }
+
+  // The FPGA's counters are read over its bus, which RTL that has failed cannot do.
+  void add_stats(Stats& stats, bool with_fpga_counters);
+
+ private:
+  void add_fpga(const NodeContext& context);
+  void add_hca(const NodeContext& context, std::optional<NetworkStack> stack);
+
+  const HostConfig& host_;
+  fabric::Link to_net_;
+  std::unique_ptr<fabric::Link> to_fpga_;
+  std::unique_ptr<fabric::Link> to_host_;
+  std::unique_ptr<fpga::FpgaDevice> fpga_;
+  std::unique_ptr<KernelPort> kernel_;
+  std::unique_ptr<hca::Hca> hca_;
+  std::unique_ptr<CardServer> card_server_;
+};
+
+}  // namespace nicasim::testbed

@@ -1,0 +1,176 @@
+#include "sim/testbed/simulator/simulator.h"
+
+#include <sys/resource.h>
+#include <sys/socket.h>
+
+#include <cstring>
+#include <exception>
+
+#include "driver/abi/unix_socket.h"
+#include "sim/core/log.h"
+#include "sim/core/systemc_scheduler.h"
+#include "sim/fpga/rtl_context.h"
+#include "sim/testbed/signals.h"
+#include "sim/testbed/simulator/node.h"
+
+namespace nicasim::testbed {
+namespace {
+
+// The far end of a lone host's cable.
+class LooseEnd : public FrameSink {
+ public:
+  void receive(Frame /*frame*/) override {}
+};
+
+// Each open device and completion channel of each program costs descriptors here.
+void raise_descriptor_limit() {
+  rlimit limit{};
+  if (::getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
+  limit.rlim_cur = limit.rlim_max;
+  ::setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+class Simulator {
+ public:
+  Simulator(const TestbedConfig& config, const Outputs& outputs, const RunDirectory& directory,
+            std::vector<NetworkStack> stacks, UniqueFd launcher)
+      : outputs_(outputs),
+        directory_(directory),
+        launcher_(std::move(launcher)),
+        rtl_(outputs.waves ? std::optional(directory.path() / "waves.fst") : std::nullopt) {
+    if (outputs.pcap) capture_.emplace(directory.path() / "wire.pcapng");
+    const NodeContext context{config, directory,      scheduler_,
+                              rtl_,   frame_numbers_, capture_ ? &*capture_ : nullptr};
+    for (std::size_t index = 0; index < config.hosts.size(); ++index) {
+      nodes_.push_back(std::make_unique<Node>(
+          context, index, stacks.empty() ? std::nullopt : std::optional(std::move(stacks[index]))));
+    }
+    if (nodes_.size() == 1) {
+      nodes_[0]->to_net().connect(loose_end_);
+    } else {
+      nodes_[0]->to_net().connect(nodes_[1]->from_net());
+      nodes_[1]->to_net().connect(nodes_[0]->from_net());
+    }
+  }
+
+  void run() {
+    const auto launcher_watch = scheduler_.watch(launcher_.get(), [this] { obey_launcher(); });
+    const auto signal_watch = scheduler_.watch(signals_.fd(), [this] {
+      if (const int signal = signals_.take(); signal != 0 && signal != SIGCHLD) {
+        throw std::runtime_error(fmt::format("the simulator received {}", signal_name(signal)));
+      }
+    });
+    tell_launcher(SimulatorMessage::kStarted);
+    scheduler_.run_until([this] {
+      if (drain_ != Drain::kNone) follow_drain();
+      if (capture_ && scheduler_.quiet()) capture_->flush();
+      return stopping_;
+    });
+  }
+
+  // Tries every output, so that one failure does not cost the others.
+  void complete_outputs(bool after_failure) {
+    std::exception_ptr failure;
+    const auto attempt = [&](const auto& step) {
+      try {
+        step();
+      } catch (const std::exception&) {
+        if (!failure) failure = std::current_exception();
+      }
+    };
+    attempt([&] { rtl_.close_waves(); });
+    if (outputs_.directory) attempt([&] { save_stats(!after_failure); });
+    if (capture_) attempt([&] { capture_->close(); });
+    if (failure && !after_failure) std::rethrow_exception(failure);
+  }
+
+ private:
+  enum class Drain { kNone, kBacklog, kHardware };
+
+  void tell_launcher(SimulatorMessage::Kind kind) {
+    send_with_fds(launcher_.get(), bytes_of(SimulatorMessage{kind, scheduler_.now()}));
+  }
+
+  void obey_launcher() {
+    SimulatorMessage message{};
+    if (::recv(launcher_.get(), &message, sizeof message, 0) <= 0) {
+      stopping_ = true;
+    } else if (message.kind == SimulatorMessage::kDrain) {
+      start_drain();
+    } else if (message.kind == SimulatorMessage::kDescribe) {
+      describe_queue_pairs();
+    }
+  }
+
+  void describe_queue_pairs() {
+    for (const auto& node : nodes_) {
+      for (const std::string& line : node->hca().describe_queue_pairs()) log_line(line);
+    }
+    tell_launcher(SimulatorMessage::kDescribed);
+  }
+
+  void start_drain() {
+    drain_ = Drain::kBacklog;
+    backlog_ends_.clear();
+    for (const auto& node : nodes_) {
+      if (KernelPort* const port = node->kernel()) {
+        backlog_ends_[port] = port->backlog() + port->frames_taken();
+      }
+    }
+  }
+
+  void follow_drain() {
+    if (drain_ == Drain::kBacklog) {
+      for (const auto& [port, end] : backlog_ends_) {
+        if (port->frames_taken() < end) return;
+      }
+      drain_ = Drain::kHardware;
+      tell_launcher(SimulatorMessage::kBacklogSent);
+    }
+    if (!scheduler_.quiet()) return;
+    for (const auto& [port, end] : backlog_ends_) {
+      if (port->backlog() != 0) return;
+    }
+    drain_ = Drain::kNone;
+    tell_launcher(SimulatorMessage::kDrained);
+  }
+
+  void save_stats(bool with_fpga_counters) {
+    Stats stats{.simulated_time = scheduler_.now()};
+    for (const auto& node : nodes_) node->add_stats(stats, with_fpga_counters);
+    write_stats(directory_.path() / "stats.json", stats);
+  }
+
+  const Outputs& outputs_;
+  const RunDirectory& directory_;
+  UniqueFd launcher_;
+  Signals signals_;
+
+  SystemcScheduler scheduler_;
+  fpga::RtlContext rtl_;
+  fabric::FrameNumbers frame_numbers_;
+  std::optional<trace::PcapngWriter> capture_;
+  LooseEnd loose_end_;
+  std::vector<std::unique_ptr<Node>> nodes_;
+
+  Drain drain_ = Drain::kNone;
+  std::map<KernelPort*, std::uint64_t> backlog_ends_;
+  bool stopping_ = false;
+};
+
+}  // namespace
+
+void simulate(const TestbedConfig& config, const Outputs& outputs, const RunDirectory& directory,
+              std::vector<NetworkStack> stacks, UniqueFd launcher) {
+  raise_descriptor_limit();
+  Simulator simulator(config, outputs, directory, std::move(stacks), std::move(launcher));
+  try {
+    simulator.run();
+  } catch (const std::exception&) {
+    simulator.complete_outputs(/*after_failure=*/true);
+    throw;
+  }
+  simulator.complete_outputs(/*after_failure=*/false);
+}
+
+}  // namespace nicasim::testbed

@@ -1,0 +1,36 @@
+// The simulator process: all the hardware of a testbed, on one thread.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "driver/abi/unique_fd.h"
+#include "sim/testbed/config.h"
+#include "sim/testbed/hosts/network_stack.h"
+#include "sim/testbed/run_directory.h"
+
+namespace nicasim::testbed {
+
+// What the launcher and the simulator say to each other over a SOCK_SEQPACKET pair.
+struct SimulatorMessage {
+  enum Kind : std::uint64_t {
+    // To the simulator:
+    kDrain,
+    kDescribe,  // log what each queue pair waits for
+    // From it:
+    kStarted,
+    kBacklogSent,  // the frames that the kernels had queued at kDrain are on their way
+    kDrained,      // and now no hardware has work
+    kDescribed,
+  };
+
+  Kind kind;
+  Time now;
+};
+
+// Simulates until the launcher hangs up, then completes the outputs, as it also does when the
+// run fails. `stacks` has one entry for each host, or none. Throws on any failure.
+void simulate(const TestbedConfig& config, const Outputs& outputs, const RunDirectory& directory,
+              std::vector<NetworkStack> stacks, UniqueFd launcher);
+
+}  // namespace nicasim::testbed
