@@ -1,1 +1,57 @@
 """Fixtures of the system tests, which drive the built programs as a user would."""
+
+import os
+import shutil
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from launcher import Nicasim, RunningTestbed
+from support import BUILD, program
+
+NOBODY = 65534
+# Some machines keep /dev/net/tun for root, so this user gets a node in a private mount namespace.
+AS_NOBODY = ["unshare", "--mount", "sh", "-c",
+             'mount -t tmpfs none /dev/net && mknod -m 666 /dev/net/tun c 10 200 && exec "$@"', "sh",
+             "setpriv", f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-groups"]
+
+
+@pytest.fixture
+def nicasim(tmp_path_factory):
+    """`nicasim.run("--on", "h0", "true")`. A process or temporary file left over is a failure."""
+    command = Nicasim([program("nicasim")], tmp_path_factory.mktemp("tmpdir"))
+    yield command
+    command.assert_clean()
+
+
+@pytest.fixture
+def up(nicasim, tmp_path_factory):
+    """`up("--loss", "0.1")` starts a testbed that lasts until the test ends."""
+    started = []
+
+    def start(*options):
+        started.append(RunningTestbed(nicasim, tmp_path_factory.mktemp("testbed"), options))
+        return started[-1]
+
+    yield start
+    for testbed in started:
+        nicasim("down", testbed.directory, status=None)
+
+
+@pytest.fixture
+def unprivileged():
+    """Like `nicasim`, but never as root, and from a copy of the build whose path has a space."""
+    with tempfile.TemporaryDirectory(prefix="nicasim test ") as name:
+        home = Path(name)
+        for folder in ("bin", "lib"):
+            shutil.copytree(BUILD / folder, home / folder, symlinks=True)
+        (home / "tmp").mkdir()
+        words = [home / "bin/nicasim"]
+        if os.geteuid() == 0:
+            for path in (home, *home.rglob("*")):
+                os.chown(path, NOBODY, NOBODY, follow_symlinks=False)
+            words = [*AS_NOBODY, "env", "--chdir", home, *words]
+        command = Nicasim(words, home / "tmp")
+        yield command
+        command.assert_clean()

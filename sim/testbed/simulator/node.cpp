@@ -105,7 +105,7 @@ FrameSink& Node::from_net() {
   return fpga_ ? fpga_->from_net() : *hca_;
 }
 
-void Node::add_stats(Stats& stats, bool with_fpga_counters) {
+void Node::add_stats(Stats& stats) {
   const std::string prefix = "hosts." + name();
   if (kernel_) stats.add(prefix + ".kernel", kernel_->counters());
   stats.add(prefix + ".hca", hca_->counters());
@@ -116,7 +116,7 @@ void Node::add_stats(Stats& stats, bool with_fpga_counters) {
   stats.add(prefix + ".links.to_host", to_host_->counters());
   stats.cycles += fpga_->cycles();
   stats.cycles_evaluated += fpga_->cycles_evaluated();
-  if (with_fpga_counters) stats.add(prefix + ".fpga", fpga_->read_counters());
+  stats.add(prefix + ".fpga", fpga_->read_counters());
 }
 
 }  // namespace nicasim::testbed

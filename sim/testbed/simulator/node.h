@@ -42,8 +42,8 @@ class Node {
   KernelPort* kernel() { return kernel_.get(); }
   const hca::Hca& hca() const { return *hca_; }
 
-  // The FPGA's counters are read over its bus, which RTL that has failed cannot do.
-  void add_stats(Stats& stats, bool with_fpga_counters);
+  // For the end of a run.
+  void add_stats(Stats& stats);
 
  private:
   void add_fpga(const NodeContext& context);

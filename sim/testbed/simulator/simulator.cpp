@@ -79,7 +79,7 @@ class Simulator {
       }
     };
     attempt([&] { rtl_.close_waves(); });
-    if (outputs_.directory) attempt([&] { save_stats(!after_failure); });
+    if (outputs_.directory) attempt([&] { save_stats(); });
     if (capture_) attempt([&] { capture_->close(); });
     if (failure && !after_failure) std::rethrow_exception(failure);
   }
@@ -135,9 +135,9 @@ class Simulator {
     tell_launcher(SimulatorMessage::kDrained);
   }
 
-  void save_stats(bool with_fpga_counters) {
+  void save_stats() {
     Stats stats{.simulated_time = scheduler_.now()};
-    for (const auto& node : nodes_) node->add_stats(stats, with_fpga_counters);
+    for (const auto& node : nodes_) node->add_stats(stats);
     write_stats(directory_.path() / "stats.json", stats);
   }
 

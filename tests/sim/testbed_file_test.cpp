@@ -1,0 +1,99 @@
+#include <gmock/gmock.h>
+#include <sys/mman.h>
+
+#include "sim/testbed/config_file.h"
+#include "sim/testbed/text_file.h"
+
+namespace nicasim::testbed {
+namespace {
+
+using namespace std::chrono_literals;
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::ThrowsMessage;
+
+TestbedConfig read(const std::string& text) {
+  const UniqueFd file(::memfd_create("testbed", 0));
+  write_all(file.get(), text);
+  return read_testbed_file("/proc/self/fd/" + std::to_string(file.get()));
+}
+
+TEST(TestbedFileTest, ReadsEveryKey) {
+  const TestbedConfig config = read(R"(format_version = 1
+      seed = 9
+      network = {mtu = 1500, link_delay = "2us", loss = 1}
+      hca = {doorbell = "1ns", pcie_latency = "2ns", per_packet = "3ns", pcie_gbps = 63.5}
+      fpga = {ikernels = ["echo", "mine/x.so", "/y.so"], skip_idle = false}
+      [[host]]
+      name = "a"
+      fpga = "none"
+      mac = "02:11:22:33:44:55"
+      interface = "ens1"
+      addresses = ["198.51.100.1/30"]
+      [[host.vlan]]
+      id = 7
+      addresses = ["2001:db8:7::1"])");
+  EXPECT_EQ(config.network.seed, 9);
+  EXPECT_EQ(config.network.mtu, 1500);
+  EXPECT_EQ(config.network.latency, 2us);
+  EXPECT_EQ(config.network.loss, 1.0);
+  EXPECT_EQ(config.hca.doorbell, 1ns);
+  EXPECT_EQ(config.hca.pcie_latency, 2ns);
+  EXPECT_EQ(config.hca.per_packet, 3ns);
+  EXPECT_EQ(config.hca.pcie_gbps, 63.5);
+  EXPECT_THAT(config.fpga.ikernels, ElementsAre("echo", "/proc/self/fd/mine/x.so", "/y.so"));
+  EXPECT_FALSE(config.fpga.skip_idle);
+
+  ASSERT_EQ(config.hosts.size(), 1);
+  const HostConfig& host = config.hosts[0];
+  EXPECT_EQ(host.name, "a");
+  EXPECT_FALSE(host.has_fpga);
+  EXPECT_EQ(host.mac.to_string(), "02:11:22:33:44:55");
+  ASSERT_EQ(host.interfaces.size(), 2);
+  EXPECT_EQ(host.interfaces[0].addresses.at(0).prefix_length, 30);
+  EXPECT_EQ(host.interfaces[1].name, "ens1.7");
+  EXPECT_EQ(host.interfaces[1].addresses.at(0).address.to_string(), "2001:db8:7::1");
+  EXPECT_EQ(host.interfaces[1].addresses.at(0).prefix_length, 64);
+}
+
+TEST(TestbedFileTest, AcceptsAByteOrderMarkAndWindowsLineEnds) {
+  const TestbedConfig config = read("\xef\xbb\xbf" "format_version = 1\r\n[network]\r\nmtu = 1500\r\n");
+  EXPECT_EQ(config.network.mtu, 1500);
+  EXPECT_EQ(config.hosts.size(), 2);
+}
+
+TEST(TestbedFileTest, MistakesNameTheLineAndTheKey) {
+  const std::pair<std::string, std::string> cases[] = {
+      {"[network]\nlink-delay = '1us'", ":3: network.link-delay: unknown key; did you mean 'link_delay'?"},
+      {"[[hosts]]", ":2: hosts: unknown key; did you mean 'host'?"},
+      {"mtu = 1500", ":2: mtu: unknown key; the keys here are format_version, seed, network"},
+      {"[network]\nmtu = '1500'", ":3: network.mtu: expected a whole number"},
+      {"[network]\nloss = true", ":3: network.loss: expected a number"},
+      {"[hca]\ndoorbell = '5'", ":3: hca.doorbell: '5' is not a time"},
+      {"[hca]\npcie_gbps = nan", ":3: hca.pcie_gbps: nan is not between"},
+      {"[hca]\ndoorbell = 5ns", ":3: "},
+      {"[host]", ":2: host: expected sections [[host]]"},
+      {"[[host]]\nname = '../x'", ":3: host.name: '../x' is not"},
+      {"[[host]]\nname = ''", ":3: host.name: '' is not"},
+      {"[[host]]\nmac = '01:00:00:00:00:01'", ":3: host.mac: 01:00:00:00:00:01 is not a unicast"},
+      {"[[host]]\naddresses = [\n'192.0.2.1',\n'192.0.2.9/33']", ":5: host.addresses: the prefix"},
+      {"[[host]]\n[[host.vlan]]", ":3: host.vlan.id: missing"},
+      {"[[host]]\nvlan = [{id = 4095}]", ":3: host.vlan.id: 4095 is not between 1 and 4094"},
+      {"[[host]]\nvlan = [{id = 4}, {id = 4}]", "h0 has VLAN 4 already"},
+      {"[[host]]\n[[host]]\naddresses = ['192.0.2.1']", ":3: host: the address 192.0.2.1 is used twice, by h0 and by h1"},
+      {"[[host]]\n[[host]]\n[[host]]", ":4: host: 3 hosts need a switch"},
+  };
+  for (const auto& mistake : cases) {
+    EXPECT_THAT([&] { read("format_version = 1\n" + mistake.first); },
+                ThrowsMessage<std::invalid_argument>(HasSubstr(mistake.second)));
+  }
+}
+
+TEST(TestbedFileTest, TheVersionIsCheckedFirst) {
+  EXPECT_THAT([] { read(""); }, ThrowsMessage<std::invalid_argument>(HasSubstr("write 'format_version = 1'")));
+  EXPECT_THAT([] { read("switch = 1\nformat_version = 2"); },
+              ThrowsMessage<std::invalid_argument>(HasSubstr(":2: format_version: this nicasim reads version 1")));
+}
+
+}  // namespace
+}  // namespace nicasim::testbed
