@@ -15,6 +15,7 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr const char* kSockets = ".nicasim-sockets";
+constexpr std::uintmax_t kFstHeaderBytes = 330;
 
 fs::path create_temporary() {
   const char* const chosen = std::getenv("TMPDIR");
@@ -51,13 +52,20 @@ RunDirectory::RunDirectory(const std::optional<fs::path>& out)
   // A machine that crashed may have left sockets, and old numbers must not pass for this run's.
   std::error_code reported_below;
   fs::remove_all(path_ / kSockets, reported_below);
-  fs::remove(path_ / "stats.json", reported_below);
+  fs::remove(stats_file(), reported_below);
   checked(::mkdir((path_ / kSockets).c_str(), 0700), "cannot write in " + path_.string());
 }
 
 void RunDirectory::clean_up() const {
   std::error_code ignored;
   fs::remove_all(temporary_ ? path_ : path_ / kSockets, ignored);
+
+  // The FST writer keeps signal names in a side file until it closes, and writes in large blocks.
+  const fs::path names = waves_file().string() + ".hier";
+  if (fs::exists(names, ignored) && fs::file_size(waves_file(), ignored) <= kFstHeaderBytes) {
+    fs::remove(names, ignored);
+    fs::remove(waves_file(), ignored);
+  }
 }
 
 fs::path RunDirectory::verbs_socket(const std::string& host) const {

@@ -21,10 +21,13 @@ class RunDirectory {
   // Leaves the lock and the cleaning to a child process.
   void release() { lock_.reset(); }
 
-  // Removes the sockets, and the whole directory if it is temporary.
+  // Removes the sockets and a waveform that was cut off empty, or all of a temporary directory.
   void clean_up() const;
 
   const std::filesystem::path& path() const { return path_; }
+  std::filesystem::path stats_file() const { return path_ / "stats.json"; }
+  std::filesystem::path waves_file() const { return path_ / "waves.fst"; }
+  std::filesystem::path capture_file() const { return path_ / "wire.pcapng"; }
   std::filesystem::path verbs_socket(const std::string& host) const;
   std::filesystem::path card_socket(const std::string& host) const;
 

@@ -57,14 +57,17 @@ TEST(TestbedFileTest, ReadsEveryKey) {
 }
 
 TEST(TestbedFileTest, AcceptsAByteOrderMarkAndWindowsLineEnds) {
-  const TestbedConfig config = read("\xef\xbb\xbf" "format_version = 1\r\n[network]\r\nmtu = 1500\r\n");
+  const TestbedConfig config = read(
+      "\xef\xbb\xbf"
+      "format_version = 1\r\n[network]\r\nmtu = 1500\r\n");
   EXPECT_EQ(config.network.mtu, 1500);
   EXPECT_EQ(config.hosts.size(), 2);
 }
 
 TEST(TestbedFileTest, MistakesNameTheLineAndTheKey) {
   const std::pair<std::string, std::string> cases[] = {
-      {"[network]\nlink-delay = '1us'", ":3: network.link-delay: unknown key; did you mean 'link_delay'?"},
+      {"[network]\nlink-delay = '1us'",
+       ":3: network.link-delay: unknown key; did you mean 'link_delay'?"},
       {"[[hosts]]", ":2: hosts: unknown key; did you mean 'host'?"},
       {"mtu = 1500", ":2: mtu: unknown key; the keys here are format_version, seed, network"},
       {"[network]\nmtu = '1500'", ":3: network.mtu: expected a whole number"},
@@ -80,7 +83,8 @@ TEST(TestbedFileTest, MistakesNameTheLineAndTheKey) {
       {"[[host]]\n[[host.vlan]]", ":3: host.vlan.id: missing"},
       {"[[host]]\nvlan = [{id = 4095}]", ":3: host.vlan.id: 4095 is not between 1 and 4094"},
       {"[[host]]\nvlan = [{id = 4}, {id = 4}]", "h0 has VLAN 4 already"},
-      {"[[host]]\n[[host]]\naddresses = ['192.0.2.1']", ":3: host: the address 192.0.2.1 is used twice, by h0 and by h1"},
+      {"[[host]]\n[[host]]\naddresses = ['192.0.2.1']",
+       ":3: host: the address 192.0.2.1 is used twice, by h0 and by h1"},
       {"[[host]]\n[[host]]\n[[host]]", ":4: host: 3 hosts need a switch"},
   };
   for (const auto& mistake : cases) {
@@ -90,9 +94,11 @@ TEST(TestbedFileTest, MistakesNameTheLineAndTheKey) {
 }
 
 TEST(TestbedFileTest, TheVersionIsCheckedFirst) {
-  EXPECT_THAT([] { read(""); }, ThrowsMessage<std::invalid_argument>(HasSubstr("write 'format_version = 1'")));
+  EXPECT_THAT([] { read(""); },
+              ThrowsMessage<std::invalid_argument>(HasSubstr("write 'format_version = 1'")));
   EXPECT_THAT([] { read("switch = 1\nformat_version = 2"); },
-              ThrowsMessage<std::invalid_argument>(HasSubstr(":2: format_version: this nicasim reads version 1")));
+              ThrowsMessage<std::invalid_argument>(
+                  HasSubstr(":2: format_version: this nicasim reads version 1")));
 }
 
 }  // namespace

@@ -13,8 +13,8 @@ from support import BUILD, program
 NOBODY = 65534
 # Some machines keep /dev/net/tun for root, so this user gets a node in a private mount namespace.
 AS_NOBODY = ["unshare", "--mount", "sh", "-c",
-             'mount -t tmpfs none /dev/net && mknod -m 666 /dev/net/tun c 10 200 && exec "$@"', "sh",
-             "setpriv", f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-groups"]
+             'mount -t tmpfs none /dev/net && mknod -m 666 /dev/net/tun c 10 200 && exec "$@"',
+             "sh", "setpriv", f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-groups"]
 
 
 @pytest.fixture

@@ -104,7 +104,10 @@ import hashlib, socket
 stream = socket.create_server(("", 7000)).accept()[0].makefile("rb")
 print(hashlib.sha256(stream.read()).hexdigest())
 """)
-    sender = python("import socket as s; s.create_connection(('h0', 7000)).sendfile(open('data', 'rb'))")
+    sender = python("""
+import socket
+socket.create_connection(("h0", 7000)).sendfile(open("data", "rb"))
+""")
     result = nicasim.run(*options, "--out", ".", "--on", "h0", receiver, "--on", "h1", sender,
                          cwd=tmp_path)
     assert result.stdout.strip() == hashlib.sha256(data).hexdigest()
@@ -177,7 +180,8 @@ def test_a_testbed_file_sets_names_addresses_and_vlans(nicasim, tmp_path):
 
 def test_four_testbeds_run_at_once_for_an_ordinary_user(unprivileged):
     script = f"id -u; {require_tool('ip')} link set eth0 mtu 1400 && {ping('h0')} && cat"
-    runs = [unprivileged.start("run", "--on", "h1", script, stdin=subprocess.PIPE) for _ in range(4)]
+    runs = [unprivileged.start("run", "--on", "h1", script, stdin=subprocess.PIPE)
+            for _ in range(4)]
     for run in runs:
         assert run.stdout.readline() not in ("0\n", ""), run.stderr.read()
     assert len(unprivileged.pids("nicasim-sim")) == 4

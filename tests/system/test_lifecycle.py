@@ -80,7 +80,7 @@ def test_a_killed_simulator_leaves_the_capture_so_far(nicasim, traced_run, tmp_p
     status, stderr = finish(traced_run)
     assert status == 125 and "the simulator was ended by SIGKILL" in stderr
     assert_capture_has_the_ping(tmp_path)
-    assert sorted(os.listdir(tmp_path)) == ["waves.fst", "wire.pcapng"]
+    assert os.listdir(tmp_path) == ["wire.pcapng"]
 
 
 def test_a_timeout_gives_124_and_ends_even_a_stubborn_command(nicasim, tmp_path):
@@ -100,7 +100,8 @@ def test_a_full_disk_is_a_fault_that_names_the_file(nicasim, tmp_path):
 def test_an_unknown_ikernel_stops_run_and_up_before_any_command(nicasim, tmp_path):
     result = nicasim.run("--ikernel", "nonesuch", "--on", "h0", "echo ran", status=125)
     assert "nonesuch" in result.stderr and result.stdout == ""
-    assert "nonesuch" in nicasim("up", "--ikernel", "nonesuch", "--out", tmp_path, status=125).stderr
+    result = nicasim("up", "--ikernel", "nonesuch", "--out", tmp_path, status=125)
+    assert "nonesuch" in result.stderr
     assert os.listdir(tmp_path) == ["nicasim.log"]
 
 
@@ -161,8 +162,8 @@ def test_an_idle_testbed_is_never_woken(nicasim, up):
     testbed.exec("h1", require_tool("ping"), "-c1", "-w200", "h0")
 
     def activity():
-        threads = [task for pid in nicasim.processes() for task in Path(f"/proc/{pid}/task").iterdir()]
-        return [(task / "schedstat").read_text() for task in threads]
+        return [thread.read_text() for pid in nicasim.processes()
+                for thread in Path(f"/proc/{pid}").glob("task/*/schedstat")]
 
     def sleeps_for_a_second():
         before = activity()

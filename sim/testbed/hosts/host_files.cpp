@@ -5,6 +5,7 @@
 
 #include "driver/abi/environment.h"
 #include "sim/testbed/hosts/mounts.h"
+#include "sim/testbed/installation.h"
 #include "sim/testbed/text_file.h"
 
 namespace nicasim::testbed {
@@ -33,6 +34,8 @@ void mount_run() {
   // nscd would answer from the machine's own /etc/hosts.
   const fs::path manager_socket = abi::kDefaultManagerSocket;
   make_extensible("/run", {manager_socket.filename(), fs::path(kScratch).filename(), "nscd"});
+  fs::create_directory(kScratch);
+  fs::create_symlink(installed_file("lib"), kHostLibraryLink);
   if (!fs::equivalent(manager_socket.parent_path(), "/run")) {
     make_extensible(manager_socket.parent_path(), {manager_socket.filename()});
   }
@@ -78,7 +81,7 @@ void describe_port(const fs::path& port, const TestbedConfig& testbed, const Hos
 
 void describe_pci_device(const fs::path& pci) {
   write_attribute(pci / "vendor", "0x0000");
-  write_attribute(pci / "device", "0x0000");
+  write_attribute(pci / "device", "0x4e49");
   write_attribute(pci / "numa_node", "-1");
   write_text(pci / "local_cpulist", read_text("/sys/devices/system/cpu/online"));
 

@@ -16,7 +16,7 @@ namespace nicasim::testbed {
 namespace {
 
 // Covers the time a busy machine may take to schedule the thread that empties the TAP.
-constexpr std::uint32_t kTapQueueFrames = 32768;
+constexpr std::uint32_t kTapQueueFrames = 32767;  // the most that every kernel allows
 constexpr std::size_t kLeastIpv6Mtu = 1280;
 
 UniqueFd create_tap(const std::string& name) {

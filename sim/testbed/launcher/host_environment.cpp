@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 
 #include "driver/abi/environment.h"
+#include "sim/testbed/hosts/host_files.h"
+#include "sim/testbed/installation.h"
 
 namespace nicasim::testbed {
 namespace {
@@ -39,18 +41,17 @@ std::string loopback_aliases(const TestbedConfig& config) {
 
 }  // namespace
 
-fs::path installed_file(const fs::path& relative) {
-  fs::path path = fs::read_symlink("/proc/self/exe").parent_path().parent_path() / relative;
-  if (fs::exists(path)) return path;
-  throw std::runtime_error(fmt::format("{} is missing: run scripts/build", path.string()));
-}
-
 HostEnvironment::HostEnvironment(const TestbedConfig& config, const RunDirectory& directory)
     : config_(config), directory_(directory), preloads_{installed_file("lib/libnicasim-verbs.so")} {
-  if (!config.namespaces) preloads_.push_back(installed_file("lib/libnicasim-names.so"));
-  if (preloads_[0].string().find(':') != std::string::npos) {
+  fs::path& driver = preloads_.front();
+  if (config.namespaces) {
+    if (driver.string().find_first_of(" :") != std::string::npos)
+      driver = kHostLibraryLink / driver.filename();
+  } else if (driver.string().find(':') != std::string::npos) {
     throw std::runtime_error(fmt::format(
-        "{} cannot be preloaded: move nicasim to a path without a colon", preloads_[0].string()));
+        "{} cannot be preloaded: move nicasim to a path without a colon", driver.string()));
+  } else {
+    preloads_.push_back(installed_file("lib/libnicasim-names.so"));
   }
 }
 

@@ -8,9 +8,6 @@
 
 namespace nicasim::testbed {
 
-// A file of this installation, such as "bin/nica-manager". Throws if it is missing.
-std::filesystem::path installed_file(const std::filesystem::path& relative);
-
 // What a program needs in its environment to find its host's adapter.
 class HostEnvironment {
  public:

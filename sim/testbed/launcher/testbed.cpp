@@ -10,6 +10,7 @@
 #include "driver/abi/unix_socket.h"
 #include "sim/core/log.h"
 #include "sim/core/system_error.h"
+#include "sim/testbed/installation.h"
 #include "sim/testbed/launcher/process.h"
 #include "sim/testbed/launcher/readiness.h"
 

@@ -114,9 +114,9 @@ void Node::add_stats(Stats& stats) {
 
   stats.add(prefix + ".links.to_fpga", to_fpga_->counters());
   stats.add(prefix + ".links.to_host", to_host_->counters());
+  stats.add(prefix + ".fpga", fpga_->read_counters());
   stats.cycles += fpga_->cycles();
   stats.cycles_evaluated += fpga_->cycles_evaluated();
-  stats.add(prefix + ".fpga", fpga_->read_counters());
 }
 
 }  // namespace nicasim::testbed

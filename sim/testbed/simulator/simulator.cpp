@@ -37,8 +37,8 @@ class Simulator {
       : outputs_(outputs),
         directory_(directory),
         launcher_(std::move(launcher)),
-        rtl_(outputs.waves ? std::optional(directory.path() / "waves.fst") : std::nullopt) {
-    if (outputs.pcap) capture_.emplace(directory.path() / "wire.pcapng");
+        rtl_(outputs.waves ? std::optional(directory.waves_file()) : std::nullopt) {
+    if (outputs.pcap) capture_.emplace(directory.capture_file());
     const NodeContext context{config, directory,      scheduler_,
                               rtl_,   frame_numbers_, capture_ ? &*capture_ : nullptr};
     for (std::size_t index = 0; index < config.hosts.size(); ++index) {
@@ -138,7 +138,7 @@ class Simulator {
   void save_stats() {
     Stats stats{.simulated_time = scheduler_.now()};
     for (const auto& node : nodes_) node->add_stats(stats);
-    write_stats(directory_.path() / "stats.json", stats);
+    write_stats(directory_.stats_file(), stats);
   }
 
   const Outputs& outputs_;

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <filesystem>
+#include <stdexcept>
+
+namespace nicasim::testbed {
+
+// A part of this installation, such as "bin/nica-manager", wherever the tree has been moved.
+inline std::filesystem::path installed_file(const std::filesystem::path& relative) {
+  auto path =
+      std::filesystem::read_symlink("/proc/self/exe").parent_path().parent_path() / relative;
+  if (std::filesystem::exists(path)) return path;
+  throw std::runtime_error(path.string() + " is missing: run scripts/build");
+}
+
+}  // namespace nicasim::testbed
