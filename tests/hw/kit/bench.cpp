@@ -1,0 +1,211 @@
+#include "tests/hw/kit/bench.h"
+
+#include <fmt/core.h>
+#include <verilated.h>
+
+#include <algorithm>
+#include <stdexcept>
+
+#include "sim/fpga/hardware_counters.h"
+
+namespace nicasim::hwtest {
+namespace {
+
+// A queue holds 512 beats, and a class is congested once half of its queue is used.
+constexpr std::size_t kClassWindowBeats = 240;
+constexpr std::size_t kQueueWindowBeats = 480;
+
+constexpr Cycle kStepCycles = 16;
+constexpr Cycle kQuietCycles = 2000;
+constexpr Cycle kHungCycles = 200'000;
+
+std::unique_ptr<fpga::RtlContext> make_context(const BenchConfig& config) {
+  auto rtl = std::make_unique<fpga::RtlContext>(config.waves);
+  if (config.power_up_seed) {
+    constexpr int kRandomBits = 2;
+    rtl->verilated().randReset(kRandomBits);
+    rtl->verilated().randSeed(*config.power_up_seed);
+  }
+  return rtl;
+}
+
+void compare(Counters actual, Counters expected, std::vector<std::string>& errors) {
+  for (const auto& [name, value] : actual) expected.try_emplace(name, 0);
+  for (const auto& [name, value] : expected) {
+    if (actual[name] == value) continue;
+    errors.push_back(fmt::format("{} is {}, expected {}", name, actual[name], value));
+  }
+}
+
+Counters named_with(std::string_view part, Counters counters) {
+  std::erase_if(counters,
+                [&](const auto& entry) { return entry.first.find(part) == std::string::npos; });
+  return counters;
+}
+
+testing::AssertionResult verdict(const std::vector<std::string>& errors) {
+  constexpr std::size_t kShown = 12;
+  if (errors.empty()) return testing::AssertionSuccess();
+  auto failure = testing::AssertionFailure() << errors.size() << " errors";
+  for (std::size_t i = 0; i < std::min(kShown, errors.size()); ++i) failure << "\n  " << errors[i];
+  return failure;
+}
+
+}  // namespace
+
+std::vector<std::string> shipped_ikernels() {
+  return {"passthrough", "threshold", "echo"};
+}
+
+std::vector<std::string> all_ikernels() {
+  std::vector<std::string> names = shipped_ikernels();
+  names.emplace_back(NICASIM_ROGUE_PLUGIN);
+  return names;
+}
+
+Bench::Bench(const BenchConfig& config)
+    : rtl_(make_context(config)),
+      sources{{{config.gaps, 4 * config.seed}, {config.gaps, 4 * config.seed + 1}}},
+      sinks{{{config.stalls, 4 * config.seed + 2}, {config.stalls, 4 * config.seed + 3}}},
+      bridge(*rtl_,
+             {.ikernels = config.ikernels, .skip_idle = config.skip_idle, .design = config.design},
+             {.host = {sources[kToNet], sinks[kToHost]}, .net = {sources[kToHost], sinks[kToNet]}}),
+      reference(bridge.ikernels()),
+      card({[this](std::uint32_t address) { return bridge.read(address); },
+            [this](std::uint32_t address, std::uint32_t value) { bridge.write(address, value); }},
+           reference) {}
+
+Bench::Pending Bench::predict(Direction direction, Bytes frame) {
+  auto prediction = reference.process(direction, frame);
+  return {std::move(frame), std::move(prediction)};
+}
+
+std::uint32_t Bench::enqueue(Direction direction, Pending pending, Cycle not_before) {
+  // An odd factor gives distinct ids that use every bit.
+  const std::uint32_t id = ++offered_ * 0x9e3779b1;
+  if (pending.prediction) scoreboard.expect(id, std::move(*pending.prediction));
+  sources[direction].add(std::move(pending.frame), id, not_before);
+  return id;
+}
+
+std::uint32_t Bench::offer(Direction direction, Bytes frame, Cycle not_before) {
+  return enqueue(direction, predict(direction, std::move(frame)), not_before);
+}
+
+bool Bench::has_room_for(const Pending& pending) const {
+  if (!pending.prediction) return true;
+  const Route& route = pending.prediction->route;
+  const std::size_t own = beats_in(pending.frame.size());
+  const std::size_t in_class = scoreboard.beats_in_flight(route.out, route.traffic_class);
+  if (route.traffic_class == kBypassClass) return own + in_class <= kQueueWindowBeats;
+
+  std::size_t in_slots = 0;
+  for (unsigned c = 0; c < kBypassClass; ++c) in_slots += scoreboard.beats_in_flight(route.out, c);
+  return in_class <= kClassWindowBeats && own + in_slots <= kQueueWindowBeats;
+}
+
+void Bench::play(std::array<std::size_t, 2> counts, const FrameMaker& make,
+                 const std::function<void()>& meanwhile) {
+  const Cycle start = cycle();
+  std::array<std::size_t, 2> sent{};
+  std::array<std::optional<Pending>, 2> next;
+  while (sent != counts) {
+    for (const Direction direction : kDirections) {
+      for (auto& pending = next[direction]; sent[direction] < counts[direction];
+           ++sent[direction]) {
+        if (!pending) pending = predict(direction, make(direction, sent[direction]));
+        if (!has_room_for(*pending)) break;
+        enqueue(direction, std::move(*pending), 0);
+        pending.reset();
+      }
+    }
+    if (meanwhile) meanwhile();
+    run(kStepCycles);
+    if (quiet_cycles(start) > kHungCycles) {
+      throw std::runtime_error(
+          fmt::format("frames are stuck or lost: {}", matches_model().message()));
+    }
+  }
+  drain();
+}
+
+void Bench::play(std::size_t count, const FrameMaker& make,
+                 const std::function<void()>& meanwhile) {
+  play({count, count}, make, meanwhile);
+}
+
+void Bench::play(Direction direction, std::size_t count,
+                 const std::function<Bytes(std::size_t)>& make) {
+  std::array<std::size_t, 2> counts{};
+  counts[direction] = count;
+  play(counts, [&](Direction, std::size_t number) { return make(number); }, {});
+}
+
+void Bench::run(Cycle cycles) {
+  bridge.run_through(cycle() + cycles);
+  for (const Direction direction : kDirections) {
+    for (const Delivery& delivery : sinks[direction].take_deliveries()) {
+      scoreboard.observe(direction, delivery);
+    }
+  }
+}
+
+Cycle Bench::quiet_cycles(Cycle since) const {
+  for (const Direction direction : kDirections) {
+    for (const auto* transfers : {&sources[direction].transfers(), &sinks[direction].transfers()}) {
+      if (!transfers->empty()) since = std::max(since, transfers->back().cycle);
+    }
+  }
+  return cycle() - std::min(cycle(), since);
+}
+
+void Bench::drain() {
+  const Cycle start = cycle();
+  const auto inputs_empty = [&] { return sources[kToHost].empty() && sources[kToNet].empty(); };
+  while (quiet_cycles(start) < (inputs_empty() ? kQuietCycles : kHungCycles)) run(kQuietCycles / 4);
+}
+
+Counters Bench::counters() {
+  Counters counters = fpga::read_hardware_counters(bridge);
+  std::erase_if(counters, [](const auto& entry) { return entry.second == 0; });
+  return counters;
+}
+
+std::vector<std::string> Bench::settle() {
+  drain();
+  std::vector<std::string> errors = scoreboard.errors();
+  if (bridge.next_work() != fpga::kNever) errors.emplace_back("the FPGA does not become idle");
+  return errors;
+}
+
+testing::AssertionResult Bench::matches_model() {
+  std::vector<std::string> errors = settle();
+  if (const auto missing = scoreboard.missing(); !missing.empty()) {
+    errors.push_back(
+        fmt::format("{} frames are missing, {:#x} is one", missing.size(), missing[0]));
+  }
+
+  // The rogue's own events are about time, which the model knows nothing of.
+  Counters actual = counters();
+  for (const hw::Counter& event : rogue::kEvents)
+    actual.erase("slots.rogue." + std::string(event.name));
+  compare(actual, reference.counters(), errors);
+  return verdict(errors);
+}
+
+testing::AssertionResult Bench::accounts_for_every_frame() {
+  std::vector<std::string> errors = settle();
+  const Counters actual = counters();
+  compare(named_with(".received.", actual), named_with(".received.", reference.counters()), errors);
+  compare(named_with(".sent.", actual), scoreboard.sent(), errors);
+
+  std::uint64_t dropped = 0;
+  for (const auto& [name, value] : named_with(".drops.", actual)) dropped += value;
+  if (offered_ != scoreboard.delivered() + dropped) {
+    errors.push_back(fmt::format("of {} frames, {} left and {} are counted as dropped", offered_,
+                                 scoreboard.delivered(), dropped));
+  }
+  return verdict(errors);
+}
+
+}  // namespace nicasim::hwtest

@@ -1,0 +1,94 @@
+// An FPGA with a driver on every port, beside the reference model.
+#pragma once
+
+#include <gtest/gtest.h>
+
+#include <array>
+#include <filesystem>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "sim/fpga/bridge.h"
+#include "sim/fpga/rtl_context.h"
+#include "tests/hw/kit/card.h"
+#include "tests/hw/kit/scoreboard.h"
+#include "tests/hw/kit/streams.h"
+
+namespace nicasim::hwtest {
+
+// The slots of a bench, unless it is told otherwise. The first three are as in the synthesizable
+// top, and the rest are empty.
+enum SlotIndex : unsigned { kPassthroughSlot, kThresholdSlot, kEchoSlot, kRogueSlot, kEmptySlot };
+std::vector<std::string> shipped_ikernels();
+std::vector<std::string> all_ikernels();
+
+struct BenchConfig {
+  double gaps = 0;    // the probability of a gap after each input beat
+  double stalls = 0;  // of back-pressure in each cycle, on each output
+  std::uint64_t seed = 1;
+  bool skip_idle = true;
+  std::optional<int> power_up_seed;  // starts every register and memory with random bits
+  std::optional<std::filesystem::path> waves;
+  std::vector<std::string> ikernels = all_ikernels();
+  fpga::DesignFactory design = fpga::make_fpga_design;
+};
+
+class Bench {
+ public:
+  // Makes the frame of that number for a direction.
+  using FrameMaker = std::function<Bytes(Direction, std::size_t)>;
+
+  explicit Bench(const BenchConfig& config = {});
+
+  // Queues a frame at a port, whether or not the FPGA will have room for it. Returns its id.
+  std::uint32_t offer(Direction direction, Bytes frame, Cycle not_before = 0);
+  // Sends `count` frames each way, as fast as they can go while no queue gets congested, and
+  // drains. `meanwhile` is called every few cycles.
+  void play(std::size_t count, const FrameMaker& make, const std::function<void()>& meanwhile = {});
+  // The same in one direction.
+  void play(Direction direction, std::size_t count, const std::function<Bytes(std::size_t)>& make);
+
+  void run(Cycle cycles);
+  // Runs until the inputs are empty and no port has moved for a long while.
+  void drain();
+
+  // Drains. Then every frame and every counter must be as the model says.
+  testing::AssertionResult matches_model();
+  // Drains. Frames may have been dropped, but each must be in a `drops` counter, and the rest
+  // must have left whole and in order.
+  testing::AssertionResult accounts_for_every_frame();
+
+  // Those that are not 0.
+  Counters counters();
+  Cycle cycle() const { return bridge.cycle(); }
+
+ private:
+  struct Pending {
+    Bytes frame;
+    std::optional<Prediction> prediction;
+  };
+
+  Pending predict(Direction direction, Bytes frame);
+  bool has_room_for(const Pending& pending) const;
+  std::uint32_t enqueue(Direction direction, Pending pending, Cycle not_before);
+  void play(std::array<std::size_t, 2> counts, const FrameMaker& make,
+            const std::function<void()>& meanwhile);
+  Cycle quiet_cycles(Cycle since) const;
+  std::vector<std::string> settle();
+
+  std::unique_ptr<fpga::RtlContext> rtl_;
+  std::uint32_t offered_ = 0;
+
+ public:
+  std::array<StreamSource, 2> sources;  // by direction, like the sinks
+  std::array<StreamSink, 2> sinks;
+  fpga::Bridge bridge;
+  Reference reference;
+  Scoreboard scoreboard;
+  Card card;
+};
+
+}  // namespace nicasim::hwtest
