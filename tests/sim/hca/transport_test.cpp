@@ -1,0 +1,498 @@
+// What requester and responder do on the wire, with and without loss.
+
+#include <fcntl.h>
+
+#include <bit>
+#include <cstring>
+#include <random>
+
+#include "tests/sim/hca/rig.h"
+
+namespace nicasim::hca::test {
+namespace {
+
+using namespace std::chrono_literals;
+using ::testing::Each;
+using ::testing::ElementsAre;
+using ::testing::IsEmpty;
+using wire::Operation;
+using wire::Service;
+
+constexpr ibv_wc_status kOk = IBV_WC_SUCCESS;
+constexpr ibv_wc_status kFlushed = IBV_WC_WR_FLUSH_ERR;
+
+class Transport : public ::testing::Test, public Rig {};
+
+TEST_F(Transport, PadsEveryLengthAndTouchesNothingBeyondIt) {
+  connect();
+  for (const ibv_wr_opcode opcode : {IBV_WR_SEND, IBV_WR_RDMA_WRITE, IBV_WR_RDMA_READ}) {
+    const bool read = opcode == IBV_WR_RDMA_READ;
+    Node& target = read ? a : b;
+    for (std::uint32_t length = 1; length <= 130; ++length) {
+      std::fill_n(a.memory.begin(), 256, 0xaa);
+      std::fill_n(b.memory.begin(), 256, 0xbb);
+      if (opcode == IBV_WR_SEND) b.post_receive({b.range(0, 256)});
+      a.post(remote(opcode), {a.range(0, length)});
+      run();
+      ASSERT_THAT(a.statuses(), ElementsAre(kOk));
+      Buffer expected(length, read ? 0xbb : 0xaa);
+      expected.push_back(read ? 0xaa : 0xbb);
+      ASSERT_EQ(target.bytes(0, length + 1), expected);
+      const Buffer& frame = (read ? replies : requests).packets.back().frame;
+      ASSERT_EQ(frame[43] >> 4 & 3, -length % 4);
+      ASSERT_EQ(frame.size() % 4, 2);
+    }
+  }
+}
+
+TEST_F(Transport, GathersAndScattersAcrossPacketBoundaries) {
+  connect();
+  std::vector<ibv_sge> from;
+  std::vector<ibv_sge> to;
+  Buffer expected;
+  for (std::uint32_t i = 0; i < 32; ++i) {
+    from.push_back(a.range(1001 * i, 7 * i));
+    to.push_back(b.range(200 * i, 200));
+    const Buffer part = a.bytes(1001 * i, 7 * i);
+    expected.insert(expected.end(), part.begin(), part.end());
+  }
+  b.post_receive(to);
+  a.post({.opcode = IBV_WR_SEND_WITH_IMM, .notice = 0x11223344}, from);
+  run();
+  const ibv_wc completion = b.poll().at(0);
+  EXPECT_EQ(completion.byte_len, expected.size());
+  EXPECT_EQ(be32toh(completion.imm_data), 0x11223344);
+  EXPECT_EQ(b.bytes(0, expected.size()), expected);
+}
+
+TEST_F(Transport, AnAckWithCreditsCompletesAWrite) {
+  connect();
+  requests.lose({0});
+  a.post(remote(IBV_WR_RDMA_WRITE), {a.range(0, 8)});
+  run_for(10us);
+  Packet ack = forge({Service::kRc, Operation::kAcknowledge}, 0x100);
+  std::swap(ack.envelope.source, ack.envelope.destination);
+  std::swap(ack.envelope.source_mac, ack.envelope.destination_mac);
+  ack.headers.destination_qp = a.qp.number;
+  ack.headers.syndrome = 0x00;
+  inject(a, ack);
+  run();
+  EXPECT_THAT(a.statuses(), ElementsAre(kOk));
+  EXPECT_EQ(requests.packets.size(), 1);
+}
+
+TEST(Loss, OfAnyOnePacketOfAWriteIsRepaired) {
+  for (const std::uint32_t length : {8191, 8192, 8193, 65536}) {
+    for (std::size_t lost = 0; lost * 4096 < length; ++lost) {
+      Rig rig;
+      rig.connect(IBV_QPT_RC, {.mtu = IBV_MTU_4096});
+      rig.requests.lose({lost});
+      rig.a.post(rig.remote(IBV_WR_RDMA_WRITE), {rig.a.range(5, length)});
+      rig.run();
+      ASSERT_THAT(rig.a.statuses(), ElementsAre(kOk));
+      ASSERT_EQ(rig.b.bytes(0, length), rig.a.bytes(5, length));
+    }
+  }
+}
+
+TEST_F(Transport, AnAckPastALostReadResponseRepeatsTheRead) {
+  connect(IBV_QPT_RC, {.psn = 40, .timeout = 0});
+  replies.lose({0, 1});
+  a.post(remote(IBV_WR_RDMA_WRITE), {a.range(0, 8)});
+  a.post(remote(IBV_WR_RDMA_READ, 99), {a.range(8, 8)});
+  a.post(remote(IBV_WR_RDMA_WRITE), {a.range(0, 8)});
+  run();
+  EXPECT_THAT(requests.psns(), ElementsAre(40, 41, 42, 41, 42));
+  EXPECT_THAT(a.statuses(), ElementsAre(kOk, kOk, kOk));
+  EXPECT_EQ(a.bytes(8, 8), b.bytes(99, 8));
+}
+
+TEST_F(Transport, AReadResumesFromItsLostResponse) {
+  connect(IBV_QPT_RC, {.timeout = 0});
+  replies.lose({1});
+  a.post(remote(IBV_WR_RDMA_READ, 3), {a.range(0, 3000)});
+  run();
+  const wire::TransportHeaders& retry = requests.packets.at(1).headers;
+  EXPECT_EQ(retry.psn, 0x101);
+  EXPECT_EQ(retry.address, b.address(3 + 1024));
+  EXPECT_EQ(retry.length, 3000 - 1024);
+  EXPECT_THAT(a.statuses(), ElementsAre(kOk));
+  EXPECT_EQ(a.bytes(0, 3000), b.bytes(3, 3000));
+}
+
+TEST_F(Transport, SendsResumeAtTheOneThatFoundNoReceive) {
+  connect(IBV_QPT_RC, {.psn = 0, .rnr_timer = 12});
+  for (int i = 0; i < 8; ++i) a.post({.opcode = IBV_WR_SEND}, {a.range(10 + i, 1)});
+  for (int i = 0; i < 8; ++i) {
+    if (i == 2) run_for(100us);
+    b.post_receive({b.range(i, 1)});
+  }
+  run();
+  EXPECT_THAT(requests.psns(), ElementsAre(0, 1, 2, 3, 4, 5, 6, 7, 2, 3, 4, 5, 6, 7));
+  EXPECT_GE(requests.packets.at(8).time - requests.packets.at(2).time, 640us);
+  EXPECT_EQ(a.statuses(), std::vector(8, kOk));
+  EXPECT_EQ(b.statuses(), std::vector(8, kOk));
+  EXPECT_EQ(b.bytes(0, 8), a.bytes(10, 8));
+}
+
+TEST_F(Transport, RnrRetrySevenNeverGivesUp) {
+  connect();
+  a.post(remote(IBV_WR_RDMA_WRITE_WITH_IMM), {a.range(1, 2000)});
+  scheduler.run_until([&] { return b.counter("rnr_naks") == 20; });
+  b.post_receive({});
+  run();
+  EXPECT_THAT(a.statuses(), ElementsAre(kOk));
+  EXPECT_EQ(b.poll().at(0).byte_len, 2000);
+  EXPECT_EQ(b.bytes(0, 2000), a.bytes(1, 2000));
+}
+
+TEST_F(Transport, RnrRetriesRunOut) {
+  connect(IBV_QPT_RC, {.psn = 0, .rnr_retries = 2});
+  a.post({.opcode = IBV_WR_SEND});
+  a.post({.opcode = IBV_WR_SEND});
+  run();
+  EXPECT_THAT(requests.psns(), ElementsAre(0, 1, 0, 1, 0, 1));
+  EXPECT_THAT(a.statuses(), ElementsAre(IBV_WC_RNR_RETRY_EXC_ERR, kFlushed));
+}
+
+TEST_F(Transport, RetriesRunOutOneTimeoutApart) {
+  connect(IBV_QPT_RC, {.timeout = 10, .retries = 3});
+  requests.fate = [] { return Tap::Fate::kLose; };
+  a.post_receive({});
+  a.post({.opcode = IBV_WR_SEND});
+  run();
+  ASSERT_EQ(requests.packets.size(), 4);
+  EXPECT_EQ(requests.packets[1].time - requests.packets[0].time, 4096ns * 1024);
+  EXPECT_THAT(a.statuses(), ElementsAre(IBV_WC_RETRY_EXC_ERR, kFlushed));
+  EXPECT_EQ(a.counter("errors.retries_exceeded"), 1);
+}
+
+TEST_F(Transport, PsnsWrap) {
+  connect(IBV_QPT_RC, {.psn = 0xfffffe});
+  requests.lose({2});
+  a.post(remote(IBV_WR_RDMA_WRITE), {a.range(1, 4096)});
+  run();
+  EXPECT_THAT(requests.psns(), ElementsAre(0xfffffe, 0xffffff, 0, 1, 0, 1));
+  EXPECT_THAT(replies.psns(), ElementsAre(0, 1));
+  EXPECT_EQ(replies.packets[0].headers.syndrome, 0x60);
+  EXPECT_THAT(a.statuses(), ElementsAre(kOk));
+}
+
+TEST_F(Transport, EmptyMessagesNeedNoKeyAndUseOnePsn) {
+  connect(IBV_QPT_RC, {.psn = 0});
+  b.post_receive({});
+  b.post_receive({});
+  for (const ibv_wr_opcode opcode :
+       {IBV_WR_SEND, IBV_WR_RDMA_WRITE, IBV_WR_RDMA_WRITE_WITH_IMM, IBV_WR_RDMA_READ}) {
+    a.post({.opcode = opcode, .address = 1, .rkey = 0xbad});
+  }
+  run();
+  EXPECT_THAT(requests.psns(), ElementsAre(0, 1, 2, 3));
+  EXPECT_EQ(a.statuses(), std::vector(4, kOk));
+  EXPECT_THAT(b.statuses(), ElementsAre(kOk, kOk));
+}
+
+TEST_F(Transport, AReconnectionStartsAfreshAndLeavesNothingBehind) {
+  for (std::uint32_t round = 0; round < 100; ++round) {
+    connect(IBV_QPT_RC, {.psn = 1000 * round});
+    const std::size_t before = requests.packets.size();
+    a.post(remote(IBV_WR_RDMA_WRITE), {a.range(0, 100000)});
+    run_for(3us);
+    ASSERT_EQ(requests.packets.at(before).headers.psn, 1000 * round);
+    a.open();
+    b.open();
+    run();
+    ASSERT_EQ(a.qp.number, 17 + round);
+  }
+  a.client.reset();
+  for (const auto& [kind, count] : a.device.handle_counts) EXPECT_EQ(count, 0);
+  EXPECT_EQ(a.device.queue_pairs.begin(), a.device.queue_pairs.end());
+  EXPECT_EQ(a.device.keys.begin(), a.device.keys.end());
+}
+
+TEST_F(Transport, VlanTagsEveryFrameAndLeavesTheIcrcAlone) {
+  connect(IBV_QPT_RC, {.gid = kVlan100});
+  a.post(remote(IBV_WR_RDMA_READ), {a.range(0, 8)});
+  run();
+  EXPECT_THAT(a.statuses(), ElementsAre(kOk));
+  for (Packet packet : {requests.packets.at(0), replies.packets.at(0)}) {
+    EXPECT_EQ(packet.envelope.vlan, 100);
+    packet.frame.erase(packet.frame.begin() + 12, packet.frame.begin() + 16);
+    EXPECT_EQ(decode(packet.frame).headers, packet.headers);
+  }
+}
+
+TEST_F(Transport, ReadDepthAndFencesHoldRequestsBack) {
+  connect(IBV_QPT_RC, {.timeout = 0, .read_depth = 2});
+  replies.fate = [] { return Tap::Fate::kLose; };
+  for (int i = 0; i < 3; ++i) a.post(remote(IBV_WR_RDMA_READ), {a.range(0, 8)});
+  run();
+  EXPECT_EQ(requests.packets.size(), 2);
+
+  connect(IBV_QPT_RC, {.timeout = 0});
+  a.post(remote(IBV_WR_RDMA_READ), {a.range(0, 8)});
+  a.post({.opcode = IBV_WR_SEND, .flags = IBV_SEND_FENCE});
+  run();
+  EXPECT_EQ(requests.packets.size(), 3);
+}
+
+TEST_F(Transport, TooManyReadsAreAnInvalidRequest) {
+  a.qp = a.create_qp(IBV_QPT_RC);
+  b.qp = b.create_qp(IBV_QPT_RC);
+  a.connect(a.qp, b.ip(), b.qp.number, {.read_depth = 2});
+  b.connect(b.qp, a.ip(), a.qp.number, {.read_depth = 1});
+  for (int i = 0; i < 2; ++i) a.post(remote(IBV_WR_RDMA_READ), {a.range(0, 8)});
+  run();
+  EXPECT_THAT(a.statuses(), ElementsAre(kOk, IBV_WC_REM_INV_REQ_ERR));
+  EXPECT_THAT(b.events(), ElementsAre(IBV_EVENT_QP_REQ_ERR));
+}
+
+TEST_F(Transport, AcksCoalesceWhileTheWireIsPaused) {
+  connect();
+  b.link.set_paused(true);
+  for (int i = 0; i < 10; ++i) a.post(remote(IBV_WR_RDMA_WRITE), {a.range(0, 8)});
+  run_for(10us);
+  EXPECT_THAT(replies.packets, IsEmpty());
+  b.link.set_paused(false);
+  run();
+  EXPECT_THAT(replies.psns(), ElementsAre(0x109));
+  EXPECT_EQ(a.statuses(), std::vector(10, kOk));
+}
+
+TEST_F(Transport, KernelFramesShareTheWire) {
+  connect();
+  a.from_kernel.assign(3, Frame{Buffer(20, 0xff)});
+  a.device.port.wake();
+  a.post(remote(IBV_WR_RDMA_WRITE), {a.range(0, 8)});
+  run();
+  ASSERT_EQ(b.to_kernel.size(), 3);
+  EXPECT_EQ(b.to_kernel[0].bytes.size(), kPaddedFrameBytes);
+  EXPECT_THAT(a.statuses(), ElementsAre(kOk));
+}
+
+TEST_F(Transport, UcLosesOnlyTheDamagedMessageAndKeepsItsReceive) {
+  connect(IBV_QPT_UC);
+  requests.lose({1});
+  b.post_receive({b.range(0, 4000)});
+  a.post({.opcode = IBV_WR_SEND}, {a.range(1, 3000)});
+  a.post({.opcode = IBV_WR_SEND}, {a.range(2, 2000)});
+  a.post({.opcode = IBV_WR_SEND}, {a.range(3, 10)});
+  run();
+  EXPECT_EQ(a.statuses(), std::vector(3, kOk));
+  EXPECT_EQ(b.poll().at(0).byte_len, 2000);
+  EXPECT_EQ(b.bytes(0, 2000), a.bytes(2, 2000));
+  EXPECT_EQ(b.counter("drops.out_of_sequence"), 1);
+  EXPECT_EQ(b.counter("drops.no_receive"), 1);
+  EXPECT_THAT(replies.packets, IsEmpty());
+}
+
+TEST_F(Transport, ACustomRingNeedsNoSendQueueOrRoute) {
+  const auto fpga = wire::IpAddress::parse("10.0.0.5");
+  b.qp = b.create_qp({IBV_QPT_UC, b.pd, b.cq.handle, b.cq.handle, 0, 0, {0, 8, 0, 1, 0}});
+  b.connect(b.qp, fpga, 0, {.psn = 0});
+  b.post_receive({b.range(0, 1024)});
+  Packet message = forge({Service::kUc}, 0, {9, 8, 7});
+  message.envelope.source = fpga;
+  inject(b, message);
+  run();
+  EXPECT_EQ(b.poll().at(0).byte_len, 3);
+  EXPECT_THAT(b.bytes(0, 4), ElementsAre(9, 8, 7, 3));
+}
+
+TEST_F(Transport, EveryStrayPacketHasItsOwnCounter) {
+  connect(IBV_QPT_UC);
+  b.post_receive({b.range(0, 64)});
+  const auto expect_drop = [&](const std::string& reason, auto spoil_packet, auto spoil_frame) {
+    Packet packet = forge({Service::kUc}, 0, Buffer(8));
+    spoil_packet(packet);
+    Buffer frame = wire::build_roce_frame(packet.envelope, packet.headers, packet.payload);
+    spoil_frame(frame);
+    const std::uint64_t before = b.counter("drops." + reason);
+    b.receive({frame});
+    EXPECT_EQ(b.counter("drops." + reason), before + 1) << reason;
+  };
+  const auto keep = [](auto&) {};
+  expect_drop("bad_icrc", keep, [](Buffer& frame) { frame.back() ^= 1; });
+  expect_drop("bad_ip_checksum", keep, [](Buffer& frame) { frame[24] ^= 1; });
+  expect_drop("bad_length", keep, [](Buffer& frame) { frame.pop_back(); });
+  const std::vector<std::pair<std::string, void (*)(Packet&)>> cases = {
+      {"other_address", [](Packet& p) { p.envelope.destination_mac = {}; }},
+      {"other_address", [](Packet& p) { p.envelope.destination.bytes[15] = 9; }},
+      {"other_address", [](Packet& p) { p.envelope.vlan = 7; }},
+      {"wrong_source", [](Packet& p) { p.envelope.source.bytes[15] = 9; }},
+      {"bad_pkey", [](Packet& p) { p.headers.pkey = 1; }},
+      {"unknown_qp", [](Packet& p) { ++p.headers.destination_qp; }},
+      {"wrong_service", [](Packet& p) { p.headers.opcode.service = Service::kRc; }},
+      {"invalid_request", [](Packet& p) { p.payload.resize(1025); }},
+      {"congestion_notice",
+       [](Packet& p) { p.headers.opcode.operation = Operation::kCongestionNotice; }}};
+  for (const auto& [reason, spoil] : cases) expect_drop(reason, spoil, keep);
+  run();
+  EXPECT_THAT(b.poll(), IsEmpty());
+  b.move(b.qp, IBV_QPS_RESET);
+  expect_drop("qp_not_ready", keep, keep);
+}
+
+TEST_F(Transport, UdDeliversTheIpHeaderAndChecksTheQkey) {
+  connect(IBV_QPT_UD);
+  for (const GidIndex gid : {kIpv4, kIpv6}) {
+    b.post_receive({b.range(0, 140)});
+    a.post(datagram_to(b.ip(gid), b.qp.number, gid), {a.range(7, 100)});
+    run();
+    const ibv_wc completion = b.poll().at(0);
+    EXPECT_EQ(completion.byte_len, 140);
+    EXPECT_EQ(completion.src_qp, a.qp.number);
+    EXPECT_EQ(completion.wc_flags, IBV_WC_GRH);
+    EXPECT_EQ(b.memory[gid == kIpv4 ? 20 : 0], gid == kIpv4 ? 0x45 : 0x60);
+    EXPECT_EQ(b.bytes(40, 100), a.bytes(7, 100));
+  }
+  abi::SendEntry entry = datagram_to(b.ip(), b.qp.number, kIpv4);
+  ++entry.datagram.qkey;
+  a.post(entry);
+  a.post(datagram_to(wire::IpAddress::parse("192.0.2.77"), 17, kIpv4));
+  run();
+  EXPECT_EQ(b.counter("drops.bad_qkey"), 1);
+  EXPECT_EQ(a.counter("drops.no_neighbour"), 1);
+}
+
+TEST_F(Transport, MulticastReachesMembersOnBothHosts) {
+  connect(IBV_QPT_UD);
+  const auto group = wire::IpAddress::parse("239.1.1.1");
+  for (Node* node : {&a, &b}) {
+    node->call(abi::SetMembership{std::bit_cast<ibv_gid>(group), node->qp.handle, 1});
+    node->post_receive({node->range(0, 48)});
+  }
+  a.post(datagram_to(group, wire::kMulticastQp, kIpv4), {a.range(100, 8)});
+  run();
+  EXPECT_EQ(requests.packets.at(0).envelope.destination_mac.to_string(), "01:00:5e:01:01:01");
+  EXPECT_THAT(a.statuses(), ElementsAre(kOk, kOk));
+  EXPECT_THAT(b.statuses(), ElementsAre(kOk));
+  EXPECT_EQ(b.refusal(abi::Destroy{b.qp.handle}), EBUSY);
+}
+
+TEST_F(Transport, XrcReachesOnlyTheQueuesOfItsDomain) {
+  const auto open_domain = [&] { return b.call(abi::OpenXrcDomain{O_CREAT}).handle; };
+  const abi::Handle domain = open_domain();
+  const Queue own = b.adopt(b.call(abi::CreateSrq{b.pd, 4, 1, domain, b.cq.handle}));
+  const Queue foreign = b.adopt(b.call(abi::CreateSrq{b.pd, 4, 1, open_domain(), b.cq.handle}));
+  a.qp = a.create_qp(IBV_QPT_XRC_SEND);
+  b.qp = b.create_qp({.type = IBV_QPT_XRC_RECV, .xrc_domain = domain});
+  a.connect(a.qp, b.ip(), b.qp.number, {});
+  b.connect(b.qp, a.ip(), a.qp.number, {});
+  for (const Queue* srq : {&own, &foreign}) {
+    b.post_receive(*srq, {b.range(0, 3000)});
+    a.post({.opcode = IBV_WR_SEND, .remote_srq = srq->number}, {a.range(1, 3000)});
+  }
+  run();
+  EXPECT_THAT(a.statuses(), ElementsAre(kOk, IBV_WC_REM_INV_REQ_ERR));
+  EXPECT_THAT(b.statuses(), ElementsAre(kOk));
+  EXPECT_EQ(b.bytes(0, 3000), a.bytes(1, 3000));
+}
+
+TEST_F(Transport, LatencyFollowsTheTimingModel) {
+  connect();
+  a.post(remote(IBV_WR_RDMA_WRITE), {a.range(0, 8)});
+  scheduler.run_until([&] { return !a.poll().empty(); });
+  // The doorbell, two PCIe round trips, the cable both ways and the completion, plus serialisation.
+  const Time fixed = 100ns + 800ns + 1000ns + 200ns;
+  EXPECT_GT(scheduler.now(), fixed);
+  EXPECT_LT(scheduler.now(), fixed + 25ns);
+}
+
+// Random operations over a network that loses, repeats and reorders, against plain memory.
+class RandomOperations : public ::testing::TestWithParam<unsigned>, public Rig {
+ protected:
+  static constexpr std::size_t kSlot = 3000;  // each request has its own local buffer
+  static constexpr std::size_t kShared = 8192;
+  static constexpr std::uint32_t kRequests = 80;
+
+  std::uint32_t below(std::uint32_t bound) { return random_() % bound; }
+
+  void post_one(std::size_t index) {
+    constexpr std::array kOpcodes = {IBV_WR_SEND,
+                                     IBV_WR_RDMA_WRITE,
+                                     IBV_WR_RDMA_WRITE_WITH_IMM,
+                                     IBV_WR_RDMA_READ,
+                                     IBV_WR_ATOMIC_WRITE,
+                                     IBV_WR_ATOMIC_FETCH_AND_ADD,
+                                     IBV_WR_ATOMIC_CMP_AND_SWP};
+    const std::size_t choice = below(kOpcodes.size());
+    const ibv_wr_opcode opcode = kOpcodes[choice];
+    const std::uint32_t length = choice >= 4 ? 8 : below(kSlot);
+    const std::size_t offset = below(kShared - kSlot) & ~7U;
+    std::uint8_t* local = &model_a_[index * kSlot];
+    std::uint8_t* far = &model_b_[offset];
+    abi::SendEntry entry = remote(opcode, offset);
+    // Without a fence, a READ may see a later request's changes.
+    if (opcode != IBV_WR_RDMA_READ && std::exchange(read_pending_, false)) {
+      entry.flags = IBV_SEND_FENCE;
+    }
+    if (opcode == IBV_WR_SEND || opcode == IBV_WR_RDMA_WRITE_WITH_IMM) {
+      receive_lists_.push_back({b.range(offset, length)});
+    }
+    if (opcode == IBV_WR_RDMA_READ) {
+      std::memcpy(local, far, length);
+      read_pending_ = true;
+    } else if (choice < 5) {
+      std::memcpy(far, local, length);
+    } else {
+      std::uint64_t word = 0;
+      std::memcpy(&word, far, sizeof word);
+      std::memcpy(local, far, sizeof word);
+      entry.atomic = {random_(), word + below(2)};
+      if (opcode == IBV_WR_ATOMIC_FETCH_AND_ADD) {
+        word += entry.atomic.swap_or_add;
+      } else if (word == entry.atomic.compare) {
+        word = entry.atomic.swap_or_add;
+      }
+      std::memcpy(far, &word, sizeof word);
+    }
+    a.post(entry, {a.range(index * kSlot, length)});
+  }
+
+  std::mt19937_64 random_{GetParam()};
+  Buffer model_a_;
+  Buffer model_b_;
+  std::vector<std::vector<ibv_sge>> receive_lists_;
+  bool read_pending_ = false;
+};
+
+TEST_P(RandomOperations, AreExactAndCompleteOnceInOrder) {
+  for (int round = 0; round < 25; ++round) {
+    connect(IBV_QPT_RC, {.mtu = static_cast<ibv_mtu>(IBV_MTU_256 + below(5)),
+                         .psn = 0xffffff - below(200),
+                         .rnr_timer = 1,
+                         .read_depth = static_cast<std::uint8_t>(1 + below(16))});
+    requests.fate = replies.fate = [&] {
+      const std::uint32_t roll = below(30);
+      return roll <= 3 ? static_cast<Tap::Fate>(roll) : Tap::Fate::kDeliver;
+    };
+    for (std::size_t at = 0; at < kRequests * kSlot; at += 7) a.memory[at] = random_();
+    model_a_ = a.memory;
+    model_b_ = b.memory;
+    receive_lists_.clear();
+    for (std::size_t index = 0; index < kRequests; ++index) post_one(index);
+    for (const auto& list : receive_lists_) {
+      run_for(below(8) * 1us);
+      b.post_receive(list);
+    }
+    run();
+
+    const std::vector<ibv_wc> completions = a.poll();
+    ASSERT_EQ(completions.size(), kRequests);
+    for (std::size_t index = 0; index < kRequests; ++index) {
+      ASSERT_EQ(completions[index].status, kOk) << "request " << index << " of round " << round;
+      ASSERT_EQ(completions[index].wr_id, round * kRequests + index + 1);
+    }
+    ASSERT_EQ(b.statuses(), std::vector(receive_lists_.size(), kOk));
+    ASSERT_TRUE(a.memory == model_a_ && b.memory == model_b_) << "round " << round;
+  }
+  EXPECT_THAT((std::array{a.counter("timeouts"), b.counter("sequence_naks"), b.counter("rnr_naks"),
+                          b.counter("drops.duplicate")}),
+              Each(::testing::Gt(0)));
+}
+
+INSTANTIATE_TEST_SUITE_P(Seeds, RandomOperations, ::testing::Range(1U, 9U));
+
+}  // namespace
+}  // namespace nicasim::hca::test
