@@ -6,6 +6,7 @@
 #include <stdexcept>
 #include <string_view>
 
+#include "sim/cli/feed.h"
 #include "sim/cli/subcommand.h"
 #include "sim/cli/testbed_commands.h"
 #include "sim/core/log.h"
@@ -24,6 +25,7 @@ const std::vector<Subcommand> kSubcommands{
     {"up", up, "start a testbed in the background"},
     {"exec", exec, "run a program on a host of a running testbed"},
     {"down", down, "end a running testbed"},
+    {"feed", feed_command, "play capture files through one FPGA"},
 };
 
 void print_usage(std::FILE* stream) {

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from feeding import Feed
 from launcher import Nicasim, RunningTestbed
 from support import BUILD, program
 
@@ -23,6 +24,12 @@ def nicasim(tmp_path_factory):
     command = Nicasim([program("nicasim")], tmp_path_factory.mktemp("tmpdir"))
     yield command
     command.assert_clean()
+
+
+@pytest.fixture
+def feed(tmp_path):
+    """`feed("echo", "--port", 7, net=frames)` runs `nicasim feed`, and gives its results."""
+    return Feed(tmp_path)
 
 
 @pytest.fixture

@@ -1,0 +1,182 @@
+#include "sim/cli/feed.h"
+
+#include <csignal>
+#include <cstdlib>
+#include <memory>
+
+#include "sim/cli/feed_instance.h"
+#include "sim/cli/feed_options.h"
+#include "sim/core/log.h"
+#include "sim/core/stats.h"
+#include "sim/feed/player.h"
+#include "sim/feed/recorder.h"
+#include "sim/feed/rig.h"
+#include "sim/testbed/launcher/process.h"
+
+namespace nicasim::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr const char* kToHostFile = "to-host.pcap";
+constexpr const char* kToNetFile = "to-net.pcap";
+constexpr const char* kStatsFile = "stats.json";
+constexpr const char* kWavesFile = "waves.fst";
+
+volatile std::sig_atomic_t stop_signal = 0;
+
+// The first signal ends the run with its files complete; a second one ends it at once.
+void catch_stop_signals() {
+  struct sigaction action {};
+  action.sa_handler = [](int number) { stop_signal = number; };
+  action.sa_flags = SA_RESTART | SA_RESETHAND;
+  for (const int number : {SIGINT, SIGTERM}) ::sigaction(number, &action, nullptr);
+}
+
+std::unique_ptr<feed::Input> open_input(const std::optional<fs::path>& path,
+                                        const FeedOptions& options) {
+  if (!path) return nullptr;
+  for (const char* output : {kToHostFile, kToNetFile}) {
+    if (std::error_code absent; fs::equivalent(*path, options.out / output, absent)) {
+      throw std::invalid_argument(fmt::format(
+          "the results would overwrite the input {}; choose another --out", path->string()));
+    }
+  }
+  return std::make_unique<feed::Input>(*path, options.fix_checksums);
+}
+
+const fs::path& make_folder(const fs::path& path) {
+  std::error_code error;
+  fs::create_directories(path, error);
+  if (error) throw std::system_error(error, "cannot create the folder " + path.string());
+  return path;
+}
+
+// The FPGA's counters tell which frames it would not steer. `path` is the direction they took.
+void explain_bad_checksums(const feed::Input& input, const Counters& fpga,
+                           const std::string& path) {
+  const std::uint64_t bad_ip = fpga.at(path + ".bypass.bad_ip_checksum");
+  const std::uint64_t bad_udp = fpga.at(path + ".bypass.bad_udp_checksum");
+  if (bad_ip + bad_udp == 0) return;
+  log("{}: frames with a wrong checksum bypassed the ikernel ({} IP, {} UDP). A capture taken with "
+      "checksum offload looks like this; --fix-checksums mends it",
+      input.path().string(), bad_ip, bad_udp);
+}
+
+void list_drops(const Counters& fpga) {
+  for (const auto& [name, count] : fpga) {
+    if (count != 0 && name.find("drops.") != std::string::npos) log("  {}: {}", name, count);
+  }
+}
+
+class FeedRun {
+ public:
+  explicit FeedRun(const FeedOptions& options)
+      : options_(options),
+        host_in_(open_input(options.host_in, options)),
+        net_in_(open_input(options.net_in, options)),
+        out_(make_folder(options.out)),
+        rig_(options.fpga, options.waves ? std::optional(out_ / kWavesFile) : std::nullopt),
+        instance_(rig_, options),
+        to_host_(rig_.scheduler, out_ / kToHostFile),
+        to_net_(rig_.scheduler, out_ / kToNetFile),
+        player_(rig_.scheduler, rig_.from_host, rig_.from_net, options.tempo) {
+    // A run that fails must not leave the numbers of an earlier one beside its captures.
+    fs::remove(out_ / kStatsFile);
+    rig_.to_host.connect(to_host_);
+    rig_.to_net.connect(to_net_);
+  }
+
+  int run() {
+    if (options_.host_first) {
+      play({host_in_.get(), nullptr, options_.passes});
+      play({nullptr, net_in_.get(), options_.passes});
+    } else {
+      play({host_in_.get(), net_in_.get(), options_.passes});
+    }
+    const bool registers_read = stop_signal == 0 && instance_.print_registers();
+    finish();
+
+    if (stop_signal != 0) return 128 + stop_signal;
+    const bool unusable = (host_in_ && host_in_->unusable()) || (net_in_ && net_in_->unusable());
+    return registers_read && !unusable ? EXIT_SUCCESS : EXIT_FAILURE;
+  }
+
+ private:
+  // Until the FPGA has nothing left to do.
+  void play(feed::Playlist playlist) {
+    const auto over = [this] { return stop_signal != 0 || rig_.scheduler.quiet(); };
+    player_.play(std::move(playlist));
+    while (!over()) {
+      const std::uint64_t renewal = to_host_.frames() + FeedInstance::kCreditWindow / 4;
+      rig_.scheduler.run_until([&] { return over() || to_host_.frames() >= renewal; });
+      if (!over()) instance_.renew_credit();
+    }
+    if (stop_signal == 0 && !player_.finished()) {
+      throw fpga::RtlFault("the FPGA went idle while holding the host back");
+    }
+  }
+
+  void finish() {
+    to_host_.close();
+    to_net_.close();
+    Stats stats{.simulated_time = rig_.scheduler.now(),
+                .cycles = rig_.fpga.cycles(),
+                .cycles_evaluated = rig_.fpga.cycles_evaluated(),
+                .counters = {{"from_host", rig_.from_host.counters().at("delivered")},
+                             {"from_net", rig_.from_net.counters().at("delivered")},
+                             {"to_host", to_host_.frames()},
+                             {"to_net", to_net_.frames()}}};
+    const Counters fpga = rig_.fpga.read_counters();
+    rig_.rtl.close_waves();
+    stats.add("fpga", fpga);
+    if (host_in_) report(*host_in_, stats, "host_in", fpga, "h2n");
+    if (net_in_) report(*net_in_, stats, "net_in", fpga, "n2h");
+    write_stats(out_ / kStatsFile, stats);
+
+    if (player_.gaps_shortened() != 0) {
+      log("shortened {} of the gaps between frames, because simulated time ends after 106 days. If "
+          "the captures are from different dates, align them with `editcap -t SECONDS`, or use "
+          "--host-first",
+          player_.gaps_shortened());
+    }
+    log("{}frames in: {} from the host, {} from the network; out: {} to the host, {} to the "
+        "network",
+        stop_signal != 0 ? "interrupted; " : "", stats.counters["from_host"],
+        stats.counters["from_net"], to_host_.frames(), to_net_.frames());
+    list_drops(fpga);
+  }
+
+  static void report(const feed::Input& input, Stats& stats, std::string_view name,
+                     const Counters& fpga, const std::string& path) {
+    stats.add(name, input.counters());
+    for (const std::string& problem : input.problems()) log_line(problem);
+    explain_bad_checksums(input, fpga, path);
+  }
+
+  const FeedOptions& options_;
+  std::unique_ptr<feed::Input> host_in_;
+  std::unique_ptr<feed::Input> net_in_;
+  fs::path out_;
+  feed::Rig rig_;
+  FeedInstance instance_;
+  feed::Recorder to_host_;
+  feed::Recorder to_net_;
+  feed::Player player_;
+};
+
+}  // namespace
+
+int feed_command(const Arguments& arguments) {
+  const std::optional<FeedOptions> options = parse_feed_options(arguments);
+  if (!options) return EXIT_SUCCESS;
+  catch_stop_signals();
+  try {
+    return FeedRun(*options).run();
+  } catch (const fpga::RtlFault& fault) {
+    log("{}", fault.what());
+    return testbed::kFaultStatus;
+  }
+}
+
+}  // namespace nicasim::cli

@@ -1,0 +1,78 @@
+#include "sim/cli/feed_instance.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <stdexcept>
+
+#include "driver/manager/catalog.h"
+#include "hw/registers.h"
+#include "sim/core/log.h"
+
+namespace nicasim::cli {
+namespace {
+
+// As if the ring belonged to a program on h0.
+constexpr manager::RingDestination kRingDestination{
+    .mac = {2, 0, 0, 0, 0, 1}, .address = 0xc0000201, .qp_number = 1};
+
+}  // namespace
+
+FeedInstance::FeedInstance(feed::Rig& rig, const FeedOptions& options)
+    : options_(options),
+      ikernel_(rig.fpga.ikernels().front()),
+      bus_(rig),
+      card_(bus_, options.port ? manager::Steering::kPort : manager::Steering::kAllUdp),
+      instance_(card_.create_instance(ikernel_.uuid)) {
+  try {
+    for (const std::string& name : options.gets) gets_.emplace_back(name, address_of(name));
+    if (options.ring) open_ring();
+    for (const auto& [name, value] : options.sets) {
+      card_.write_register(instance_, address_of(name), value);
+    }
+    card_.attach(instance_, {.port = options.port.value_or(0)});
+  } catch (const manager::Refusal& refusal) {
+    throw std::invalid_argument(refusal.what());
+  }
+}
+
+std::uint32_t FeedInstance::address_of(const std::string& name) const {
+  return manager::register_address(ikernel_, name);
+}
+
+void FeedInstance::open_ring() {
+  if (!ikernel_.ring_register) {
+    throw std::invalid_argument(fmt::format("--ring: {} does not use a ring", ikernel_.name));
+  }
+  ring_ = card_.create_ring(instance_, kRingDestination);
+  card_.write_register(instance_, *ikernel_.ring_register, *ring_);
+  renew_credit();
+}
+
+void FeedInstance::renew_credit() {
+  if (!ring_) return;
+  const std::uint64_t ample = ring_messages() + kCreditWindow;
+  card_.set_credit_limit(*ring_, std::min(ample, options_.credits.value_or(ample)) & 0xffff);
+}
+
+std::uint64_t FeedInstance::ring_messages() {
+  constexpr std::uint32_t kInFirstSlot =
+      hw::card::kSlotStride + hw::slot::kN2hCounters + hw::lane::kEmittedRing;
+  const std::uint64_t low = bus_.read(kInFirstSlot);
+  return std::uint64_t{bus_.read(kInFirstSlot + 4)} << 32 | low;
+}
+
+bool FeedInstance::print_registers() {
+  bool all_read = true;
+  for (const auto& [name, address] : gets_) {
+    try {
+      fmt::print("{}={}\n", name, card_.read_register(instance_, address));
+    } catch (const manager::Refusal& refusal) {
+      log("--get {}: {}", name, refusal.what());
+      all_read = false;
+    }
+  }
+  return all_read;
+}
+
+}  // namespace nicasim::cli

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+
+#include "sim/core/systemc_scheduler.h"
+#include "sim/fabric/link.h"
+#include "sim/fpga/fpga_device.h"
+#include "sim/fpga/rtl_context.h"
+
+namespace nicasim::feed {
+
+// One FPGA with a cable on each side, and nothing at their far ends. No wall clock is involved, so
+// a run repeats exactly.
+struct Rig {
+  Rig(const fpga::FpgaConfig& config, std::optional<std::filesystem::path> waves);
+
+  // These run the simulation until the access has crossed the bus.
+  std::uint32_t read_register(std::uint32_t address);
+  void write_register(std::uint32_t address, std::uint32_t value);
+
+  SystemcScheduler scheduler{Pacing::kNone};
+  fabric::FrameNumbers frame_numbers;
+  fabric::Link from_host{scheduler, frame_numbers, {}};
+  fabric::Link from_net{scheduler, frame_numbers, {}};
+  fabric::Link to_host{scheduler, frame_numbers, {}};
+  fabric::Link to_net{scheduler, frame_numbers, {}};
+  fpga::RtlContext rtl;
+  fpga::FpgaDevice fpga;
+};
+
+}  // namespace nicasim::feed
