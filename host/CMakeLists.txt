@@ -1,1 +1,3 @@
 add_subdirectory(libnica)
+add_subdirectory(nicactl)
+add_subdirectory(examples)

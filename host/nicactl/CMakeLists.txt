@@ -1,0 +1,3 @@
+nicasim_program(nicactl
+  SOURCES commands.cpp main.cpp table.cpp
+  LIBRARIES nicasim_manager nicasim_manager_client fmt::fmt nlohmann_json::nlohmann_json)

@@ -1,0 +1,145 @@
+#include "host/nicactl/commands.h"
+
+#include <arpa/inet.h>
+#include <fmt/core.h>
+
+#include <stdexcept>
+
+#include "driver/abi/fixed_string.h"
+#include "driver/manager/catalog.h"
+
+namespace nicasim::nicactl {
+namespace {
+
+using abi::Opcode;
+using libnica::Connection;
+using manager::ikernel_name;
+
+std::string dotted(std::uint32_t address) {
+  const in_addr wire{htonl(address)};
+  std::array<char, INET_ADDRSTRLEN> text{};
+  return ::inet_ntop(AF_INET, &wire, text.data(), text.size());
+}
+
+// By its id, or by the name of an ikernel that has just one.
+abi::InstanceRecord find_instance(Connection& connection, const std::string& wanted) {
+  const std::optional<std::uint32_t> id = manager::parse_word(wanted);
+  auto matches = connection.list<abi::InstanceRecord>(Opcode::kListInstances);
+  std::erase_if(matches, [&](const abi::InstanceRecord& record) {
+    return id ? record.instance != *id : ikernel_name(record.uuid) != wanted;
+  });
+  if (matches.size() == 1) return matches.front();
+  throw std::runtime_error(
+      fmt::format("you have {} instance '{}'; `nicactl ikernels` lists the ids",
+                  matches.empty() ? "no" : "more than one", wanted));
+}
+
+std::uint32_t access(Connection& connection, const abi::AccessRequest& request) {
+  try {
+    return connection.call<abi::AccessReply>(Opcode::kAccessAsUser, request).value;
+  } catch (const std::system_error& failure) {
+    if (failure.code() != std::errc::no_such_device_or_address) throw;
+    throw std::runtime_error(fmt::format("instance {} has no register {:#x} that can be {}",
+                                         request.instance, request.address,
+                                         request.write != 0 ? "written" : "read"));
+  }
+}
+
+std::optional<Table> slots(Connection& connection, const Arguments& /*arguments*/) {
+  Table table{{"ikernel", "in_use", "instances"}};
+  for (const auto& slot : connection.list<abi::SlotRecord>(Opcode::kListSlots)) {
+    table.rows.push_back({ikernel_name(slot.uuid), slot.instances_in_use, slot.instances});
+  }
+  return table;
+}
+
+std::optional<Table> ikernels(Connection& connection, const Arguments& /*arguments*/) {
+  Table table{{"instance", "ikernel", "pid", "uid"}};
+  for (const auto& record : connection.list<abi::InstanceRecord>(Opcode::kListInstances)) {
+    table.rows.push_back({record.instance, ikernel_name(record.uuid), record.pid, record.uid});
+  }
+  return table;
+}
+
+std::optional<Table> flows(Connection& connection, const Arguments& /*arguments*/) {
+  Table table{{"address", "port", "instance", "h2n_flow", "n2h_flow"}};
+  for (const auto& flow : connection.list<abi::FlowRecord>(Opcode::kListFlows)) {
+    table.rows.push_back(
+        {dotted(flow.address), flow.port, flow.instance, flow.h2n_flow, flow.n2h_flow});
+  }
+  return table;
+}
+
+std::optional<Table> rings(Connection& connection, const Arguments& /*arguments*/) {
+  Table table{{"ring", "instance", "qp", "credit_limit"}};
+  for (const auto& ring : connection.list<abi::RingRecord>(Opcode::kListRings)) {
+    table.rows.push_back({ring.ring, ring.instance, ring.qp_number, ring.credit_limit});
+  }
+  return table;
+}
+
+std::optional<Table> counters(Connection& connection, const Arguments& arguments) {
+  Table table{{"counter", "value"}};
+  for (const auto& counter : connection.list<abi::CounterRecord>(Opcode::kListCounters)) {
+    const std::string name(abi::text_of(counter.name));
+    const bool wanted =
+        arguments.empty() ? counter.value != 0 : name.find(arguments[0]) != std::string::npos;
+    if (wanted) table.rows.push_back({name, counter.value});
+  }
+  return table;
+}
+
+std::optional<Table> registers(Connection& connection, const Arguments& arguments) {
+  const abi::InstanceRecord instance = find_instance(connection, arguments[0]);
+  const hw::Ikernel* ikernel = manager::find_ikernel(instance.uuid);
+  if (ikernel == nullptr) {
+    throw std::runtime_error(fmt::format("the registers of {} have no names here; read by number",
+                                         ikernel_name(instance.uuid)));
+  }
+  Table table{{"register", "address", "value", "meaning"}};
+  for (const hw::Register& each : ikernel->registers) {
+    table.rows.push_back({std::string(each.name), fmt::format("{:#x}", each.address),
+                          access(connection, {instance.instance, each.address}),
+                          std::string(each.doc)});
+  }
+  return table;
+}
+
+std::optional<Table> read(Connection& connection, const Arguments& arguments) {
+  const abi::InstanceRecord instance = find_instance(connection, arguments[0]);
+  const std::uint32_t address = manager::register_address(instance.uuid, arguments[1]);
+  return Table{{"value"}, {{access(connection, {instance.instance, address})}}};
+}
+
+std::optional<Table> write(Connection& connection, const Arguments& arguments) {
+  const std::optional<std::uint32_t> value = manager::parse_word(arguments[2]);
+  if (!value) {
+    throw std::invalid_argument(
+        fmt::format("'{}' is not a number from 0 to 0xffffffff", arguments[2]));
+  }
+  const abi::InstanceRecord instance = find_instance(connection, arguments[0]);
+  const std::uint32_t address = manager::register_address(instance.uuid, arguments[1]);
+  access(connection,
+         {.instance = instance.instance, .address = address, .value = *value, .write = 1});
+  return std::nullopt;
+}
+
+constexpr std::array<Command, 8> kCommands{{
+    {"slots", "", "the ikernels that the card holds", 0, 0, slots},
+    {"ikernels", "", "their instances, with owners", 0, 0, ikernels},
+    {"flows", "", "attached sockets", 0, 0, flows},
+    {"rings", "", "custom rings", 0, 0, rings},
+    {"counters", "[TEXT]", "counters that are not zero, or all with TEXT in the name", 0, 1,
+     counters},
+    {"registers", "INSTANCE", "read every named register", 1, 1, registers},
+    {"read", "INSTANCE REGISTER", "read a register", 2, 2, read},
+    {"write", "INSTANCE REGISTER VALUE", "write a register", 3, 3, write},
+}};
+
+}  // namespace
+
+std::span<const Command> commands() {
+  return kCommands;
+}
+
+}  // namespace nicasim::nicactl
