@@ -30,6 +30,7 @@ void copy_address(const ibv_ah_attr& from, ibv_ah_attr& to) {
   to.is_global = from.is_global;
   to.port_num = from.port_num;
   to.sl = from.sl;
+  to.dlid = from.dlid;
   if (from.is_global == 0) return;
   to.grh.dgid = from.grh.dgid;
   to.grh.flow_label = from.grh.flow_label;

@@ -61,7 +61,8 @@ struct Open {
   static constexpr const char* kName = "ibv_open_device";
   struct Reply {
     std::uint64_t guid;  // in network order
-    std::uint32_t active_mtu;
+    std::uint16_t active_mtu;
+    std::uint16_t lid;
     std::uint32_t gid_count;
     std::array<ibv_gid_entry, limits::kGids> gids;
   };
@@ -125,7 +126,10 @@ struct AllocateWindow {
 
 struct CreateAddress {
   static constexpr const char* kName = "ibv_create_ah";
-  using Reply = Created;
+  struct Reply {
+    AddressVector vector;
+    Handle handle;
+  };
   ibv_ah_attr attributes;
   std::uint64_t pd;
 };

@@ -9,9 +9,12 @@
 
 namespace nicasim::verbs {
 
+const char* socket_path() {
+  return std::getenv(abi::kVerbsSocketVariable);
+}
+
 Connection::Connection() : opener_(::getpid()) {
-  const char* path = std::getenv(abi::kVerbsSocketVariable);
-  if (path != nullptr) socket_ = connect_unix(path, SOCK_SEQPACKET);
+  if (const char* path = socket_path()) socket_ = connect_unix(path, SOCK_SEQPACKET);
   require(static_cast<bool>(socket_), errno == EMFILE ? EMFILE : ENODEV);
 }
 

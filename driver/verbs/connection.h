@@ -23,6 +23,9 @@ inline void require(bool condition, int error = EINVAL) {
   if (!condition) throw Failure{error};
 }
 
+// Null outside a simulated host.
+const char* socket_path();
+
 // The command channel to the simulated adapter. Thread-safe.
 class Connection {
  public:

@@ -73,6 +73,9 @@ Context::Context() {
 
   allocate_base();
   owner_of(base_) = this;
+  // Programs expect a valid descriptor, but kernel commands written to it must go nowhere.
+  inert_command_fd_.reset(::open(socket_path(), O_PATH | O_CLOEXEC));
+  base_->cmd_fd = inert_command_fd_.get();
   base_->async_fd = events_.get();
   base_->num_comp_vectors = abi::limits::kCompletionVectors;
 }

@@ -68,6 +68,7 @@ class Context {
   Connection connection_;
   abi::Open::Reply device_{};
   UniqueFd events_;
+  UniqueFd inert_command_fd_;
   abi::SharedMemory wake_page_;
   std::unique_ptr<void, decltype(&std::free)> block_{nullptr, std::free};
   ibv_context* base_ = nullptr;  // inside the block

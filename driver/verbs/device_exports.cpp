@@ -1,12 +1,13 @@
 // The functions of libibverbs that find, open and query devices. Other devices go to the stock
 // ones.
 
+#include <sys/stat.h>
+
 #include <algorithm>
 #include <cstdlib>
 #include <cstring>
 #include <vector>
 
-#include "driver/abi/environment.h"
 #include "driver/verbs/boundary.h"
 #include "driver/verbs/context.h"
 #include "driver/verbs/operations.h"
@@ -34,7 +35,7 @@ std::span<ibv_device*> devices_in(ibv_device** list) {
 // The list is a plain malloc block, as the stock one is: some programs release it with free.
 NICASIM_EXPORT ibv_device** ibv_get_device_list(int* count) {
   ibv_device** stock = NICASIM_STOCK(ibv_get_device_list)(count);
-  if (std::getenv(abi::kVerbsSocketVariable) == nullptr) return stock;
+  if (socket_path() == nullptr) return stock;
   const std::span<ibv_device*> others = devices_in(stock);
   auto** list = static_cast<ibv_device**>(std::calloc(others.size() + 2, sizeof(void*)));
   if (list != nullptr) {
@@ -69,6 +70,16 @@ NICASIM_EXPORT ibv_context* ibv_open_device(ibv_device* device) {
     install_operations(context);
     return context;
   });
+}
+
+// A real device's cmd_fd is a character device, and ours names a socket.
+NICASIM_EXPORT ibv_context* ibv_import_device(int command_fd) {
+  struct stat status {};
+  if (::fstat(command_fd, &status) < 0 || !S_ISSOCK(status.st_mode)) {
+    return NICASIM_STOCK(ibv_import_device)(command_fd);
+  }
+  errno = EOPNOTSUPP;
+  return nullptr;
 }
 
 NICASIM_EXPORT int ibv_close_device(ibv_context* context) {

@@ -101,8 +101,8 @@ ibv_ah* create_address(ibv_pd* pd, ibv_ah_attr* attributes) {
   std::memset(&command, 0, sizeof command);
   command.pd = pd->handle;
   abi::copy_address(*attributes, command.attributes);
-  const abi::Created created = Context::of(pd->context).connection().call(command);
-  return new Address{{pd->context, pd, created.handle}, {command.attributes.grh, attributes->sl}};
+  const auto created = Context::of(pd->context).connection().call(command);
+  return new Address{{pd->context, pd, created.handle}, created.vector};
 }
 
 }  // namespace nicasim::verbs

@@ -72,21 +72,23 @@ void query_port(ibv_context* context, std::uint8_t port, ibv_port_attr* attribut
                 std::size_t size) {
   Context& owner = Context::of(context);
   const auto status = owner.connection().call(abi::QueryStatus{port});
+  const std::uint16_t lid = owner.device().lid;
   const ibv_port_attr all{.state = IBV_PORT_ACTIVE,
                           .max_mtu = IBV_MTU_4096,
                           .active_mtu = static_cast<ibv_mtu>(owner.device().active_mtu),
                           .gid_tbl_len = limits::kGids,
-                          .port_cap_flags = IBV_PORT_IP_BASED_GIDS,
+                          .port_cap_flags = IBV_PORT_CM_SUP | IBV_PORT_IP_BASED_GIDS,
                           .max_msg_sz = limits::kMessageBytes,
                           .bad_pkey_cntr = status.pkey_violations,
                           .qkey_viol_cntr = status.qkey_violations,
                           .pkey_tbl_len = 1,
+                          .lid = lid,
                           .max_vl_num = 1,
                           .active_width = kFourLanes,
                           .active_speed = k25GbpsPerLane,
                           .phys_state = kLinkUp,
                           .link_layer = IBV_LINK_LAYER_ETHERNET,
-                          .flags = IBV_QPF_GRH_REQUIRED};
+                          .flags = static_cast<std::uint8_t>(lid == 0 ? IBV_QPF_GRH_REQUIRED : 0)};
   copy_out(all, attributes, size);
 }
 

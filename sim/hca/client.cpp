@@ -97,7 +97,8 @@ abi::Open::Reply Client::execute(const abi::Open& command, Descriptors& fds) {
   process_ = std::make_shared<Process>(Process{std::move(fds.received[0]), waker});
 
   abi::Open::Reply reply{.guid = std::bit_cast<std::uint64_t>(device_.config.mac.eui64()),
-                         .active_mtu = device_.port.active_mtu()};
+                         .active_mtu = static_cast<std::uint16_t>(device_.port.active_mtu()),
+                         .lid = device_.config.lid};
   for (const GidEntry& gid : device_.config.gids) {
     reply.gids[reply.gid_count] = {std::bit_cast<ibv_gid>(gid.address.bytes), reply.gid_count,
                                    abi::kPortNumber, IBV_GID_TYPE_ROCE_V2, gid.interface_index};
@@ -170,9 +171,10 @@ abi::Created Client::execute(const abi::AllocateWindow& command, Descriptors&) {
   return {add(window), window->key()};
 }
 
-abi::Created Client::execute(const abi::CreateAddress& command, Descriptors&) {
-  device_.port.check_address(command.attributes);
-  return {add(std::make_shared<AddressHandle>(AddressHandle{get<ProtectionDomain>(command.pd)}))};
+abi::CreateAddress::Reply Client::execute(const abi::CreateAddress& command, Descriptors&) {
+  const abi::AddressVector vector = device_.port.resolve(command.attributes);
+  return {vector,
+          add(std::make_shared<AddressHandle>(AddressHandle{get<ProtectionDomain>(command.pd)}))};
 }
 
 abi::Created Client::execute(const abi::CreateChannel&, Descriptors& fds) {

@@ -35,7 +35,7 @@ class Client {
   abi::Created execute(const abi::RegisterMemory& command, Descriptors& fds);
   abi::Done execute(const abi::Prefetch& command, Descriptors& fds);
   abi::Created execute(const abi::AllocateWindow& command, Descriptors& fds);
-  abi::Created execute(const abi::CreateAddress& command, Descriptors& fds);
+  abi::CreateAddress::Reply execute(const abi::CreateAddress& command, Descriptors& fds);
   abi::Created execute(const abi::CreateChannel& command, Descriptors& fds);
   abi::CreatedQueue execute(const abi::CreateCq& command, Descriptors& fds);
   abi::CreatedQueue execute(const abi::ResizeCq& command, Descriptors& fds);

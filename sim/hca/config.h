@@ -3,6 +3,7 @@
 #include <chrono>
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -36,6 +37,9 @@ struct HcaConfig {
   std::uint32_t mtu = 9000;
   std::vector<GidEntry> gids;
   Timing timing;
+  // For programs that know only InfiniBand's addresses. 0 means that the port has no LID.
+  std::uint16_t lid = 0;
+  std::map<std::uint16_t, wire::IpAddress> lid_addresses;  // GID 0 of each port, this one too
 };
 
 // The MAC address of the next hop. Asked for each packet; without an answer the packet is dropped

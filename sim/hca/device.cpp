@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include <algorithm>
+#include <bit>
 
 #include "sim/hca/queue_pair.h"
 
@@ -66,6 +67,11 @@ Time Device::activate_after_dma_read(const QueuePair& qp) {
 }
 
 std::optional<OutgoingPacket> Device::next_packet() {
+  if (!management_packets_.empty()) {
+    OutgoingPacket packet = std::move(management_packets_.front());
+    management_packets_.pop_front();
+    return packet;
+  }
   while (!active_.empty()) {
     QueuePair* qp = queue_pairs.find(active_.front());
     active_.pop_front();
@@ -94,11 +100,43 @@ void Device::deliver(const IncomingPacket& packet) {
       return diagnostics.dropped(Drop::kOtherAddress);
     }
     for (const std::uint32_t member : group->second) queue_pairs.find(member)->receive(packet);
+  } else if (headers.destination_qp == kManagementQp && management_handler) {
+    deliver_management(packet);
   } else if (QueuePair* qp = queue_pairs.find(headers.destination_qp)) {
     qp->receive(packet);
   } else {
     diagnostics.dropped(Drop::kUnknownQp, headers.destination_qp);
   }
+}
+
+void Device::send_management(ManagementDatagram datagram) {
+  const ibv_global_route route{.dgid = std::bit_cast<ibv_gid>(datagram.peer),
+                               .sgid_index = datagram.gid_index};
+  if (!port.can_reach(route)) return diagnostics.dropped(Drop::kNoNeighbour, kManagementQp);
+  management_packets_.push_back({.destination = {route},
+                                 .source_qp = kManagementQp,
+                                 .headers = {.opcode = {wire::Service::kUd},
+                                             .destination_qp = kManagementQp,
+                                             .psn = management_psn_++ & wire::kMask24,
+                                             .qkey = kManagementQkey,
+                                             .source_qp = kManagementQp},
+                                 .payload = std::move(datagram.payload),
+                                 .witness = std::move(datagram.witness)});
+  port.wake();
+}
+
+void Device::deliver_management(const IncomingPacket& packet) {
+  if (packet.headers.opcode.service != wire::Service::kUd) {
+    return diagnostics.dropped(Drop::kWrongService, kManagementQp);
+  }
+  if (packet.headers.qkey != kManagementQkey) {
+    return diagnostics.dropped(Drop::kBadQkey, kManagementQp);
+  }
+  const wire::Envelope& envelope = packet.datagram.envelope;
+  management_handler({port.destination_gid(envelope).value(),
+                      envelope.source,
+                      {packet.payload.begin(), packet.payload.end()},
+                      packet.witness});
 }
 
 void Device::charge_dma_write(std::size_t bytes) {

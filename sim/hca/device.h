@@ -13,6 +13,7 @@
 #include "sim/hca/delay_line.h"
 #include "sim/hca/diagnostics.h"
 #include "sim/hca/directory.h"
+#include "sim/hca/management.h"
 #include "sim/hca/memory.h"
 #include "sim/hca/port.h"
 #include "sim/hca/work_queue.h"
@@ -44,6 +45,8 @@ class Device : private Transport {
   bool is_in_a_group(const QueuePair& qp) const;
   void leave_all_groups(const QueuePair& qp);
 
+  void send_management(ManagementDatagram datagram);
+
   std::shared_ptr<Waker> waker_of(pid_t process);
   // Opens or creates the domain that `file` names, as open(2) would. Throws Refusal.
   std::shared_ptr<XrcDomain> open_xrc_domain(UniqueFd file, int flags);
@@ -56,6 +59,7 @@ class Device : private Transport {
   Directory<SharedReceiveQueue> shared_queues;
   std::map<std::type_index, std::uint32_t> handle_counts;  // of each kind, over all clients
   Port port;
+  ManagementHandler management_handler;
 
  private:
   struct PostedCompletion {
@@ -66,6 +70,7 @@ class Device : private Transport {
 
   std::optional<OutgoingPacket> next_packet() override;
   void deliver(const IncomingPacket& packet) override;
+  void deliver_management(const IncomingPacket& packet);
   void write_completion(PostedCompletion posted);
 
   // Queue pairs are held by number, because they may be destroyed while they wait.
@@ -74,6 +79,8 @@ class Device : private Transport {
   DelayLine<std::uint32_t> dma_reads_;
   DelayLine<PostedCompletion> completions_;
   Time dma_writes_end_{};
+  std::deque<OutgoingPacket> management_packets_;
+  std::uint32_t management_psn_ = 0;
   std::map<wire::IpAddress, std::set<std::uint32_t>> groups_;
   std::map<pid_t, std::weak_ptr<Waker>> wakers_;
   std::map<std::pair<dev_t, ino_t>, std::weak_ptr<XrcDomain>> xrc_domains_;

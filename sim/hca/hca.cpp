@@ -65,6 +65,18 @@ void Hca::kernel_frames_ready() {
   impl_->device.port.wake();
 }
 
+void Hca::send_management(ManagementDatagram datagram) {
+  impl_->device.send_management(std::move(datagram));
+}
+
+void Hca::on_management(ManagementHandler handler) {
+  impl_->device.management_handler = std::move(handler);
+}
+
+ibv_mtu Hca::active_mtu() const {
+  return impl_->device.port.active_mtu();
+}
+
 std::optional<pid_t> Hca::qp_owner(std::uint32_t qp_number) const {
   const QueuePair* qp = impl_->device.queue_pairs.find(qp_number);
   if (qp == nullptr) return {};

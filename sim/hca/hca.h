@@ -1,6 +1,7 @@
 // The RDMA adapter of one host: verbs on one side, Ethernet on the other.
 #pragma once
 
+#include <infiniband/verbs.h>
 #include <sys/types.h>
 
 #include <cstdint>
@@ -16,6 +17,7 @@
 #include "sim/core/scheduler.h"
 #include "sim/core/transmitter.h"
 #include "sim/hca/config.h"
+#include "sim/hca/management.h"
 
 namespace nicasim::hca {
 
@@ -38,6 +40,11 @@ class Hca : public FrameSink {
   // Call when `from_kernel` has a frame again after it returned none.
   void kernel_frames_ready();
 
+  // A datagram whose GID cannot reach its peer is dropped and counted.
+  void send_management(ManagementDatagram datagram);
+  void on_management(ManagementHandler handler);
+
+  ibv_mtu active_mtu() const;
   std::optional<pid_t> qp_owner(std::uint32_t qp_number) const;
   Counters counters() const;
   // One line for each queue pair, saying what it is waiting for.

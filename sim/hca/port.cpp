@@ -1,6 +1,7 @@
 #include "sim/hca/port.h"
 
 #include <algorithm>
+#include <bit>
 
 namespace nicasim::hca {
 namespace {
@@ -58,11 +59,24 @@ bool Port::can_reach(const ibv_global_route& route) const {
          config_.gids[route.sgid_index].address.is_v4() == address_of(route.dgid).is_v4();
 }
 
-void Port::check_address(const ibv_ah_attr& address) const {
-  const ibv_global_route& route = address.grh;
-  if (address.is_global == 0) {
-    throw Refusal(EINVAL, "no_grh", "RoCE needs a GRH, pass a GID index");
+ibv_global_route Port::route_to_lid(std::uint16_t lid) const {
+  if (config_.lid == 0) throw Refusal(EINVAL, "no_grh", "RoCE needs a GRH, pass a GID index");
+  const auto found = config_.lid_addresses.find(lid);
+  if (found == config_.lid_addresses.end()) {
+    throw Refusal(EINVAL, "bad_lid", "no port has LID {}", lid);
   }
+  return {.dgid = std::bit_cast<ibv_gid>(found->second)};
+}
+
+std::uint16_t Port::lid_of(const wire::IpAddress& address) const {
+  for (const auto& [lid, known] : config_.lid_addresses) {
+    if (known == address) return lid;
+  }
+  return 0;
+}
+
+abi::AddressVector Port::resolve(const ibv_ah_attr& address) const {
+  const ibv_global_route route = address.is_global != 0 ? address.grh : route_to_lid(address.dlid);
   if (address.port_num != abi::kPortNumber) {
     throw Refusal(EINVAL, "bad_port", "the address names port {}, and there is only port 1",
                   address.port_num);
@@ -78,13 +92,18 @@ void Port::check_address(const ibv_ah_attr& address) const {
                   route.sgid_index, config_.gids[route.sgid_index].address.to_string(),
                   address_of(route.dgid).to_string());
   }
+  return {route, address.sl};
 }
 
-bool Port::owns(const wire::IpAddress& address, std::optional<std::uint16_t> vlan) const {
-  // A tag with VLAN 0 only carries a priority.
-  return std::any_of(config_.gids.begin(), config_.gids.end(), [&](const GidEntry& gid) {
-    return gid.address == address && gid.vlan.value_or(0) == vlan.value_or(0);
-  });
+std::optional<std::uint8_t> Port::destination_gid(const wire::Envelope& envelope) const {
+  for (std::size_t index = 0; index < config_.gids.size(); ++index) {
+    const GidEntry& gid = config_.gids[index];
+    // A tag with VLAN 0 only carries a priority.
+    if (gid.address == envelope.destination && gid.vlan.value_or(0) == envelope.vlan.value_or(0)) {
+      return index;
+    }
+  }
+  return {};
 }
 
 std::optional<Drop> Port::screen(const wire::Datagram& datagram) const {
@@ -92,7 +111,7 @@ std::optional<Drop> Port::screen(const wire::Datagram& datagram) const {
   if (datagram.damage == wire::Datagram::Damage::kIpChecksum) return Drop::kBadIpChecksum;
   if (datagram.damage == wire::Datagram::Damage::kLength) return Drop::kBadLength;
   if (envelope.destination.is_multicast()) return {};
-  if (envelope.destination_mac != config_.mac || !owns(envelope.destination, envelope.vlan)) {
+  if (envelope.destination_mac != config_.mac || !destination_gid(envelope)) {
     return Drop::kOtherAddress;
   }
   return {};
@@ -165,7 +184,7 @@ bool Port::transmit_from_transport() {
 
   wire::Envelope envelope = envelope_for(*packet);
   const bool multicast = envelope.destination.is_multicast();
-  const bool local = owns(envelope.destination, envelope.vlan);
+  const bool local = destination_gid(envelope).has_value();
   if (multicast) {
     envelope.destination_mac = envelope.destination.multicast_mac();
   } else if (local) {

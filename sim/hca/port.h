@@ -68,7 +68,11 @@ class Port {
   ibv_mtu active_mtu() const;
   bool can_reach(const ibv_global_route& route) const;
   // Throws Refusal, saying what is wrong.
-  void check_address(const ibv_ah_attr& address) const;
+  abi::AddressVector resolve(const ibv_ah_attr& address) const;
+  // The index of our GID that a packet is addressed to.
+  std::optional<std::uint8_t> destination_gid(const wire::Envelope& envelope) const;
+  // 0 if it has none.
+  std::uint16_t lid_of(const wire::IpAddress& address) const;
 
  private:
   void transmit_next();
@@ -76,7 +80,7 @@ class Port {
   bool transmit_from_transport();
   void transmit(Frame frame);
   wire::Envelope envelope_for(const OutgoingPacket& packet);
-  bool owns(const wire::IpAddress& address, std::optional<std::uint16_t> vlan) const;
+  ibv_global_route route_to_lid(std::uint16_t lid) const;
   std::optional<Drop> screen(const wire::Datagram& datagram) const;
 
   Scheduler& scheduler_;

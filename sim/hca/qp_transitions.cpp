@@ -95,7 +95,6 @@ void check_values(const ibv_qp_attr& attributes, std::uint32_t mask, const Port&
   within(IBV_QP_RNR_RETRY, attributes.rnr_retry, 0, 7);
   within(IBV_QP_MAX_QP_RD_ATOMIC, attributes.max_rd_atomic, 0, abi::limits::kReadDepth);
   within(IBV_QP_MAX_DEST_RD_ATOMIC, attributes.max_dest_rd_atomic, 0, abi::limits::kReadDepth);
-  if ((mask & IBV_QP_AV) != 0) port.check_address(attributes.ah_attr);
   if ((mask & IBV_QP_PATH_MTU) != 0 && attributes.path_mtu > port.active_mtu()) {
     throw Refusal(EINVAL, "bad_mtu", "path MTU {} is over the port's active MTU of {}",
                   mtu_bytes(attributes.path_mtu), mtu_bytes(port.active_mtu()));

@@ -52,6 +52,7 @@ void QueuePair::reset() {
 
 void QueuePair::modify(const ibv_qp_attr& attributes, std::uint32_t mask) {
   check_modification(type(), state(), attributes, mask, device_.port);
+  if ((mask & IBV_QP_AV) != 0) peer_ = device_.port.resolve(attributes.ah_attr);
   if ((mask & IBV_QP_STATE) != 0) {
     if (attributes.qp_state == IBV_QPS_RESET) return reset();
     if (attributes.qp_state == IBV_QPS_ERR) return enter_error();
@@ -84,7 +85,7 @@ std::string QueuePair::describe() const {
   if (state() < IBV_QPS_RTR || state() == IBV_QPS_ERR) return text;
   if (type() != IBV_QPT_UD) {
     text += fmt::format(", connected to qp {} at {}", attributes_.dest_qp_num,
-                        address_of(attributes_.ah_attr.grh.dgid).to_string());
+                        address_of(peer_.route.dgid).to_string());
   }
   return fmt::format("{}: {}; {}", text, requester_->describe(), responder_->describe());
 }
@@ -112,7 +113,7 @@ std::optional<Drop> QueuePair::screen(const IncomingPacket& packet) const {
   if (state() < IBV_QPS_RTR || state() == IBV_QPS_ERR) return Drop::kQpNotReady;
   if (type() == IBV_QPT_UD) {
     if (packet.headers.qkey != attributes_.qkey) return Drop::kBadQkey;
-  } else if (packet.datagram.envelope.source != address_of(attributes_.ah_attr.grh.dgid)) {
+  } else if (packet.datagram.envelope.source != address_of(peer_.route.dgid)) {
     return Drop::kWrongSource;
   }
   return {};
@@ -136,7 +137,7 @@ std::optional<OutgoingPacket> QueuePair::next_packet() {
 
 OutgoingPacket QueuePair::start_packet(wire::Opcode opcode, std::uint32_t psn) const {
   return {
-      .destination = {attributes_.ah_attr.grh, attributes_.ah_attr.sl},
+      .destination = peer_,
       .source_qp = number(),
       .headers = {
           .opcode = opcode, .destination_qp = attributes_.dest_qp_num, .psn = psn & wire::kMask24}};

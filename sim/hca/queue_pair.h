@@ -75,6 +75,7 @@ class QueuePair : public std::enable_shared_from_this<QueuePair> {
   ibv_qp_attr attributes_{};
   std::optional<Requester> requester_;  // replaced on reset, never empty
   std::optional<Responder> responder_;
+  abi::AddressVector peer_{};
   bool established_ = false;
   bool responder_goes_first_ = false;
 };

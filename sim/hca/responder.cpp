@@ -333,6 +333,7 @@ void Responder::complete_message(const IncomingPacket& packet, const Target& tar
   if (qp_.type() == IBV_QPT_UD) {
     completion.wc_flags |= IBV_WC_GRH;
     completion.src_qp = headers.source_qp;
+    completion.slid = device_.port.lid_of(packet.datagram.envelope.source);
     completion.sl = packet.datagram.envelope.source.is_v4() ? kIpv4Packet : kIpv6Packet;
   }
   complete_receive(completion, headers.solicited);

@@ -370,6 +370,20 @@ TEST_F(Transport, MulticastReachesMembersOnBothHosts) {
   EXPECT_EQ(b.refusal(abi::Destroy{b.qp.handle}), EBUSY);
 }
 
+TEST_F(Transport, ManagementDatagramsGoBetweenQps1) {
+  std::vector<ManagementDatagram> received;
+  b.device.management_handler = [&](const auto& datagram) { received.push_back(datagram); };
+  a.device.send_management({kVlan100, b.ip(kVlan100), Buffer(256, 7)});
+  run();
+  Packet wrong_key = requests.packets.at(0);
+  EXPECT_EQ(wrong_key.headers.qkey++, 0x80010000);
+  inject(b, wrong_key);
+  ASSERT_EQ(received.size(), 1);
+  EXPECT_EQ(received[0].gid_index, kVlan100);
+  EXPECT_EQ(received[0].peer, a.ip(kVlan100));
+  EXPECT_EQ(received[0].payload, Buffer(256, 7));
+}
+
 TEST_F(Transport, XrcReachesOnlyTheQueuesOfItsDomain) {
   const auto open_domain = [&] { return b.call(abi::OpenXrcDomain{O_CREAT}).handle; };
   const abi::Handle domain = open_domain();
