@@ -38,11 +38,14 @@ module icrc_inserter
   crc_t rewind_rom[32*BEAT_BYTES/4];
 
   initial begin
+    automatic crc_t crc;
     for (int i = 0; i < $size(advance_rom); i++) begin
-      advance_rom[i] = past_zero_byte(i < 256 ? crc_t'(i) : advance_rom[i-256]);
+      crc = past_zero_byte(i % 64 == 0 ? i / 64 : crc);
+      advance_rom[256*(i%64)+i/64] = crc;
     end
     for (int i = 0; i < $size(rewind_rom); i++) begin
-      rewind_rom[i] = before_two_zeros(i < 32 ? 32'd1 << i : before_two_zeros(rewind_rom[i-32]));
+      crc = before_two_zeros(i % 16 == 0 ? 32'd1 << i / 16 : before_two_zeros(crc));
+      rewind_rom[32*(i%16)+i/16] = crc;
     end
   end
 
