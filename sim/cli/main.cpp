@@ -36,19 +36,15 @@ void print_usage(std::FILE* stream) {
   fmt::print(stream, "\n'nicasim COMMAND --help' lists a command's options.\n");
 }
 
-int refuse(const Subcommand& subcommand, const std::exception& error) {
-  log("{}", error.what());
-  log("'nicasim {} --help' lists the options", subcommand.name);
-  return kUsageStatus;
-}
-
 int invoke(const Subcommand& subcommand, const Arguments& arguments) {
   try {
     return subcommand.run(arguments);
   } catch (const boost::program_options::error& error) {
-    return refuse(subcommand, error);
+    log("{}; 'nicasim {} --help' lists the options", error.what(), subcommand.name);
+    return kUsageStatus;
   } catch (const std::invalid_argument& error) {
-    return refuse(subcommand, error);
+    log("{}", error.what());
+    return kUsageStatus;
   } catch (const std::exception& error) {
     log("{}", error.what());
     return EXIT_FAILURE;

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from launcher import PATIENCE, read_stats, wait_for
-from support import program, require_tool
+from launcher import PATIENCE, python, read_stats, wait_for
+from support import BUILD, program, require_tool
 
 RESULTS = ["stats.json", "waves.fst", "wire.pcapng"]
 
@@ -88,6 +88,24 @@ def test_a_timeout_gives_124_and_ends_even_a_stubborn_command(nicasim, tmp_path)
     result = nicasim.run("--timeout", "5s", "--out", tmp_path, "--waves", "--pcap",
                          "--ikernel", "echo", "--on", "h1", stubborn, status=124)
     assert "timed out after 5s" in result.stderr and "outlived SIGTERM" in result.stderr
+    assert_results_are_readable(tmp_path)
+
+
+def test_a_failed_rtl_assertion_gives_125_and_readable_results(nicasim, tmp_path):
+    break_stream = python(f"""
+import ctypes, signal, struct, uuid
+nica = ctypes.CDLL({str(BUILD / "lib/libnica.so")!r})
+nica.ik_create_attrs.restype = ctypes.c_void_p
+rogue = uuid.UUID("7b0f5a52-3c1e-4d86-9a47-52e6c0d1b8f3").bytes
+ikernel = nica.ik_create_attrs(b"eth0", rogue, struct.pack("II", 8, 0))
+nica.ik_write(ctypes.c_void_p(ikernel), 9, 1)
+signal.pause()
+""")
+    result = nicasim.run("--ikernel", BUILD / "tests/ikernels/rogue.so",
+                         "--out", tmp_path, "--waves", "--pcap",
+                         "--on", "h1", f"{require_tool('ping')} -qc1 -w200 h0 && echo pinged",
+                         "--ready", "output:pinged", "--on", "h0", break_stream, status=125)
+    assert "only_the_last_beat_is_short_and_none_is_long" in result.stderr
     assert_results_are_readable(tmp_path)
 
 
