@@ -24,6 +24,9 @@ RtlContext::RtlContext(std::optional<std::filesystem::path> waves)
   }
   verilated_->traceEverOn(true);
   waves_ = std::make_unique<VerilatedFstC>();
+  // Verilator would take these from a model, and there is none yet.
+  waves_->set_time_unit("1ps");
+  waves_->set_time_resolution("1ps");
 }
 
 RtlContext::~RtlContext() {
