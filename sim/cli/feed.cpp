@@ -69,6 +69,15 @@ void list_drops(const Counters& fpga) {
   }
 }
 
+void explain_unread(const Counters& fpga, std::string_view ikernel) {
+  for (const char* path : {"n2h", "h2n"}) {
+    const std::string lane = fmt::format("slots.{}.{}.", ikernel, path);
+    const std::uint64_t unread = fpga.at(lane + "accepted") - fpga.at(lane + "consumed");
+    if (unread == 0) continue;
+    log("{} went idle with {} packets unread in its {} input queue", ikernel, unread, path);
+  }
+}
+
 class FeedRun {
  public:
   explicit FeedRun(const FeedOptions& options)
@@ -145,6 +154,7 @@ class FeedRun {
         stop_signal != 0 ? "interrupted; " : "", stats.counters["from_host"],
         stats.counters["from_net"], to_host_.frames(), to_net_.frames());
     list_drops(fpga);
+    if (stop_signal == 0) explain_unread(fpga, rig_.fpga.ikernels().front().name);
   }
 
   static void report(const feed::Input& input, Stats& stats, std::string_view name,

@@ -5,6 +5,9 @@
 namespace nicasim::feed {
 namespace {
 
+// As in a live run, so that the same waveform views fit.
+constexpr const char* kScope = "h0";
+
 void await(SystemcScheduler& scheduler, const bool& done) {
   if (!scheduler.run_until([&] { return done; })) {
     throw fpga::RtlFault("the FPGA went idle in the middle of a register access");
@@ -15,7 +18,7 @@ void await(SystemcScheduler& scheduler, const bool& done) {
 
 Rig::Rig(const fpga::FpgaConfig& config, std::optional<std::filesystem::path> waves)
     : rtl(std::move(waves)),
-      fpga(rtl, scheduler, "fpga", config,
+      fpga(rtl, scheduler, kScope, config,
            {.to_host = to_host, .to_net = to_net, .pause_host = [this](bool paused) {
               from_host.set_paused(paused);
             }}) {

@@ -10,9 +10,11 @@ from scapy.layers.l2 import Ether
 
 from feeding import (HOST_PORT, MICROSECOND, RECORDING_STARTS, Result, inbound, measurement,
                      normalised, outbound, padded, pcap, ring_message, spaced)
-from support import require_tool
+from support import BUILD
+from waveform import Waveform
 
 CAPTURES = ("to-host.pcap", "to-net.pcap")
+ROGUE = BUILD / "tests/ikernels/rogue.so"
 
 
 def irregular_traffic(make, seed):
@@ -142,6 +144,23 @@ def test_mistakes_are_named_before_anything_is_played(feed, arguments, words):
     assert not (result.out / "to-host.pcap").exists()
 
 
+def test_a_register_that_cannot_be_read_costs_no_other_result(feed):
+    result = feed("threshold", "--get", "0x999", "--get", "count", net=[inbound()], status=1)
+    assert "--get 0x999" in result.stderr
+    assert result.registers == {"count": 1} and result.stats["to_host"] == 1
+
+
+def test_packets_that_a_plug_in_never_reads_are_reported(feed):
+    result = feed(ROGUE, "--set", "stall=1", net=[inbound()] * 3)
+    assert "rogue went idle with 3 packets unread in its n2h input queue" in result.stderr
+
+
+def test_a_failed_assertion_is_named_and_leaves_its_waveform(feed):
+    result = feed(ROGUE, "--set", "break_stream=1", "--waves", net=[inbound()], status=125)
+    assert "only_the_last_beat_is_short" in result.stderr
+    assert "1" in Waveform(result.out / "waves.fst").values("h0.rogue.slot.u_to_host.moves")
+
+
 def test_an_input_is_never_overwritten(feed):
     first = feed("passthrough", net=[inbound()])
     again = feed("passthrough", net=first.out / "to-host.pcap", out=first.out, status=2)
@@ -170,5 +189,4 @@ def test_input_is_streamed_and_ctrl_c_leaves_complete_files(feed, tmp_path):
     assert process.returncode == 128 + signal.SIGINT and b"interrupted" in stderr
     result = Result(tmp_path, process.returncode, "", "")
     assert 0 < len(result.to_host) == result.stats["to_host"] < 1000
-    subprocess.run([require_tool("fst2vcd"), tmp_path / "waves.fst"], stdout=subprocess.DEVNULL,
-                   check=True)
+    assert "1" in Waveform(tmp_path / "waves.fst").values("h0.fpga.to_host_valid")
