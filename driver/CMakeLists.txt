@@ -1,4 +1,5 @@
 add_subdirectory(abi)
 add_subdirectory(verbs)
+add_subdirectory(cm)
 add_subdirectory(manager)
 add_subdirectory(names)

@@ -1,6 +1,7 @@
 add_subdirectory(core)
 add_subdirectory(wire)
 add_subdirectory(hca)
+add_subdirectory(cm)
 add_subdirectory(trace)
 add_subdirectory(fabric)
 add_subdirectory(fpga)

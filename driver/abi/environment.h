@@ -7,6 +7,7 @@ namespace nicasim::abi {
 
 // Paths of the host's SOCK_SEQPACKET sockets, which the launcher sets for every command.
 inline constexpr const char* kVerbsSocketVariable = "NICASIM_VERBS_SOCKET";
+inline constexpr const char* kCmSocketVariable = "NICASIM_CM_SOCKET";
 inline constexpr const char* kCardSocketVariable = "NICASIM_CARD_SOCKET";
 
 // Without namespaces: what the resolver should answer, as "NAME=ADDRESS NAME=ADDRESS ...".

@@ -51,6 +51,13 @@ UniqueFd connect_unix(const std::string& path, int type) {
   return open_at_path(path, type, ::connect);
 }
 
+pid_t peer_process(const UniqueFd& socket) {
+  ucred credentials{};
+  socklen_t size = sizeof credentials;
+  ::getsockopt(socket.get(), SOL_SOCKET, SO_PEERCRED, &credentials, &size);
+  return credentials.pid;
+}
+
 ssize_t send_with_fds(int socket, std::span<const std::byte> data, std::span<const int> fds,
                       int flags) {
   if (fds.size() > kMaxPassedFds) {

@@ -19,6 +19,9 @@ inline constexpr std::size_t kMaxPassedFds = 8;
 UniqueFd listen_unix(const std::string& path, int type);
 UniqueFd connect_unix(const std::string& path, int type);
 
+// The process that connected, or 0.
+pid_t peer_process(const UniqueFd& socket);
+
 // One sendmsg or recvmsg, restarted after signals. Received descriptors are appended to `fds`.
 ssize_t send_with_fds(int socket, std::span<const std::byte> data, std::span<const int> fds = {},
                       int flags = 0);

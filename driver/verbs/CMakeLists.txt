@@ -4,7 +4,7 @@ nicasim_library(nicasim-verbs SHARED
   SOURCES completion_queue.cpp connection.cpp context.cpp device_exports.cpp idle.cpp memory.cpp
           object_exports.cpp operations.cpp queries.cpp queue_pair.cpp send_queue.cpp
           shared_queue.cpp stock.cpp work_ring.cpp
-  PRIVATE nicasim_verbs_abi PkgConfig::ibverbs ${CMAKE_DL_LIBS})
+  PRIVATE nicasim_cm_driver nicasim_verbs_abi PkgConfig::ibverbs ${CMAKE_DL_LIBS})
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 set_target_properties(nicasim-verbs PROPERTIES CXX_VISIBILITY_PRESET hidden LINK_DEPENDS ${exports})
 target_compile_definitions(nicasim-verbs PRIVATE NICASIM_VERSION="${PROJECT_VERSION}")

@@ -36,7 +36,7 @@ po::options_description step_options() {
   add("on", new HostAndCommand, "run a shell command; the run lasts until all of these have ended");
   add("serve", new HostAndCommand, "run a shell command until the others have ended");
   add("ready", value<Arguments>("RULE"),
-      "after a command, what the next one waits for: tcp:PORT, udp:PORT or output:TEXT");
+      "after a command, what the next one waits for: tcp:PORT, udp:PORT, cm:PORT or output:TEXT");
   return options;
 }
 
@@ -52,7 +52,8 @@ po::options_description testbed_options() {
   add("link-delay", value("TIME"), "one way (500ns)");
   add("loss", value<double>("P"), "the probability that the link loses a frame (0)");
   add("seed", value<std::int64_t>("N"), "for the losses (1)");
-  add("no-namespaces", "for containers without user namespaces or TAP: verbs only");
+  add("lids", "give each port a LID, for programs that know only InfiniBand");
+  add("no-namespaces", "for containers without user namespaces or TAP: RDMA only");
   add("out", value("DIR"), "write stats.json here");
   add("waves", "also write waves.fst");
   add("pcap", "also write wire.pcapng");
@@ -113,6 +114,7 @@ testbed::TestbedConfig read_config(const CommandLine& line) {
   line.with<double>("loss", [&](auto loss) { config.network.loss = testbed::checked_loss(loss); });
   line.with<std::int64_t>("seed", [&](auto seed) { config.network.seed = seed; });
   if (line.has("no-skip")) config.fpga.skip_idle = false;
+  if (line.has("lids")) config.lids = true;
   config.namespaces = !line.has("no-namespaces");
   return config;
 }

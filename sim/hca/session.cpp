@@ -13,13 +13,6 @@ namespace {
 // So that one talkative program cannot starve the simulation.
 constexpr int kMessagesPerTurn = 64;
 
-pid_t peer_process(const UniqueFd& socket) {
-  ucred credentials{};
-  socklen_t size = sizeof credentials;
-  ::getsockopt(socket.get(), SOL_SOCKET, SO_PEERCRED, &credentials, &size);
-  return credentials.pid;
-}
-
 template <typename Command>
 bool holds(std::span<const std::byte> message) {
   constexpr std::uint64_t kCode = abi::VerbsCommands::code<Command>();

@@ -9,5 +9,5 @@ nicasim_library(nicasim_testbed
           simulator/card_server.cpp simulator/kernel_port.cpp simulator/node.cpp
           simulator/simulator.cpp
   PUBLIC nicasim_fabric nicasim_wire
-  PRIVATE nicasim_fpga nicasim_hca nicasim_scheduler nicasim_stats nicasim_trace
+  PRIVATE nicasim_cm nicasim_fpga nicasim_hca nicasim_scheduler nicasim_stats nicasim_trace
           PkgConfig::mnl Threads::Threads tomlplusplus::tomlplusplus)

@@ -107,6 +107,10 @@ void TestbedConfig::check_hosts_are_distinct() const {
   }
 }
 
+wire::IpAddress loopback_alias(std::size_t n) {
+  return wire::IpAddress::parse(fmt::format("127.0.2.{}", n + 1));
+}
+
 std::size_t checked_mtu(std::int64_t mtu) {
   if (mtu >= kMinMtu && mtu <= kMaxMtu) return mtu;
   throw std::invalid_argument(fmt::format("{} is not between {} and {}", mtu, kMinMtu, kMaxMtu));

@@ -54,6 +54,7 @@ struct TestbedConfig {
   hca::Timing hca;
   fpga::FpgaConfig fpga;
   bool namespaces = true;
+  bool lids = false;  // host n has LID n + 1
 
   // Drops hosts from the end, or adds numbered ones.
   void resize(std::int64_t host_count);
@@ -62,6 +63,9 @@ struct TestbedConfig {
   std::vector<Neighbour> neighbours_of(const HostConfig& host) const;
   void check_hosts_are_distinct() const;
 };
+
+// What stands for host n and its addresses when there are no namespaces.
+wire::IpAddress loopback_alias(std::size_t n);
 
 // What a run writes besides its commands' output.
 struct Outputs {

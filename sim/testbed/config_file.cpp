@@ -121,8 +121,10 @@ TestbedConfig read_testbed_file(const std::filesystem::path& path) {
   file.integer("seed", [&](std::int64_t seed) {
     config.network.seed = within<std::int64_t>(seed, 0, INT64_MAX);
   });
-  file.table("network", {"mtu", "link_delay", "loss"},
-             [&](const TomlTable& table) { read_network(table, config.network); });
+  file.table("network", {"mtu", "link_delay", "loss", "lids"}, [&](const TomlTable& table) {
+    read_network(table, config.network);
+    table.boolean("lids", [&](bool lids) { config.lids = lids; });
+  });
   file.table("hca", {"doorbell", "pcie_latency", "pcie_gbps", "per_packet"},
              [&](const TomlTable& table) { read_hca(table, config.hca); });
   file.table("fpga", {"ikernels", "skip_idle"},

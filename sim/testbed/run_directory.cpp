@@ -72,6 +72,14 @@ fs::path RunDirectory::verbs_socket(const std::string& host) const {
   return path_ / kSockets / (host + ".verbs");
 }
 
+fs::path RunDirectory::cm_socket(const std::string& host) const {
+  return path_ / kSockets / (host + ".cm");
+}
+
+fs::path RunDirectory::cm_listeners(const std::string& host) const {
+  return path_ / kSockets / (host + ".cm-listeners");
+}
+
 fs::path RunDirectory::card_socket(const std::string& host) const {
   return path_ / kSockets / (host + ".card");
 }

@@ -29,6 +29,9 @@ class RunDirectory {
   std::filesystem::path waves_file() const { return path_ / "waves.fst"; }
   std::filesystem::path capture_file() const { return path_ / "wire.pcapng"; }
   std::filesystem::path verbs_socket(const std::string& host) const;
+  std::filesystem::path cm_socket(const std::string& host) const;
+  // A line "PID PORT" for each rdma_cm listener, kept current by the simulator.
+  std::filesystem::path cm_listeners(const std::string& host) const;
   std::filesystem::path card_socket(const std::string& host) const;
 
   static std::filesystem::path control_socket(const std::filesystem::path& directory);

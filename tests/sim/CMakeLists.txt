@@ -3,3 +3,4 @@ nicasim_test(fabric_test SOURCES link_test.cpp scheduler_test.cpp
 nicasim_test(trace_test SOURCES trace_test.cpp LIBRARIES nicasim_trace)
 nicasim_test(testbed_file_test SOURCES testbed_file_test.cpp LIBRARIES nicasim_testbed)
 add_subdirectory(hca)
+add_subdirectory(cm)

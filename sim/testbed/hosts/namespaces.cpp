@@ -107,7 +107,7 @@ std::vector<Host> create_hosts(const TestbedConfig& testbed) try {
     throw;
   }
   throw std::runtime_error(
-      fmt::format("{}. {}. Or pass --no-namespaces, which runs verbs programs only", error.what(),
+      fmt::format("{}. {}. Or pass --no-namespaces, which runs RDMA programs only", error.what(),
                   cure_for_refused_namespaces(code)));
 }
 

@@ -26,7 +26,7 @@ UniqueFd create_tap(const std::string& name) {
                                              : "As root, run 'modprobe tun'; start a container "
                                                "with '--device /dev/net/tun'";
     throw std::runtime_error(fmt::format(
-        "cannot open /dev/net/tun: {}. {}. Or pass --no-namespaces, which runs verbs programs only",
+        "cannot open /dev/net/tun: {}. {}. Or pass --no-namespaces, which runs RDMA programs only",
         std::strerror(errno), cure));
   }
   ifreq request{};

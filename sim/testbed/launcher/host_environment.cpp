@@ -28,7 +28,7 @@ std::string loopback_aliases(const TestbedConfig& config) {
   std::string aliases;
   for (std::size_t index = 0; index < config.hosts.size(); ++index) {
     const HostConfig& host = config.hosts[index];
-    const std::string loopback = fmt::format("127.0.2.{}", index + 1);
+    const std::string loopback = loopback_alias(index).to_string();
     aliases += fmt::format("{}={} ", host.name, loopback);
     for (const InterfaceConfig& interface : host.interfaces) {
       for (const InterfaceAddress& entry : interface.addresses) {
@@ -59,6 +59,7 @@ void HostEnvironment::apply(const HostConfig& host, Environment& environment) co
   environment["NICASIM_DIR"] = directory_.path();
   environment["NICASIM_HOST"] = host.name;
   environment[abi::kVerbsSocketVariable] = directory_.verbs_socket(host.name);
+  environment[abi::kCmSocketVariable] = directory_.cm_socket(host.name);
   // These would lead to a card, a manager or hosts outside this testbed.
   environment.erase(abi::kCardSocketVariable);
   environment.erase(abi::kManagerSocketVariable);

@@ -38,15 +38,15 @@ ReadyRule ReadyRule::parse(const std::string& rule) {
   const std::string kind = rule.substr(0, colon);
   const std::string value = colon == std::string::npos ? "" : rule.substr(colon + 1);
   if (kind == "output" && !value.empty()) return {.kind = Kind::kOutput, .text = value};
-  if (kind == "cm") throw std::invalid_argument("cm:PORT needs rdma_cm, which is not simulated");
 
   std::uint16_t port = 0;
   const char* const end = value.data() + value.size();
   const bool is_port = std::from_chars(value.data(), end, port).ptr == end && port != 0;
   if (is_port && kind == "tcp") return {.kind = Kind::kTcp, .port = port};
   if (is_port && kind == "udp") return {.kind = Kind::kUdp, .port = port};
+  if (is_port && kind == "cm") return {.kind = Kind::kCm, .port = port};
   throw std::invalid_argument(fmt::format(
-      "'{}' is not tcp:PORT, udp:PORT or output:TEXT, with a port from 1 to 65535", rule));
+      "'{}' is not tcp:PORT, udp:PORT, cm:PORT or output:TEXT, with a port from 1 to 65535", rule));
 }
 
 std::vector<Listener> listeners_beside(pid_t process) {
@@ -71,6 +71,13 @@ std::vector<Listener> listeners_of(const std::vector<pid_t>& processes) {
   if (sockets.empty()) return {};
   std::vector<Listener> listeners = listeners_beside(processes.front());
   std::erase_if(listeners, [&](const Listener& entry) { return !sockets.contains(entry.inode); });
+  return listeners;
+}
+
+std::vector<cm::Listener> read_cm_listeners(const std::filesystem::path& file) {
+  std::vector<cm::Listener> listeners;
+  std::istringstream lines(read_text(file));
+  for (cm::Listener next{}; lines >> next.process >> next.port;) listeners.push_back(next);
   return listeners;
 }
 

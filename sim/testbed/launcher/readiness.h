@@ -5,14 +5,17 @@
 
 #include <chrono>
 #include <cstdint>
+#include <filesystem>
 #include <string>
 #include <vector>
+
+#include "sim/cm/listener.h"
 
 namespace nicasim::testbed {
 
 // What --ready names.
 struct ReadyRule {
-  enum class Kind { kAutomatic, kTcp, kUdp, kOutput };
+  enum class Kind { kAutomatic, kTcp, kUdp, kCm, kOutput };
 
   Kind kind = Kind::kAutomatic;
   std::uint16_t port = 0;
@@ -33,6 +36,9 @@ struct Listener {
 std::vector<Listener> listeners_beside(pid_t process);
 // Those that these processes, which share a network namespace, hold open.
 std::vector<Listener> listeners_of(const std::vector<pid_t>& processes);
+
+// From the file that RunDirectory::cm_listeners names.
+std::vector<cm::Listener> read_cm_listeners(const std::filesystem::path& file);
 
 // Measures for how long some processes have been asleep, by sampling. It counts samples rather
 // than time, so a pause of the sampler on a busy machine does not pass for quiet.

@@ -55,6 +55,7 @@ class RunningStep {
         return;
       case Kind::kTcp:
       case Kind::kUdp:
+      case Kind::kCm:
         testbed_.poll_until([this] { return !running_ || is_port_open(); });
         return;
     }
@@ -70,7 +71,14 @@ class RunningStep {
     testbed_.end(status, fmt::format("{} ended with status {}", name(), status));
   }
 
+  std::vector<cm::Listener> cm_listeners() const {
+    return read_cm_listeners(testbed_.directory().cm_listeners(step_.host));
+  }
+
   bool is_port_open() const {
+    if (step_.ready.kind == Kind::kCm) {
+      return std::ranges::count(cm_listeners(), step_.ready.port, &cm::Listener::port) > 0;
+    }
     return std::ranges::any_of(listeners_beside(pid_), [this](const Listener& listener) {
       return listener.protocol == step_.ready.kind && listener.port == step_.ready.port;
     });
@@ -82,6 +90,9 @@ class RunningStep {
     const auto seems_ready = [&] {
       if (!running_) return true;
       std::vector<pid_t> processes = tree_of(pid_);
+      for (const cm::Listener& listener : cm_listeners()) {
+        if (std::ranges::count(processes, listener.process) > 0) return true;
+      }
       for (const Listener& listener : listeners_of(processes)) {
         if (listener.protocol == Kind::kTcp) return true;
         if (!bound_at) bound_at = Clock::now();

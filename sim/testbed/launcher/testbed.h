@@ -47,6 +47,7 @@ class Testbed {
   // Commands are being signalled, so how they exit no longer counts.
   bool is_shutting_down() const { return shutting_down_; }
 
+  const RunDirectory& directory() const { return directory_; }
   EventLoop& loop() { return loop_; }
   // The simulator and the managers, on which a sleeping command may be waiting.
   const std::set<pid_t>& services() const { return services_; }

@@ -1,11 +1,13 @@
 #include "sim/testbed/simulator/node.h"
 
+#include <fmt/core.h>
 #include <sys/socket.h>
 
 #include <map>
 
 #include "driver/abi/unix_socket.h"
 #include "sim/core/system_error.h"
+#include "sim/testbed/text_file.h"
 
 namespace nicasim::testbed {
 namespace {
@@ -55,6 +57,29 @@ hca::NeighbourResolver resolver_for(const std::vector<Neighbour>& neighbours) {
   };
 }
 
+void assign_lids(const TestbedConfig& testbed, hca::HcaConfig& adapter) {
+  for (std::size_t index = 0; index < testbed.hosts.size(); ++index) {
+    adapter.lid_addresses[index + 1] = wire::IpAddress::link_local(testbed.hosts[index].mac);
+  }
+  adapter.lid = testbed.index_of(adapter.host) + 1;
+}
+
+// An alias stands for its host's first address, which is what the name gives with namespaces.
+std::map<wire::IpAddress, wire::IpAddress> addresses_by_alias(const TestbedConfig& testbed) {
+  std::map<wire::IpAddress, wire::IpAddress> addresses;
+  for (std::size_t index = 0; index < testbed.hosts.size() && !testbed.namespaces; ++index) {
+    const auto& configured = testbed.hosts[index].interfaces.front().addresses;
+    if (!configured.empty()) addresses[loopback_alias(index)] = configured.front().address;
+  }
+  return addresses;
+}
+
+void write_listeners(const std::filesystem::path& file, const std::vector<cm::Listener>& all) {
+  std::string text;
+  for (const cm::Listener& one : all) text += fmt::format("{} {}\n", one.process, one.port);
+  write_text(file, text);
+}
+
 }  // namespace
 
 Node::Node(const NodeContext& context, std::size_t index, std::optional<NetworkStack> stack)
@@ -89,6 +114,7 @@ void Node::add_hca(const NodeContext& context, std::optional<NetworkStack> stack
                         .mtu = static_cast<std::uint32_t>(context.config.network.mtu),
                         .gids = gid_table(host_, stack),
                         .timing = context.config.hca};
+  if (context.config.lids) assign_lids(context.config, config);
   hca::HcaWiring wiring{.wire = fpga_ ? *to_fpga_ : to_net_,
                         .listener = listen_at(context.directory.verbs_socket(name())),
                         .resolve = resolver_for(context.config.neighbours_of(host_))};
@@ -98,7 +124,26 @@ void Node::add_hca(const NodeContext& context, std::optional<NetworkStack> stack
     wiring.to_kernel = [this](Frame frame) { kernel_->give(std::move(frame)); };
     wiring.from_kernel = [this] { return kernel_->take(); };
   }
-  hca_ = std::make_unique<hca::Hca>(context.scheduler, std::move(config), std::move(wiring));
+  hca::NeighbourResolver resolve = wiring.resolve;
+  hca_ = std::make_unique<hca::Hca>(context.scheduler, config, std::move(wiring));
+  add_cm(context, config.gids, std::move(resolve));
+}
+
+void Node::add_cm(const NodeContext& context, std::vector<hca::GidEntry> gids,
+                  hca::NeighbourResolver resolve) {
+  cm::Config config{.host = name(),
+                    .guid = host_.mac.eui64(),
+                    .mtu = static_cast<std::uint8_t>(hca_->active_mtu()),
+                    .gids = std::move(gids),
+                    .resolve = std::move(resolve),
+                    .aliases = addresses_by_alias(context.config),
+                    .seed = context.config.network.seed};
+  cm::ServiceWiring wiring{.listener = listen_at(context.directory.cm_socket(name())),
+                           .send = std::bind_front(&hca::Hca::send_management, hca_.get()),
+                           .listeners_changed = std::bind_front(
+                               write_listeners, context.directory.cm_listeners(name()))};
+  cm_ = std::make_unique<cm::Service>(context.scheduler, std::move(config), std::move(wiring));
+  hca_->on_management(std::bind_front(&cm::Service::receive, cm_.get()));
 }
 
 FrameSink& Node::from_net() {
@@ -109,6 +154,7 @@ void Node::add_stats(Stats& stats) {
   const std::string prefix = "hosts." + name();
   if (kernel_) stats.add(prefix + ".kernel", kernel_->counters());
   stats.add(prefix + ".hca", hca_->counters());
+  stats.add(prefix + ".cm", cm_->counters());
   stats.add(prefix + ".links.to_net", to_net_.counters());
   if (!fpga_) return;
 

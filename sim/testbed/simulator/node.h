@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "sim/cm/service.h"
 #include "sim/core/stats.h"
 #include "sim/fabric/link.h"
 #include "sim/fpga/fpga_device.h"
@@ -48,6 +49,8 @@ class Node {
  private:
   void add_fpga(const NodeContext& context);
   void add_hca(const NodeContext& context, std::optional<NetworkStack> stack);
+  void add_cm(const NodeContext& context, std::vector<hca::GidEntry> gids,
+              hca::NeighbourResolver resolve);
 
   const HostConfig& host_;
   fabric::Link to_net_;
@@ -56,6 +59,7 @@ class Node {
   std::unique_ptr<fpga::FpgaDevice> fpga_;
   std::unique_ptr<KernelPort> kernel_;
   std::unique_ptr<hca::Hca> hca_;
+  std::unique_ptr<cm::Service> cm_;
   std::unique_ptr<CardServer> card_server_;
 };
 

@@ -1,0 +1,154 @@
+#include "driver/cm/channel.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <pthread.h>
+#include <sys/stat.h>
+#include <sys/un.h>
+
+#include <algorithm>
+#include <atomic>
+#include <cstdio>
+#include <cstring>
+#include <string_view>
+
+#include "driver/abi/cm_channel.h"
+#include "driver/abi/unix_socket.h"
+#include "driver/cm/route.h"
+
+namespace nicasim::cm {
+namespace {
+
+// A channel is known by its socket's abstract name, which follows it through dup, fork and close.
+constexpr std::string_view kNamePrefix = "nicasim-cm-";
+
+std::atomic<bool> any_channel_opened = false;
+
+int fail(int error) {
+  errno = error;
+  return -1;
+}
+
+bool name_as_channel(int fd) {
+  struct stat status {};
+  if (::fstat(fd, &status) != 0) return false;
+  sockaddr_un name{.sun_family = AF_UNIX};
+  const int length = std::snprintf(name.sun_path + 1, sizeof name.sun_path - 1, "%s%ju",
+                                   kNamePrefix.data(), std::uintmax_t{status.st_ino});
+  return ::bind(fd, reinterpret_cast<sockaddr*>(&name),
+                offsetof(sockaddr_un, sun_path) + 1 + length) == 0;
+}
+
+// Adds what only the calling process can find out.
+void complete(abi::CmRequest& request) {
+  if (request.header.cmd == RDMA_USER_CM_CMD_RESOLVE_ADDR) {
+    const auto command = request.as<rdma_ucm_resolve_addr>();
+    request.route =
+        route_to(reinterpret_cast<const sockaddr*>(&command.dst_addr), command.dst_size);
+  } else if (request.header.cmd == RDMA_USER_CM_CMD_SET_OPTION) {
+    const auto command = request.as<rdma_ucm_set_option>();
+    if (command.optval == 0) return;
+    std::memcpy(request.option.data(), reinterpret_cast<const void*>(command.optval),
+                std::min<std::size_t>(command.optlen, request.option.size()));
+  }
+}
+
+// Of the commands that have a response, all but one start with its address.
+void* response_address(const abi::CmRequest& request) {
+  return reinterpret_cast<void*>(request.header.cmd == RDMA_USER_CM_CMD_CREATE_ID
+                                     ? request.as<rdma_ucm_create_id>().response
+                                     : request.as<rdma_ucm_get_event>().response);
+}
+
+// The program may have made the channel non-blocking, which concerns only its events.
+bool send_request(int channel, const abi::CmRequest& request, int reply_socket) {
+  while (send_with_fds(channel, bytes_of(request), {&reply_socket, 1}) < 0) {
+    if (errno != EAGAIN) return false;
+    pollfd room{.fd = channel, .events = POLLOUT};
+    ::poll(&room, 1, -1);
+  }
+  return true;
+}
+
+void take_token(int channel) {
+  char token = 0;
+  ::recv(channel, &token, 1, MSG_DONTWAIT);
+}
+
+// Returns 0 or an errno.
+int exchange(int channel, abi::CmRequest& request) {
+  complete(request);
+  std::array<int, 2> ends{};
+  if (::socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()) != 0) return errno;
+  const UniqueFd ours(ends[0]);
+  if (const UniqueFd theirs(ends[1]); !send_request(channel, request, theirs.get())) return EIO;
+
+  abi::CmReply reply{};
+  if (TEMP_FAILURE_RETRY(::recv(ours.get(), &reply, sizeof reply, 0)) != sizeof reply) return EIO;
+  if (reply.emptied) take_token(channel);
+  if (reply.emptied_source) take_token(request.as<rdma_ucm_migrate_id>().fd);
+  if (const std::size_t size = std::min(reply.response_bytes, request.header.out)) {
+    std::memcpy(response_address(request), reply.response.data(), size);
+  }
+  return reply.error;
+}
+
+// A thread cancelled halfway would lose an event or leave a token behind.
+int exchange_whole(int channel, abi::CmRequest& request) {
+  int cancel_state = 0;
+  ::pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+  const int error = exchange(channel, request);
+  ::pthread_setcancelstate(cancel_state, nullptr);
+  return error;
+}
+
+// Peeking blocks, restarts after a signal and honours O_NONBLOCK as the kernel's wait does.
+int get_event(int channel, abi::CmRequest& request) {
+  int error = EAGAIN;
+  while (error == EAGAIN) {
+    char token = 0;
+    const ssize_t size = ::recv(channel, &token, 1, MSG_PEEK);
+    if (size <= 0) return size == 0 || errno == ECONNRESET ? EIO : errno;
+    error = exchange_whole(channel, request);
+  }
+  return error;
+}
+
+}  // namespace
+
+int open_channel(const char* socket_path, int flags) {
+  UniqueFd channel = connect_unix(socket_path, SOCK_SEQPACKET);
+  if (!channel) return fail(errno == EMFILE || errno == ENFILE ? errno : ENODEV);
+  if (!name_as_channel(channel.get())) return -1;
+  if ((flags & O_NONBLOCK) != 0) ::fcntl(channel.get(), F_SETFL, O_NONBLOCK);
+  any_channel_opened = true;
+  return channel.release();
+}
+
+bool is_channel(int fd) {
+  if (!any_channel_opened) return false;
+  const int saved = errno;
+  sockaddr_un name{};
+  socklen_t size = sizeof name;
+  ::getsockname(fd, reinterpret_cast<sockaddr*>(&name), &size);
+  errno = saved;
+  return name.sun_family == AF_UNIX && name.sun_path[0] == '\0' &&
+         std::string_view(name.sun_path + 1, kNamePrefix.size()) == kNamePrefix;
+}
+
+ssize_t execute(int channel, std::span<const std::byte> bytes) {
+  abi::CmRequest request{};
+  if (bytes.size() < sizeof request.header) return fail(EINVAL);
+  std::memcpy(&request.header, bytes.data(), sizeof request.header);
+  const auto command = bytes.subspan(sizeof request.header);
+  if (request.header.in > command.size()) return fail(EINVAL);
+  std::copy_n(command.begin(), std::min<std::size_t>(request.header.in, request.command.size()),
+              request.command.begin());
+
+  const int error = request.header.cmd == RDMA_USER_CM_CMD_GET_EVENT
+                        ? get_event(channel, request)
+                        : exchange_whole(channel, request);
+  return error == 0 ? std::ssize(bytes) : fail(error);
+}
+
+}  // namespace nicasim::cm

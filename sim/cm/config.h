@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "sim/cm/messages.h"
+#include "sim/hca/config.h"
+
+namespace nicasim::cm {
+
+// Exponents, as on the wire: 4.096 us times two to that power.
+struct Timeouts {
+  std::uint8_t response = 18;  // 1.07 s, before a message is sent again
+  std::uint8_t retries = 15;
+  std::uint8_t service = 24;  // 69 s, which a slow program is granted by an MRA
+  std::uint8_t ack = 17;      // 537 ms, for queue pairs
+};
+
+struct Config {
+  std::string host;  // starts every log line
+  Guid guid{};
+  std::uint8_t mtu = 0;  // the port's active one, as ibv_mtu
+  std::vector<hca::GidEntry> gids;
+  hca::NeighbourResolver resolve;
+  // Without namespaces programs know hosts by loopback addresses. Each maps to the real one.
+  std::map<wire::IpAddress, wire::IpAddress> aliases;
+  std::uint64_t seed = 1;
+  Timeouts timeouts;
+};
+
+}  // namespace nicasim::cm

@@ -1,0 +1,52 @@
+// rdma_cm for the programs of one host: event channels on one side, QP 1 on the other.
+#pragma once
+
+#include <functional>
+#include <list>
+#include <memory>
+#include <vector>
+
+#include "driver/abi/unique_fd.h"
+#include "sim/cm/config.h"
+#include "sim/cm/listener.h"
+#include "sim/core/counters.h"
+#include "sim/core/scheduler.h"
+#include "sim/hca/management.h"
+
+namespace nicasim::cm {
+
+class Host;
+
+struct ServiceWiring {
+  UniqueFd listener;  // the non-blocking socket that abi::kCmSocketVariable names
+  std::function<void(hca::ManagementDatagram)> send;
+  std::function<void(const std::vector<Listener>&)> listeners_changed;
+};
+
+class Service {
+ public:
+  Service(Scheduler& scheduler, Config config, ServiceWiring wiring);
+  ~Service();
+
+  void receive(const hca::ManagementDatagram& datagram);
+  Counters counters() const;
+
+ private:
+  struct Client;
+
+  void listen();
+  void accept();
+  // Returns whether the client lives on.
+  bool serve(Client& client);
+  void drop(std::list<Client>::iterator client);
+  void publish_listeners();
+
+  Scheduler& scheduler_;
+  ServiceWiring wiring_;
+  std::unique_ptr<Host> host_;
+  std::list<Client> clients_;
+  std::vector<Listener> published_;
+  std::unique_ptr<Watch> watch_;
+};
+
+}  // namespace nicasim::cm
