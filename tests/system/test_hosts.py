@@ -1,5 +1,6 @@
 """What a program finds on a simulated host, and what the network between hosts carries."""
 
+import errno
 import hashlib
 import json
 import os
@@ -66,6 +67,22 @@ pid = struct.unpack("3i", s.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12
 print(os.path.samefile(f"/proc/{pid}/ns/net", "/proc/self/ns/net"))
 """)
     assert nicasim.run("--on", "h0", ask, "--on", "h1", ask).stdout.split() == ["True", "True"]
+
+
+def test_the_card_answers_good_and_bad_requests_in_order(nicasim):
+    result = nicasim.run("--on", "h0", python("""
+import os, socket, struct
+card = socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET)
+card.connect(os.environ["NICASIM_CARD_SOCKET"])
+read, unknown, owner = (struct.pack("3I", operation, 0, 0) for operation in (1, 99, 3))
+requests = [read, unknown, read[:5], read, owner, read + b"x"]
+for request in requests:
+    card.send(request)
+print([struct.unpack("2I", card.recv(99))[0] for _ in requests])
+card.send(read)  # and leave before the answer
+"""))
+    assert json.loads(result.stdout) == [
+        0, errno.ENOSYS, errno.EINVAL, 0, errno.ENOENT, errno.EINVAL]
 
 
 @pytest.mark.parametrize("options", [

@@ -73,6 +73,12 @@ def test_losing_a_part_is_a_fault(nicasim, traced_run, tmp_path, name, number, m
     assert_results_are_readable(tmp_path)
 
 
+def test_a_run_that_is_taken_down_does_not_pass_for_a_success(nicasim, traced_run, tmp_path):
+    nicasim("down", tmp_path, status=128 + signal.SIGTERM)
+    assert finish(traced_run)[0] == 128 + signal.SIGTERM
+    assert_results_are_readable(tmp_path)
+
+
 def test_a_killed_simulator_leaves_the_capture_so_far(nicasim, traced_run, tmp_path):
     (simulator,) = nicasim.pids("nicasim-sim")
     wait_for(lambda: ") S " in Path(f"/proc/{simulator}/stat").read_text())

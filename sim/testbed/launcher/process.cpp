@@ -4,7 +4,6 @@
 #include <sys/wait.h>
 
 #include <cstdio>
-#include <map>
 #include <sstream>
 
 #include "sim/core/log.h"
@@ -25,6 +24,27 @@ TaskStatus status_of(const std::filesystem::path& task) {
   // These fields follow the program's name, which is in parentheses and may contain anything.
   std::istringstream(text.substr(text.rfind(')') + 1)) >> status.state >> status.parent;
   return status;
+}
+
+std::vector<std::filesystem::path> threads_of(pid_t process) {
+  return list_directory(fmt::format("/proc/{}/task", process));
+}
+
+std::vector<pid_t> children_of(pid_t parent) {
+  static const bool kernel_lists_children = std::filesystem::exists("/proc/thread-self/children");
+  std::vector<pid_t> children;
+  if (kernel_lists_children) {
+    for (const auto& thread : threads_of(parent)) {
+      std::istringstream list(read_text(thread / "children"));
+      for (pid_t child = 0; list >> child;) children.push_back(child);
+    }
+    return children;
+  }
+  for (const auto& entry : list_directory("/proc")) {
+    const pid_t pid = std::atoi(entry.filename().c_str());
+    if (pid > 0 && status_of(entry).parent == parent) children.push_back(pid);
+  }
+  return children;
 }
 
 }  // namespace
@@ -53,14 +73,11 @@ void adopt_orphans() {
 }
 
 std::vector<pid_t> descendants_of(pid_t root, const std::set<pid_t>& spared) {
-  std::multimap<pid_t, pid_t> children;
-  for (const std::filesystem::path& entry : list_directory("/proc")) {
-    const pid_t pid = std::atoi(entry.filename().c_str());
-    if (pid > 0 && !spared.contains(pid)) children.emplace(status_of(entry).parent, pid);
-  }
   std::vector<pid_t> found{root};
   for (std::size_t next = 0; next < found.size(); ++next) {
-    while (auto child = children.extract(found[next])) found.push_back(child.mapped());
+    for (const pid_t child : children_of(found[next])) {
+      if (!spared.contains(child)) found.push_back(child);
+    }
   }
   found.erase(found.begin());
   return found;
@@ -74,7 +91,7 @@ std::vector<pid_t> tree_of(pid_t root) {
 
 bool any_busy(const std::vector<pid_t>& processes) {
   for (const pid_t pid : processes) {
-    for (const auto& task : list_directory(fmt::format("/proc/{}/task", pid))) {
+    for (const auto& task : threads_of(pid)) {
       const char state = status_of(task).state;
       if (state == 'R' || state == 'D') return true;
     }

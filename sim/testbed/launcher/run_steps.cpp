@@ -128,12 +128,15 @@ int run_steps(const Launch& launch, const std::vector<Step>& steps) {
       for (const Step& step : steps) {
         RunningStep& latest = started.emplace_back(testbed, step, job);
         if (&step != &steps.back()) latest.await_readiness();
-        if (!testbed.is_ending()) continue;
-        if (&step != &steps.back()) log("the commands after {} were not started", latest.name());
-        return;
+        if (testbed.is_ending()) break;
       }
-      testbed.wait_until(
-          [&] { return std::ranges::none_of(started, &RunningStep::holds_the_run); });
+      const auto finished = [&] {
+        return std::ranges::none_of(started, &RunningStep::holds_the_run);
+      };
+      if (!testbed.wait_until(finished))
+        testbed.end(128 + SIGTERM, "taken down before the commands ended");
+      if (started.size() < steps.size())
+        log("the commands after {} were not started", started.back().name());
     });
   });
 }

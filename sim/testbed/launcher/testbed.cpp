@@ -76,7 +76,7 @@ pid_t Testbed::start(const std::string& host, Command command) {
 void Testbed::end(int status, const std::string& reason) {
   if (status_) return;
   status_ = status;
-  if (!reason.empty()) log_line(reason);
+  log_line(reason);
 }
 
 bool Testbed::wait_until(const EventLoop::Condition& done, Clock::time_point deadline) {
@@ -146,9 +146,11 @@ void Testbed::add_service(pid_t pid, const std::string& name) {
     if (dismissed_.contains(pid) && (pid != simulator_ || wait_status == 0)) return;
     if (WIFSIGNALED(wait_status)) {
       log("{} was ended by {}", name, signal_name(WTERMSIG(wait_status)));
+    } else if (pid != simulator_ && !status_) {
+      log("{} has stopped", name);
     }
-    // A service that exits has said why.
-    end(kFaultStatus, WIFSIGNALED(wait_status) || pid == simulator_ ? "" : name + " has stopped");
+    // A command may have noticed first, and failed, but this is the cause.
+    status_ = kFaultStatus;
   });
 }
 
@@ -156,8 +158,6 @@ void Testbed::hear_simulator() {
   SimulatorMessage message{};
   if (::recv(simulator_socket_.get(), &message, sizeof message, 0) <= 0) {
     loop_.unwatch(simulator_socket_.get());
-    // Its commands fail next, but this is the cause.
-    if (!dismissed_.contains(simulator_)) end(kFaultStatus, "");
     return;
   }
   heard_.insert(message.kind);

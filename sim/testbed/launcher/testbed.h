@@ -23,7 +23,8 @@ struct Launch {
 };
 
 // A running testbed, as its supervising process sees it: the hosts, the simulator, the managers
-// and every command are below this process. Whatever ends the run first gives its status.
+// and every command are below this process. Whatever ends the run first gives its status, unless
+// the simulator or a manager fails.
 class Testbed {
  public:
   using Clock = EventLoop::Clock;
