@@ -7,8 +7,6 @@
 namespace nicasim::hwtest {
 namespace {
 
-constexpr std::uint16_t kPort = 1111;
-
 testing::AssertionResult registers_match(Bench& bench, Instance instance) {
   for (const hw::Register& reg : bench.bridge.ikernels()[instance.slot].registers) {
     const std::uint32_t actual = bench.card.read(Gateway::of(instance), reg.address);
@@ -420,8 +418,8 @@ TEST_F(Rings, CreditAndSequenceNumbersWrap) {
   bench.play(
       kMessages, [&](Direction, std::size_t) { return traffic.plain_frame(kPort, 46); },
       [&] {
-        const std::uint32_t delivered = bench.reference.counters().at("n2h.steered");
-        card.credit(kOwner, kRing, {.limit = std::min(kMessages, delivered + kAhead)});
+        const std::uint32_t sent = bench.reference.counters().at("n2h.steered");
+        card.credit(kOwner, kRing, {.limit = std::min(kMessages, sent + kAhead)});
       });
   send(5);
   EXPECT_TRUE(bench.matches_model());

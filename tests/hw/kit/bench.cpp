@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <stdexcept>
 
+#include "sim/core/frame.h"
 #include "sim/fpga/hardware_counters.h"
 
 namespace nicasim::hwtest {
@@ -14,6 +15,8 @@ namespace {
 // A queue holds 512 beats, and a class is congested once half of its queue is used.
 constexpr std::size_t kClassWindowBeats = 240;
 constexpr std::size_t kQueueWindowBeats = 480;
+
+constexpr std::size_t kLineRateBytesPerCycle = 40;  // 100 Gb/s at 312.5 MHz
 
 constexpr Cycle kStepCycles = 16;
 constexpr Cycle kQuietCycles = 2000;
@@ -92,6 +95,17 @@ std::uint32_t Bench::offer(Direction direction, Bytes frame, Cycle not_before) {
   return enqueue(direction, predict(direction, std::move(frame)), not_before);
 }
 
+void Bench::offer_at_line_rate(Direction direction, std::size_t count,
+                               const std::function<Bytes(std::size_t)>& make) {
+  std::size_t wire_bytes = 0;
+  for (std::size_t number = 0; number < count; ++number) {
+    Bytes frame = make(number);
+    const Cycle due = cycle() + 1 + wire_bytes / kLineRateBytesPerCycle;
+    wire_bytes += std::max(frame.size(), kPaddedFrameBytes) + kWireOverheadBytes;
+    offer(direction, std::move(frame), due);
+  }
+}
+
 bool Bench::has_room_for(const Pending& pending) const {
   if (!pending.prediction) return true;
   const Route& route = pending.prediction->route;
@@ -148,6 +162,10 @@ void Bench::run(Cycle cycles) {
       scoreboard.observe(direction, delivery);
     }
   }
+}
+
+void Bench::block_outputs(Cycle cycles) {
+  for (StreamSink& sink : sinks) sink.block_until(cycle() + cycles);
 }
 
 Cycle Bench::quiet_cycles(Cycle since) const {

@@ -45,6 +45,9 @@ class Bench {
 
   // Queues a frame at a port, whether or not the FPGA will have room for it. Returns its id.
   std::uint32_t offer(Direction direction, Bytes frame, Cycle not_before = 0);
+  // Queues frames as a 100 Gb/s link would bring them, from now on.
+  void offer_at_line_rate(Direction direction, std::size_t count,
+                          const std::function<Bytes(std::size_t)>& make);
   // Sends `count` frames each way, as fast as they can go while no queue gets congested, and
   // drains. `meanwhile` is called every few cycles.
   void play(std::size_t count, const FrameMaker& make, const std::function<void()>& meanwhile = {});
@@ -52,6 +55,8 @@ class Bench {
   void play(Direction direction, std::size_t count, const std::function<Bytes(std::size_t)>& make);
 
   void run(Cycle cycles);
+  // Keeps both outputs from accepting anything for that long.
+  void block_outputs(Cycle cycles);
   // Runs until the inputs are empty and no port has moved for a long while.
   void drain();
 

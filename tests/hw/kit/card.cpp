@@ -40,8 +40,13 @@ Reply Card::access(Gateway gateway, std::uint32_t address, std::optional<std::ui
   write(base + kCommand, 0);
   await_done(0);
 
-  if (reply.status == kOk && value) reference_.write(gateway, address, *value);
-  if (reply.status == kOk && !value) reference_.read(gateway, address);
+  if (reply.status != kOk) return reply;
+  if (value) {
+    written_[{base, address}] = *value;
+    reference_.write(gateway, address, *value);
+  } else {
+    reference_.read(gateway, address);
+  }
   return reply;
 }
 
@@ -60,20 +65,25 @@ void Card::enable(std::uint32_t mask) {
   }
 }
 
+void Card::stage(Gateway gateway, std::uint32_t address, std::uint32_t value) {
+  const auto found = written_.find({gateway.base(), address});
+  if (found == written_.end() || found->second != value) write(gateway, address, value);
+}
+
 void Card::stage(Direction direction, FlowKey key) {
   const Gateway flows = Gateway::flows(direction);
-  write(flows, hw::flow::kSourceIp, key.source_ip);
-  write(flows, hw::flow::kDestinationIp, key.destination_ip);
-  write(flows, hw::flow::kSourcePort, key.source_port);
-  write(flows, hw::flow::kDestinationPort, key.destination_port);
+  stage(flows, hw::flow::kSourceIp, key.source_ip);
+  stage(flows, hw::flow::kDestinationIp, key.destination_ip);
+  stage(flows, hw::flow::kSourcePort, key.source_port);
+  stage(flows, hw::flow::kDestinationPort, key.destination_port);
 }
 
 std::uint32_t Card::insert(Direction direction, FlowKey key, FlowRule rule) {
   const Gateway flows = Gateway::flows(direction);
   stage(direction, key);
-  write(flows, hw::flow::kAction, rule.action);
-  write(flows, hw::flow::kSlot, rule.instance.slot);
-  write(flows, hw::flow::kInstance, rule.instance.id);
+  stage(flows, hw::flow::kAction, rule.action);
+  stage(flows, hw::flow::kSlot, rule.instance.slot);
+  stage(flows, hw::flow::kInstance, rule.instance.id);
   return read(flows, hw::flow::kInsert);
 }
 

@@ -2,7 +2,9 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <optional>
+#include <utility>
 
 #include "tests/hw/kit/reference.h"
 
@@ -63,10 +65,13 @@ class Card {
                  const RingContext& context = {});
 
  private:
+  // These skip a register that already holds the value.
+  void stage(Gateway gateway, std::uint32_t address, std::uint32_t value);
   void stage(Direction direction, FlowKey key);
 
   Bus bus_;
   Reference& reference_;
+  std::map<std::pair<std::uint32_t, std::uint32_t>, std::uint32_t> written_;  // by base and address
 };
 
 }  // namespace nicasim::hwtest

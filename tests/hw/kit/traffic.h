@@ -8,6 +8,8 @@
 
 namespace nicasim::hwtest {
 
+inline constexpr std::uint16_t kPort = 1111;  // for tests that need just one
+
 // Uses only the engine's raw output, which is the same with every standard library.
 class Random {
  public:
