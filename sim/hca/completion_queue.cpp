@@ -37,19 +37,23 @@ bool CompletionQueue::push(const abi::CompletionEntry& entry, bool solicited) {
   }
   if (overrun_) return false;
   std::memcpy(ring_.slot(produced_), &entry, sizeof entry);
+  const bool urgent = solicited || entry.completion.status != IBV_WC_SUCCESS;
+  // Looking before the entry shows keeps a request made after polling it for the next entry.
+  // Looking afterwards catches one made just before a poll that missed it.
+  const bool requested = take_event_request(urgent);
   ring_.header().produced = ++produced_;
-  notify(solicited || entry.completion.status != IBV_WC_SUCCESS);
+  if ((requested || take_event_request(urgent)) && channel_) channel_->post({events_.handle});
+  waker_->wake();
   return true;
 }
 
-void CompletionQueue::notify(bool solicited) {
-  waker_->wake();
+bool CompletionQueue::take_event_request(bool urgent) {
   auto& wanted = ring_.header().wanted;
   const abi::Wanted armed = wanted;
-  if (armed == abi::Wanted::kAnything || (armed == abi::Wanted::kSolicited && solicited)) {
-    wanted = abi::Wanted::kNothing;
-    if (channel_) channel_->post({events_.handle});
-  }
+  if (armed != abi::Wanted::kAnything && (armed != abi::Wanted::kSolicited || !urgent))
+    return false;
+  wanted = abi::Wanted::kNothing;
+  return true;
 }
 
 }  // namespace nicasim::hca

@@ -24,7 +24,7 @@ class CompletionQueue {
 
  private:
   std::uint32_t unread() const { return produced_ - ring_.header().consumed; }
-  void notify(bool solicited);
+  bool take_event_request(bool urgent);
 
   EventSource events_;
   std::shared_ptr<EventChannel> channel_;
