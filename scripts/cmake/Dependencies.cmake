@@ -10,6 +10,7 @@ find_package(tomlplusplus REQUIRED)
 find_package(ZLIB REQUIRED)
 
 pkg_check_modules(ibverbs REQUIRED IMPORTED_TARGET libibverbs)
+pkg_check_modules(rdmacm REQUIRED IMPORTED_TARGET librdmacm)
 pkg_check_modules(uuid REQUIRED IMPORTED_TARGET uuid)
 pkg_check_modules(pcap REQUIRED IMPORTED_TARGET libpcap)
 pkg_check_modules(deflate REQUIRED IMPORTED_TARGET libdeflate)
