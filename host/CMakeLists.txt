@@ -1,3 +1,5 @@
 add_subdirectory(libnica)
+add_subdirectory(connect)
+add_subdirectory(guest)
 add_subdirectory(nicactl)
 add_subdirectory(examples)
