@@ -5,3 +5,5 @@ nicasim_program(nica-threshold-server
 nicasim_program(nica-echo-server
   SOURCES echo_server.cpp LIBRARIES nica nicasim_examples nicasim_registers)
 nicasim_program(nica-load SOURCES load_client.cpp LIBRARIES nicasim_examples)
+
+add_subdirectory(verbs)
