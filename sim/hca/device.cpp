@@ -67,9 +67,9 @@ Time Device::activate_after_dma_read(const QueuePair& qp) {
 }
 
 std::optional<OutgoingPacket> Device::next_packet() {
-  if (!management_packets_.empty()) {
-    OutgoingPacket packet = std::move(management_packets_.front());
-    management_packets_.pop_front();
+  if (!own_packets_.empty()) {
+    OutgoingPacket packet = std::move(own_packets_.front());
+    own_packets_.pop_front();
     return packet;
   }
   while (!active_.empty()) {
@@ -104,6 +104,9 @@ void Device::deliver(const IncomingPacket& packet) {
     deliver_management(packet);
   } else if (QueuePair* qp = queue_pairs.find(headers.destination_qp)) {
     qp->receive(packet);
+  } else if (auto ack = departed.answer(packet)) {
+    diagnostics.dropped(Drop::kDuplicate, headers.destination_qp);
+    send_own(std::move(*ack));
   } else {
     diagnostics.dropped(Drop::kUnknownQp, headers.destination_qp);
   }
@@ -113,15 +116,19 @@ void Device::send_management(ManagementDatagram datagram) {
   const ibv_global_route route{.dgid = std::bit_cast<ibv_gid>(datagram.peer),
                                .sgid_index = datagram.gid_index};
   if (!port.can_reach(route)) return diagnostics.dropped(Drop::kNoNeighbour, kManagementQp);
-  management_packets_.push_back({.destination = {route},
-                                 .source_qp = kManagementQp,
-                                 .headers = {.opcode = {wire::Service::kUd},
-                                             .destination_qp = kManagementQp,
-                                             .psn = management_psn_++ & wire::kMask24,
-                                             .qkey = kManagementQkey,
-                                             .source_qp = kManagementQp},
-                                 .payload = std::move(datagram.payload),
-                                 .witness = std::move(datagram.witness)});
+  send_own({.destination = {route},
+            .source_qp = kManagementQp,
+            .headers = {.opcode = {wire::Service::kUd},
+                        .destination_qp = kManagementQp,
+                        .psn = management_psn_++ & wire::kMask24,
+                        .qkey = kManagementQkey,
+                        .source_qp = kManagementQp},
+            .payload = std::move(datagram.payload),
+            .witness = std::move(datagram.witness)});
+}
+
+void Device::send_own(OutgoingPacket packet) {
+  own_packets_.push_back(std::move(packet));
   port.wake();
 }
 

@@ -11,6 +11,7 @@
 #include "sim/hca/completion_queue.h"
 #include "sim/hca/config.h"
 #include "sim/hca/delay_line.h"
+#include "sim/hca/departed.h"
 #include "sim/hca/diagnostics.h"
 #include "sim/hca/directory.h"
 #include "sim/hca/management.h"
@@ -56,6 +57,7 @@ class Device : private Transport {
   Diagnostics diagnostics;
   KeyDirectory keys;
   Directory<QueuePair> queue_pairs;
+  DepartedQueuePairs departed;
   Directory<SharedReceiveQueue> shared_queues;
   std::map<std::type_index, std::uint32_t> handle_counts;  // of each kind, over all clients
   Port port;
@@ -70,6 +72,7 @@ class Device : private Transport {
 
   std::optional<OutgoingPacket> next_packet() override;
   void deliver(const IncomingPacket& packet) override;
+  void send_own(OutgoingPacket packet);
   void deliver_management(const IncomingPacket& packet);
   void write_completion(PostedCompletion posted);
 
@@ -79,7 +82,7 @@ class Device : private Transport {
   DelayLine<std::uint32_t> dma_reads_;
   DelayLine<PostedCompletion> completions_;
   Time dma_writes_end_{};
-  std::deque<OutgoingPacket> management_packets_;
+  std::deque<OutgoingPacket> own_packets_;  // that belong to no program's queue pair
   std::uint32_t management_psn_ = 0;
   std::map<wire::IpAddress, std::set<std::uint32_t>> groups_;
   std::map<pid_t, std::weak_ptr<Waker>> wakers_;

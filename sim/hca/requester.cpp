@@ -134,8 +134,9 @@ std::optional<OutgoingPacket> Requester::next_packet() {
   }
   if (!qp_.is_reliable()) {
     advance_to(next_);
-  } else if (packet->headers.ack_request && !(timer_ && timer_->pending())) {
-    restart_ack_timer();
+  } else if (packet->headers.ack_request) {
+    answer_due_before_ = next_;
+    if (!timer_ || !timer_->pending()) restart_ack_timer();
   }
   return packet;
 }
@@ -227,7 +228,7 @@ void Requester::receive_nak(std::uint8_t code) {
 }
 
 void Requester::go_back() {
-  next_ = unacknowledged_;
+  next_ = answer_due_before_ = unacknowledged_;
   cursor_ = reads_ = 0;
   went_back_ = true;
   if (timer_) timer_->cancel();
@@ -255,7 +256,7 @@ void Requester::set_timer(Time duration) {
 
 void Requester::restart_ack_timer() {
   const std::uint8_t code = qp_.attributes().timeout;
-  if (code != 0 && unacknowledged_ < next_) {
+  if (code != 0 && unacknowledged_ < answer_due_before_) {
     set_timer(ack_timeout(code));
   } else if (timer_) {
     timer_->cancel();

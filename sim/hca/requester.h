@@ -65,6 +65,7 @@ class Requester {
   std::uint64_t next_ = 0;
   std::uint64_t never_sent_ = 0;
   std::uint64_t unassigned_ = 0;
+  std::uint64_t answer_due_before_ = 0;  // follows the latest packet that asked for an ACK
 
   // Since the last progress.
   std::uint32_t retries_ = 0;

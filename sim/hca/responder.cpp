@@ -31,10 +31,6 @@ Grh grh_of(const wire::Datagram& datagram) {
 constexpr std::uint8_t kIpv6Packet = 1;
 constexpr std::uint8_t kIpv4Packet = 2;
 
-bool carries_message(Operation operation) {
-  return operation == Operation::kSend || operation == Operation::kWrite;
-}
-
 }  // namespace
 
 void Responder::receive(const IncomingPacket& packet) {
@@ -44,6 +40,15 @@ void Responder::receive(const IncomingPacket& packet) {
 
 std::optional<OutgoingPacket> Responder::next_packet() {
   return replies_.next_packet();
+}
+
+std::optional<OutgoingPacket> Responder::last_ack() const {
+  if (!has_executed_) return {};
+  OutgoingPacket ack =
+      qp_.start_packet({qp_.service(), Operation::kAcknowledge}, expected_psn_ - 1);
+  ack.headers.syndrome = syndrome::kAck;
+  ack.headers.msn = msn_;
+  return ack;
 }
 
 void Responder::receive_reliable(const IncomingPacket& packet) {
@@ -64,8 +69,9 @@ void Responder::receive_reliable(const IncomingPacket& packet) {
   const bool read = headers.opcode.operation == Operation::kRead;
   expected_psn_ = (expected_psn_ + (read ? qp_.packets_for(headers.length) : 1)) & wire::kMask24;
   nak_sent_ = false;
+  has_executed_ = true;
   if (headers.opcode.last) msn_ = next_msn();
-  if (headers.ack_request && carries_message(headers.opcode.operation)) {
+  if (headers.ack_request && headers.opcode.carries_message()) {
     replies_.push({Operation::kAcknowledge, headers.psn, msn_, packet.witness});
   }
 }
@@ -84,7 +90,7 @@ void Responder::receive_duplicate(const IncomingPacket& packet) {
   const wire::TransportHeaders& headers = packet.headers;
   const Operation operation = headers.opcode.operation;
   qp_.drop(Drop::kDuplicate);
-  if (carries_message(operation)) {
+  if (headers.opcode.carries_message()) {
     return replies_.push({Operation::kAcknowledge, expected_psn_ - 1, msn_, packet.witness});
   }
 
@@ -120,7 +126,7 @@ bool Responder::is_well_formed(const IncomingPacket& packet) const {
                                            message_->srq == packet.headers.srq;
   if (!in_place) return false;
   if (opcode.operation == Operation::kAtomicWrite) return size == sizeof(Word);
-  if (!carries_message(opcode.operation)) return size == 0;
+  if (!opcode.carries_message()) return size == 0;
   return opcode.last ? size <= qp_.mtu() : size == qp_.mtu();
 }
 
@@ -130,7 +136,7 @@ Responder::Outcome Responder::execute(const IncomingPacket& packet) {
   const std::optional<Target> target = target_of(headers.srq);
   if (!target || !is_well_formed(packet)) return Outcome::kInvalid;
 
-  if (!carries_message(operation)) {
+  if (!headers.opcode.carries_message()) {
     const std::size_t depth = std::max<std::size_t>(1, qp_.attributes().max_dest_rd_atomic);
     if (replies_.reads_in_progress() >= depth) return Outcome::kInvalid;
     return operation == Operation::kRead ? execute_read(packet, *target)

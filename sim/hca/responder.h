@@ -23,6 +23,8 @@ class Responder {
   void receive(const IncomingPacket& packet);
   std::optional<OutgoingPacket> next_packet();
 
+  // Acknowledges all that a reliable queue pair has carried out, if anything.
+  std::optional<OutgoingPacket> last_ack() const;
   std::uint32_t expected_psn() const { return expected_psn_; }
   std::string describe() const;
 
@@ -77,6 +79,7 @@ class Responder {
   std::uint32_t expected_psn_ = 0;
   std::uint32_t msn_ = 0;
   bool nak_sent_ = false;  // for the expected PSN
+  bool has_executed_ = false;
   std::optional<Message> message_;
   // Outlives a message that an unreliable queue pair abandons, and serves the next one.
   std::optional<ReceiveRequest> receive_;

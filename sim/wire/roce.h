@@ -47,6 +47,9 @@ struct Opcode {
   bool last = true;
   Notice notice = Notice::kNone;
 
+  bool carries_message() const {
+    return operation == Operation::kSend || operation == Operation::kWrite;
+  }
   bool is_response() const { return operation >= Operation::kReadResponse; }
   bool operator==(const Opcode&) const = default;
 };

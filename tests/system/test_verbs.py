@@ -109,6 +109,14 @@ def test_a_message_of_one_gibibyte(nicasim):
     assert_passed(nicasim.run("--fpga", "none", "--on", "h0", command).stdout, 1)
 
 
+def test_one_byte_over_the_path_mtu_takes_a_second_packet(nicasim, tmp_path):
+    tool = f"{require_tool('ib_write_lat')} -m 1024 -s 1025 -n 5"
+    nicasim.run("--pcap", "--out", tmp_path, "--on", "h0", tool, "--on", "h1", f"{tool} h0")
+    headers = [frame[BTH] for frame in rdpcap(str(tmp_path / "wire.pcapng")) if BTH in frame]
+    write_first, write_last, acknowledge = (6, 0), (8, 3), (17, 0)
+    assert {(bth.opcode, bth.padcount) for bth in headers} == {write_first, write_last, acknowledge}
+
+
 def test_killed_programs_leave_nothing_behind(up):
     testbed = up()
     command = across_hosts(testbed, "--gtest_filter=Scenario.KilledInMidTransfer")

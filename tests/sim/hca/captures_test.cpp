@@ -172,6 +172,22 @@ INSTANTIATE_TEST_SUITE_P(Captures, SoftRoceRequests,
                            return name;
                          });
 
+// Every other test sends MigReq 1, as hardware does.
+TEST(SoftRoceRc, AWriteWithMigReqClearIsAcknowledged) {
+  Rig rig;
+  Node& b = rig.b;
+  Packet write = decode(read_capture(kSoftRoce / "rc-write-imm.pcap").at(10));
+  ASSERT_EQ(write.frame[43] & 0x40, 0);
+  while (b.qp.number < write.headers.destination_qp) b.qp = b.create_qp(IBV_QPT_RC);
+  b.connect(b.qp, write.envelope.source, 1, {.psn = write.headers.psn});
+  b.post_receive({});
+  std::copy_n(b.device.config.mac.bytes.begin(), 6, write.frame.begin());
+  b.receive({write.frame});
+  rig.run();
+  EXPECT_THAT(b.statuses(), ElementsAre(IBV_WC_SUCCESS));
+  EXPECT_THAT(rig.replies.psns(), ElementsAre(write.headers.psn));
+}
+
 TEST(SoftRoceUc, MessagesArriveWithoutReplies) {
   Rig rig;
   Node& b = rig.b;

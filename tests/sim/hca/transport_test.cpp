@@ -6,6 +6,7 @@
 #include <cstring>
 #include <random>
 
+#include "sim/hca/queue_pair.h"
 #include "tests/sim/hca/rig.h"
 
 namespace nicasim::hca::test {
@@ -176,6 +177,47 @@ TEST_F(Transport, PsnsWrap) {
   EXPECT_THAT(replies.psns(), ElementsAre(0, 1));
   EXPECT_EQ(replies.packets[0].headers.syndrome, 0x60);
   EXPECT_THAT(a.statuses(), ElementsAre(kOk));
+}
+
+TEST_F(Transport, MsnsWrap) {
+  connect(IBV_QPT_RC, {.psn = 0});
+  Packet write = forge({Service::kRc, Operation::kWrite}, 0);
+  write.headers.ack_request = false;
+  QueuePair& responder = *b.device.queue_pairs.find(b.qp.number);
+  const wire::Datagram datagram{write.envelope};
+  const std::shared_ptr<void> no_witness;
+  const IncomingPacket incoming{datagram, write.headers, {}, no_witness};
+  for (; write.headers.psn < 0xfffffe; ++write.headers.psn) responder.receive(incoming);
+  write.headers.ack_request = true;
+  for (const std::uint32_t msn : {0xffffff, 0, 1}) {
+    inject(b, write);
+    run();
+    ++write.headers.psn;
+    EXPECT_EQ(replies.packets.back().headers.msn, msn);
+  }
+}
+
+TEST_F(Transport, WaitingForATurnAtThePortIsNoTimeout) {
+  constexpr int kSenders = 40;  // a round of them outlasts the timeout long before an ACK is due
+  for (int i = 0; i < kSenders; ++i) {
+    connect(IBV_QPT_RC, {.timeout = 3});
+    a.post(remote(IBV_WR_RDMA_WRITE), {a.range(0, 200000)});
+  }
+  run();
+  EXPECT_EQ(a.statuses(), std::vector(kSenders, kOk));
+  EXPECT_EQ(a.counter("timeouts"), 0);
+}
+
+TEST_F(Transport, ADestroyedQueuePairAcknowledgesOnlyWhatItReceived) {
+  connect();
+  replies.lose({0});
+  a.post(remote(IBV_WR_RDMA_WRITE), {a.range(0, 8)});
+  run_for(10us);
+  b.client.reset();
+  run();
+  a.post(remote(IBV_WR_RDMA_WRITE), {a.range(0, 8)});
+  run();
+  EXPECT_THAT(a.statuses(), ElementsAre(kOk, IBV_WC_RETRY_EXC_ERR));
 }
 
 TEST_F(Transport, EmptyMessagesNeedNoKeyAndUseOnePsn) {
