@@ -1,8 +1,8 @@
 // An rdma_cm event channel: one SOCK_SEQPACKET connection to the simulator.
 //
 // The driver sends each command with a socket for its reply, so threads and forked children can
-// share a channel without a lock. The simulator sends only a one-byte token, when the channel's
-// first event is queued. The descriptor is therefore readable just when the kernel's would be.
+// share a channel without a lock. The simulator sends only one-byte tokens, and one lies in the
+// socket while events wait. The descriptor is therefore readable just when the kernel's would be.
 #pragma once
 
 #include <sys/socket.h>
@@ -42,9 +42,9 @@ struct CmRequest {
 
 struct CmReply {
   std::int32_t error;
-  // The last event has left this channel, or the one that MIGRATE_ID names: take its token back.
-  bool emptied;
-  bool emptied_source;
+  // This channel, or the one that MIGRATE_ID names, has a token too many.
+  bool take_token;
+  bool take_source_token;
   std::uint16_t response_bytes;
   std::array<std::byte, 512> response;
 };

@@ -85,8 +85,8 @@ int exchange(int channel, abi::CmRequest& request) {
 
   abi::CmReply reply{};
   if (TEMP_FAILURE_RETRY(::recv(ours.get(), &reply, sizeof reply, 0)) != sizeof reply) return EIO;
-  if (reply.emptied) take_token(channel);
-  if (reply.emptied_source) take_token(request.as<rdma_ucm_migrate_id>().fd);
+  if (reply.take_token) take_token(channel);
+  if (reply.take_source_token) take_token(request.as<rdma_ucm_migrate_id>().fd);
   if (const std::size_t size = std::min(reply.response_bytes, request.header.out)) {
     std::memcpy(response_address(request), reply.response.data(), size);
   }

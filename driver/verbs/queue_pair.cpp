@@ -26,6 +26,8 @@ QueuePair::QueuePair(ibv_context* context, ibv_qp_init_attr_ex& attributes)
   if (type == IBV_QPT_XRC_RECV) {
     require(has(IBV_QP_INIT_ATTR_XRCD));
     command.xrc_domain = device.handle_of(static_cast<XrcDomain*>(attributes.xrcd));
+    // Unused here, but librdmacm takes its PD back from the queue pair.
+    if (has(IBV_QP_INIT_ATTR_PD)) qp_base.pd = attributes.pd;
   } else {
     require(has(IBV_QP_INIT_ATTR_PD));
     command.capacity = attributes.cap;

@@ -77,7 +77,7 @@ abi::CmReply Channel::execute(const abi::CmRequest& request) {
   } catch (const Refusal& refusal) {
     reply.error = refusal.error;
   }
-  reply.emptied = events_.recall_token();
+  reply.take_token = events_.recall_token();
   return reply;
 }
 
@@ -206,7 +206,7 @@ void Channel::migrate(const rdma_ucm_migrate_id& command, abi::CmReply& reply) {
   Identifier& migrant = host_.find(command.id);
   EventQueue& source = migrant.queue();
   host_.migrate(migrant, events_);
-  reply.emptied_source = source.recall_token();
+  reply.take_source_token = source.recall_token();
   respond(reply, rdma_ucm_migrate_resp{migrant.events_taken()});
 }
 

@@ -50,12 +50,14 @@ class EventQueue {
 
   void push(const Event& event) {
     events_.push_back(event);
-    if (!std::exchange(token_is_out_, true)) send_token_();
+    if (tokens_out_ == 0) send_token();
   }
 
   Event pop() {
     const Event event = events_.front();
     events_.pop_front();
+    // A token wakes only one thread, so the next event needs a new one.
+    if (!empty()) send_token();
     return event;
   }
 
@@ -67,14 +69,23 @@ class EventQueue {
     return extracted;
   }
 
-  // True once after the last event has left: the driver must then take the token back.
-  bool recall_token() { return empty() && std::exchange(token_is_out_, false); }
+  // Whether the driver must take a token back. Ask after each command.
+  bool recall_token() {
+    const bool surplus = tokens_out_ > (empty() ? 0 : 1);
+    if (surplus) --tokens_out_;
+    return surplus;
+  }
 
  private:
+  void send_token() {
+    ++tokens_out_;
+    send_token_();
+  }
+
   pid_t opener_;
   std::function<void()> send_token_;
   std::deque<Event> events_;
-  bool token_is_out_ = false;
+  int tokens_out_ = 0;
 };
 
 }  // namespace nicasim::cm

@@ -15,7 +15,6 @@ from support import unavailable
 
 SUITE = Path("/usr/share/doc/rdma-core/tests")
 PASSES = Path(__file__).with_name("pyverbs_passes.txt")
-NEEDS_RDMA_CM = "test_rdmacm"
 
 
 @pytest.fixture
@@ -32,8 +31,7 @@ def suite(tmp_path):
 
 
 def test_the_suite_has_no_failure_and_passes_what_it_must(nicasim, suite):
-    modules = [f"tests.{file.stem}" for file in sorted(suite.glob("test_*.py"))
-               if file.stem != NEEDS_RDMA_CM]
+    modules = [f"tests.{file.stem}" for file in sorted(suite.glob("test_*.py"))]
     command = shlex.join([PYTHON, "run_tests.py", "--dev", "nica0", "-v", *modules])
     # The suite provokes refusals, which the simulator logs to standard error.
     report = nicasim.run("--on", "h0", command + " 2>&1", cwd=suite).stdout

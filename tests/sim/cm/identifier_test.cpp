@@ -204,7 +204,7 @@ TEST_F(Identifiers, MigrationTakesWaitingEventsAlong) {
   Program other(network, 0);
   EXPECT_EQ(other.listen(listener), EINVAL);
   ASSERT_EQ(other.call(RDMA_USER_CM_CMD_MIGRATE_ID, rdma_ucm_migrate_id{.id = listener}), 0);
-  EXPECT_TRUE(other.reply.emptied_source);
+  EXPECT_TRUE(other.reply.take_source_token);
   server.reset();
   EXPECT_EQ(other.accept(other.expect(kConnectRequest).id, offering(2)), 0);
   client->expect(kConnectResponse);

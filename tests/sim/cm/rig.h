@@ -72,7 +72,7 @@ class Program {
     next.header.cmd = code;
     std::memcpy(next.command.data(), &command, sizeof command);
     reply = channel_.execute(std::exchange(next, {}));
-    tokens -= reply.emptied ? 1 : 0;
+    tokens -= reply.take_token ? 1 : 0;
     if (response != nullptr) std::memcpy(response, reply.response.data(), sizeof *response);
     return reply.error;
   }
