@@ -54,7 +54,7 @@ std::size_t edit_distance(std::string_view from, std::string_view to) {
 
 std::string suggest(std::string_view key, TomlTable::Keys known) {
   const auto distance = [&](std::string_view other) { return edit_distance(key, other); };
-  const std::string_view nearest = std::ranges::min(known, {}, distance);
+  const std::string_view nearest = *std::ranges::min_element(known, {}, distance);
   if (distance(nearest) <= 2) return fmt::format("did you mean '{}'?", nearest);
   std::string list;
   for (const std::string_view other : known)

@@ -12,8 +12,11 @@
 namespace nicasim::testbed {
 namespace {
 
-// Between the adapter and the FPGA, on the same card.
-constexpr fabric::LinkConfig kCardLink{.latency = std::chrono::nanoseconds(100)};
+// Between the adapter and the FPGA, on the same card. A ring message is longer than the datagram
+// it came from, so keeping up with the network takes a faster link to the host.
+constexpr Time kCardLatency = std::chrono::nanoseconds(100);
+constexpr fabric::LinkConfig kToFpga{.latency = kCardLatency};
+constexpr fabric::LinkConfig kToHost{.gigabits_per_second = 128, .latency = kCardLatency};
 
 // Gives each direction losses of its own.
 fabric::LinkConfig network_link(const TestbedConfig& config, std::size_t index) {
@@ -97,8 +100,8 @@ Node::Node(const NodeContext& context, std::size_t index, std::optional<NetworkS
 }
 
 void Node::add_fpga(const NodeContext& context) {
-  to_fpga_ = std::make_unique<fabric::Link>(context.scheduler, context.frame_numbers, kCardLink);
-  to_host_ = std::make_unique<fabric::Link>(context.scheduler, context.frame_numbers, kCardLink);
+  to_fpga_ = std::make_unique<fabric::Link>(context.scheduler, context.frame_numbers, kToFpga);
+  to_host_ = std::make_unique<fabric::Link>(context.scheduler, context.frame_numbers, kToHost);
   capture(context, *to_fpga_, name() + ".to_fpga");
   capture(context, *to_host_, name() + ".to_host");
   fpga_ = std::make_unique<fpga::FpgaDevice>(
