@@ -96,7 +96,7 @@ std::uint32_t Netdev::address() const {
 Endpoint Netdev::endpoint_of(int socket) const {
   const std::optional<int> family = option(socket, SOL_SOCKET, SO_DOMAIN);
   if (!family) throw Refusal(ENOTSOCK, "the descriptor is not a socket");
-  if (family != AF_INET && family != AF_INET6) {
+  if (*family != AF_INET && *family != AF_INET6) {
     throw Refusal(EAFNOSUPPORT, "the socket is not an IP socket");
   }
   if (option(socket, SOL_SOCKET, SO_TYPE) != SOCK_DGRAM ||

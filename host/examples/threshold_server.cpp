@@ -83,8 +83,8 @@ class ValueRing {
   }
 
   std::vector<std::uint32_t> values_;
-  Owned<ibv_mr> region_{nullptr, ibv_dereg_mr};
   Owned<custom_ring> ring_{nullptr, custom_ring_destroy};
+  Owned<ibv_mr> region_{nullptr, ibv_dereg_mr};
 };
 
 class Server {

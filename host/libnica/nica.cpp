@@ -142,7 +142,8 @@ int custom_ring_handle(custom_ring* cr) {
 }
 
 ibv_mr* custom_ring_reg_mr(custom_ring* cr, void* addr, size_t length, ibv_access_flags access) {
-  return with_errno([&] { return ibv_reg_mr(required(cr)->queue().pd(), addr, length, access); });
+  const unsigned flags = access;
+  return with_errno([&] { return ibv_reg_mr(required(cr)->queue().pd(), addr, length, flags); });
 }
 
 int custom_ring_post_recv(custom_ring* cr, ibv_recv_wr* recv_wr, ibv_recv_wr** bad_wr) {
