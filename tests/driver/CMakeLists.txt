@@ -1,1 +1,2 @@
 add_subdirectory(verbs)
+nicasim_test(manager_test SOURCES manager_test.cpp LIBRARIES nicasim_manager)

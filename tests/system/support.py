@@ -9,6 +9,7 @@ import pytest
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("NICASIM_BUILD", ROOT / "build")).resolve()
 CAPTURES = Path(os.environ.get("NICASIM_CAPTURES", ROOT.parent / "shared/captures")).resolve()
+ON_PATH = {"PATH": f"{BUILD}/bin:{BUILD}/tests/bin:{os.environ['PATH']}"}  # finds our programs
 
 
 def program(name):

@@ -1,0 +1,231 @@
+// What the RTL and a testbed of one user cannot show: failing hardware, and several users.
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include <cerrno>
+#include <map>
+#include <set>
+#include <tuple>
+
+#include "driver/abi/unix_socket.h"
+#include "driver/manager/catalog.h"
+#include "driver/manager/session.h"
+#include "hw/registers.h"
+
+namespace nicasim::manager {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::IsEmpty;
+using testing::SizeIs;
+using testing::ThrowsMessage;
+
+constexpr std::uint32_t kSlot = hw::card::kSlotStride;
+constexpr std::uint32_t kIkernelGateway = kSlot + hw::slot::kGateway;
+constexpr std::uint32_t kN2hTable = hw::card::kN2hBase + hw::path::kFlowGateway;
+constexpr std::uint32_t kH2nTable = hw::card::kH2nBase + hw::path::kFlowGateway;
+constexpr std::uint32_t kN2hLane = kSlot + hw::slot::kN2hCounters;
+constexpr const Uuid& kThreshold = hw::threshold::kDescription.uuid;
+
+auto IsRefusedWith(int error) {
+  return testing::Throws<Refusal>(testing::Property(&Refusal::error, error));
+}
+
+// Plain memory with one slot, whose gateways finish at once and read as 1 unless told otherwise.
+class FakeCard : public RegisterBus, public QpDirectory {
+ public:
+  using Target = std::pair<std::uint32_t, std::uint32_t>;  // a gateway, and an address behind it
+
+  FakeCard() {
+    memory[hw::card::kCapability] = hw::card::kCapabilitySignature.encode(hw::card::kSignature) |
+                                    hw::card::kCapabilitySlots.encode(1);
+    for (std::size_t at = 0; at < kThreshold.size(); ++at) {
+      memory[kSlot + at / 4 * 4] |= std::uint32_t{kThreshold[at]} << (at % 4 * 8);
+    }
+  }
+
+  std::uint32_t read(std::uint32_t address) override { return memory[address]; }
+
+  void write(std::uint32_t address, std::uint32_t value) override {
+    memory[address] = value;
+    if (!gateways.contains(address)) return;
+    const bool go = hw::gateway::kCommandGo.decode(value) != 0;
+    memory[address + hw::gateway::kDone] = go;
+    if (!go) return;
+    const Target target{address, hw::gateway::kCommandAddress.decode(value)};
+    ++accesses[target];
+    memory[address + hw::gateway::kDataOut] = reads_zero.contains(target) ? 0 : 1;
+    memory[address + hw::gateway::kStatus] =
+        busy.contains(target) ? hw::gateway::kTimedOut : hw::gateway::kOk;
+  }
+
+  std::optional<pid_t> owner_of(std::uint32_t qp_number) override {
+    if (!qps.contains(qp_number)) return std::nullopt;
+    return qps.at(qp_number);
+  }
+
+  std::map<std::uint32_t, std::uint32_t> memory;
+  std::set<std::uint32_t> gateways{kN2hTable, kH2nTable, hw::card::kRingGateway, kIkernelGateway};
+  std::set<Target> reads_zero;
+  std::set<Target> busy;
+  std::map<Target, int> accesses;
+  std::map<std::uint32_t, pid_t> qps;
+};
+
+class CardTest : public testing::Test {
+ protected:
+  FakeCard hardware_;
+  Card card_{hardware_};
+};
+
+TEST(CardStartTest, RefusesACardItDoesNotKnow) {
+  FakeCard hardware;
+  hardware.memory[hw::card::kCapability] = hw::card::kUnmapped;
+  EXPECT_THAT([&] { Card{hardware}; }, IsRefusedWith(ENODEV));
+}
+
+TEST_F(CardTest, HasOneManagerAtATime) {
+  EXPECT_THAT([&] { Card{hardware_}; }, IsRefusedWith(EBUSY));
+  card_.shut_down();
+  EXPECT_NO_THROW(Card{hardware_});
+}
+
+TEST_F(CardTest, TakesBackHalfAFlow) {
+  const InstanceId instance = card_.create_instance(kThreshold);
+  hardware_.reads_zero.insert({kN2hTable, hw::flow::kInsert});
+  EXPECT_THAT([&] { card_.attach(instance, {1, 80}); }, IsRefusedWith(ENOSPC));
+  EXPECT_EQ((hardware_.accesses[{kH2nTable, hw::flow::kRemove}]), 1);
+  EXPECT_THAT(card_.flows(), IsEmpty());
+}
+
+TEST_F(CardTest, NoticesAFailedRemoval) {
+  const InstanceId instance = card_.create_instance(kThreshold);
+  card_.attach(instance, {1, 80});
+  hardware_.reads_zero.insert({kH2nTable, hw::flow::kRemove});
+  EXPECT_THROW(card_.detach(instance, {1, 80}), CardLost);
+}
+
+TEST_F(CardTest, GivesUpOnASilentGateway) {
+  hardware_.gateways.erase(kIkernelGateway);
+  EXPECT_THROW(card_.create_instance(kThreshold), CardLost);
+}
+
+TEST_F(CardTest, ABusyRegisterTimesOutAndHarmsNothing) {
+  const InstanceId instance = card_.create_instance(kThreshold);
+  hardware_.busy.insert({kIkernelGateway, 5});
+  EXPECT_THAT([&] { card_.read_register(instance, 5); }, IsRefusedWith(ETIMEDOUT));
+  EXPECT_EQ(card_.read_register(instance, 6), 1U);
+}
+
+TEST_F(CardTest, AnInstanceThatCannotBeClearedIsFreedButNotGivenOut) {
+  const InstanceId instance = card_.create_instance(kThreshold);
+  hardware_.busy.insert({kIkernelGateway, hw::gateway::kClearAddress});
+  card_.destroy_instance(instance);
+  EXPECT_THAT([&] { card_.create_instance(kThreshold); }, IsRefusedWith(ETIMEDOUT));
+  EXPECT_EQ(card_.free_instances(0), hw::card::kInstances);
+}
+
+class DrainTest : public CardTest, public testing::WithParamInterface<std::uint32_t> {};
+
+TEST_P(DrainTest, AnInstanceIsNotReusedWhilePacketsAreInside) {
+  hardware_.memory[GetParam()] = 1;
+  for (std::uint32_t each = 0; each < hw::card::kInstances; ++each) {
+    card_.destroy_instance(card_.create_instance(kThreshold));
+  }
+  EXPECT_THAT([&] { card_.create_instance(kThreshold); }, IsRefusedWith(EBUSY));
+  hardware_.memory[GetParam()] = 0;
+  EXPECT_EQ(card_.create_instance(kThreshold), 0U);
+}
+
+INSTANTIATE_TEST_SUITE_P(EachQueue, DrainTest,
+                         testing::Values(kN2hLane + hw::lane::kAccepted,
+                                         kN2hLane + hw::lane::kEmittedUdp,
+                                         kN2hLane + hw::lane::kEmittedRing,
+                                         kSlot + hw::slot::kH2nCounters + hw::lane::kAccepted,
+                                         kSlot + hw::slot::kH2nCounters + hw::lane::kEmittedUdp));
+
+TEST_F(CardTest, ARingIsNotReusedWhileItsMessagesAreQueued) {
+  const InstanceId instance = card_.create_instance(kThreshold);
+  hardware_.memory[kN2hLane + hw::lane::kEmittedRing] = 1;
+  for (RingId ring = 1; ring < hw::card::kRings; ++ring) {
+    card_.destroy_ring(card_.create_ring(instance, {}));
+  }
+  EXPECT_THAT([&] { card_.create_ring(instance, {}); }, IsRefusedWith(EBUSY));
+  hardware_.memory[kN2hLane + hw::lane::kForwarded] = 1;
+  EXPECT_EQ(card_.create_ring(instance, {}), 1U);
+}
+
+class ManagerTest : public CardTest {
+ protected:
+  static constexpr Client kAlice{.pid = 10, .uid = 1000};
+  static constexpr Client kAliceAgain{.pid = 11, .uid = 1000};
+  static constexpr Client kBob{.pid = 20, .uid = 2000};
+  static constexpr Client kAdministrator{.pid = 30, .uid = 500};
+  static constexpr Client kRoot{.pid = 40, .uid = 0};
+
+  InstanceId create(const Client& client) { return manager_.create(client, "lo", kThreshold, 0); }
+
+  Manager manager_{card_, hardware_, Netdev("lo"), kAdministrator.uid};
+};
+
+TEST_F(ManagerTest, OnlyTheOwnersUserAndAdministratorsInspectAnInstance) {
+  const InstanceId instance = create(kAlice);
+  hardware_.qps[7] = kAlice.pid;
+  manager_.create_ring(kAlice, instance, 7);
+  card_.attach(instance, {1, 80});
+
+  for (const Client* client : {&kAliceAgain, &kAdministrator, &kRoot}) {
+    EXPECT_THAT(manager_.list_instances(*client), SizeIs(1));
+    EXPECT_THAT(manager_.list_flows(*client), SizeIs(1));
+    EXPECT_THAT(manager_.list_rings(*client), SizeIs(1));
+    EXPECT_NO_THROW(manager_.access_as_user(*client, {instance}));
+    EXPECT_THAT([&] { manager_.destroy(*client, instance); }, IsRefusedWith(ENOENT));
+  }
+  EXPECT_THAT(manager_.list_instances(kBob), IsEmpty());
+  EXPECT_THAT(manager_.list_flows(kBob), IsEmpty());
+  EXPECT_THAT(manager_.list_rings(kBob), IsEmpty());
+  EXPECT_THAT([&] { manager_.access_as_user(kBob, {instance}); }, IsRefusedWith(ENOENT));
+}
+
+TEST_F(ManagerTest, ARingDoesNotFollowItsQpNumberToANewOwner) {
+  hardware_.qps[7] = kAlice.pid;
+  const RingId stale = manager_.create_ring(kAlice, create(kAlice), 7);
+  hardware_.qps[7] = kBob.pid;
+  EXPECT_THAT([&] { manager_.update_credits(kAlice, stale, 1); }, IsRefusedWith(EPERM));
+
+  const RingId fresh = manager_.create_ring(kBob, create(kBob), 7);
+  EXPECT_THAT(card_.rings(), ElementsAre(testing::Key(fresh)));
+}
+
+TEST_F(ManagerTest, ASessionAnswersTheSameHoweverItsInputIsSplit) {
+  const std::uint16_t stream[] = {99, 2, 1, 0, 0xffff, 2, 4, 1, 0, 0, 0, 66, 0, 1, 0};
+  const std::uint16_t replies[] = {99, 4, 0, ENOSYS, 0, 0, 2, 4, 0, ENOENT, 0, 0, 66, 0, 0, 0};
+  for (std::size_t piece = 1; piece <= sizeof stream; ++piece) {
+    Session session(manager_, kAlice, [](std::string_view) {});
+    Session::Bytes output;
+    for (auto rest = bytes_of(stream); !rest.empty();) {
+      const std::size_t size = std::min(piece, rest.size());
+      session.receive(rest.first(size), {});
+      rest = rest.subspan(size);
+      while (const auto reply = session.next_reply()) {
+        output.insert(output.end(), reply->begin(), reply->end());
+      }
+    }
+    const auto expected = bytes_of(replies);
+    EXPECT_EQ(output, Session::Bytes(expected.begin(), expected.end())) << piece;
+  }
+}
+
+TEST(CatalogTest, FindsRegistersByNameOrNumber) {
+  EXPECT_EQ(register_address(kThreshold, "threshold"), 0x24U);
+  EXPECT_EQ(register_address(kThreshold, "010"), 10U);
+  EXPECT_EQ(register_address(Uuid{}, "0xffffffff"), 0xffffffffU);
+  for (const char* text : {"", "0x", "-1", "4294967296", "12 ", "Threshold"}) {
+    EXPECT_THAT([&] { register_address(kThreshold, text); },
+                ThrowsMessage<Refusal>(HasSubstr("sum_low")));
+  }
+}
+
+}  // namespace
+}  // namespace nicasim::manager
