@@ -24,12 +24,12 @@ Bridge::Bridge(RtlContext& rtl, const BridgeConfig& config, BridgePorts ports)
   for (const PluginEntry* plugin : load_plugins(config.ikernels)) {
     // A space nests one scope of the waveform in another.
     const std::string scope = fmt::format("{} {}", config.name, plugin->description->name);
-    auto model = plugin->make(rtl.verilated(), scope.c_str());
+    auto model = plugin->make(rtl.activate(), scope.c_str());
     const SlotPins pins = model->connect(slots_.size());
     slots_.push_back({std::move(model), pins});
     ikernels_.push_back(*plugin->description);
   }
-  design_ = config.design(rtl.verilated(), config.name.c_str());
+  design_ = config.design(rtl.activate(), config.name.c_str());
   design_->connect(this, !skip_idle_);
   reset();
 
@@ -38,6 +38,7 @@ Bridge::Bridge(RtlContext& rtl, const BridgeConfig& config, BridgePorts ports)
 }
 
 Bridge::~Bridge() {
+  rtl_.activate();
   rtl_.close_waves();
 }
 
@@ -60,6 +61,7 @@ Cycle Bridge::next_work() const {
 }
 
 void Bridge::run_through(Cycle last) {
+  rtl_.activate();
   while (cycle_ < last) {
     const Cycle next = skip_idle_ ? std::min(next_work(), next_timer()) : 0;
     if (next > last) {

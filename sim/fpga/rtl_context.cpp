@@ -30,7 +30,13 @@ RtlContext::RtlContext(std::optional<std::filesystem::path> waves)
 }
 
 RtlContext::~RtlContext() {
+  activate();
   close_waves();
+}
+
+VerilatedContext& RtlContext::activate() {
+  Verilated::threadContextp(verilated_.get());
+  return *verilated_;
 }
 
 void RtlContext::add(Model& model) {

@@ -29,7 +29,8 @@ class RtlContext {
 
   // The rest is for the bridge.
 
-  VerilatedContext& verilated() { return *verilated_; }
+  // Verilator finds its context through the thread, so this also makes it the thread's.
+  VerilatedContext& activate();
   bool tracing() const { return waves_ != nullptr; }
   void add(Model& model);
 

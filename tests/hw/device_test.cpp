@@ -84,6 +84,13 @@ TEST(BrokenStream, DoesNotHauntTheNextRun) {
   EXPECT_TRUE(bench.matches_model());
 }
 
+TEST(BrokenStream, FaultsItsOwnRunWhileAnotherComesAndGoes) {
+  Bench broken;
+  EXPECT_TRUE(Bench().matches_model());
+  EXPECT_THROW(broken.card.write(Gateway::of({kRogueSlot}), rogue::kBreakStream, 1),
+               fpga::RtlFault);
+}
+
 TEST(Waveform, ThatCannotBeWrittenIsAnError) {
   EXPECT_THAT([] { fpga::RtlContext("/nonexistent/waves.fst"); },
               ThrowsMessage<std::system_error>(HasSubstr("/nonexistent/waves.fst")));

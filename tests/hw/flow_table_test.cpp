@@ -50,10 +50,11 @@ TEST(EmptyFlowTable, Takes512SequentialFlows) {
     EXPECT_EQ(accepted(key_for), 512) << "in steps of " << step;
   };
   for (const auto port : {&FlowKey::source_port, &FlowKey::destination_port}) {
-    for (const std::uint32_t step : {1, 2, 4, 10, 16, 100}) expect_fill(port, step);
+    for (const std::uint32_t step : {1, 2, 4, 10, 16, 64, 87, 100}) expect_fill(port, step);
   }
   for (const auto ip : {&FlowKey::source_ip, &FlowKey::destination_ip}) {
-    for (const std::uint32_t step : {1, 4, 1 << 8, 1 << 16}) expect_fill(ip, step);
+    for (const std::uint32_t step : {1, 4, 1 << 8, 1 << 10, 1 << 12, 1 << 16})
+      expect_fill(ip, step);
   }
 }
 
@@ -90,7 +91,8 @@ TEST_F(FlowTable, RefusesWhenFullAndKeepsWhatItHas) {
       EXPECT_FALSE(card.remove(kToHost, refused));  // which also tells the model
     }
   }
-  EXPECT_GT(first_refusal.value_or(0), 850);
+  // With an ideal hash, 99 fills in 100 get past 800 flows.
+  EXPECT_GT(first_refusal.value_or(0), 800);
   ASSERT_EQ(ids.size(), hw::card::kFlows);
   EXPECT_EQ(*ids.rbegin(), hw::card::kFlows);
 

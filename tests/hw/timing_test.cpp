@@ -152,7 +152,7 @@ TEST(FullLoadOfMixedSizes, LeavesNoIdleCycleBehindABacklog) {
 }
 
 TEST(FullLoadOfOneClass, LeavesNoIdleCycleWhateverItsQuantum) {
-  for (const std::uint32_t quantum : {3, 0xffff}) {
+  for (const std::uint32_t quantum : {1, 2, 3, 0xffff}) {
     EveryClass bench;
     bench.set_quantum(kBypassClass, quantum);
     bench.offer_beats(kToHost, 5000, [&] { return bench.traffic.plain_frame(kNoFlow, 64); });

@@ -34,18 +34,22 @@ module class_arbiter
   deficit_t [CARD_CLASSES-1:0] deficit_q;
   class_mask_t in_credit_q, in_debt_q, at_limit_q;
   class_t turn_q;
+  logic free_q;
 
-  class_mask_t solvent, candidates;
+  // A class that waits alone takes nothing from others, so it sends for free once at its limit.
+  class_mask_t solvent, borrowers, candidates;
   assign solvent = waiting_i & ~in_debt_q;
-  assign candidates = solvent != '0 ? solvent : waiting_i & ~at_limit_q;
+  assign borrowers = (waiting_i & (waiting_i - 1'b1)) == '0 ? waiting_i : waiting_i & ~at_limit_q;
+  assign candidates = solvent != '0 ? solvent : borrowers;
   assign chosen_o = candidates != '0;
   assign class_o = round_robin_pkg::next_request(candidates, turn_q);
   assign idle_o = (in_credit_q | in_debt_q) == '0;
 
   always_ff @(posedge clk_i) begin
+    free_q <= (candidates & at_limit_q) != '0;
     if (started_i || !idle_o) begin
-      automatic deficit_t charged =
-          deficit_q[started_class_i] - deficit_t'(length_i) - WIRE_OVERHEAD_BYTES;
+      automatic deficit_t cost = free_q ? 0 : deficit_t'(length_i) + WIRE_OVERHEAD_BYTES;
+      automatic deficit_t charged = deficit_q[started_class_i] - cost;
       automatic class_mask_t started = class_mask_t'(started_i) << started_class_i;
       automatic class_mask_t debtors = charged < 0 ? in_debt_q | started : in_debt_q;
       automatic class_mask_t paid = (waiting_i & ~debtors) == '0 ? debtors : '0;

@@ -29,10 +29,11 @@ module flow_table
   flow_rule_t rules[CARD_FLOWS];
   logic [WAYS-1:0] used[SETS];
 
-  // Multiply-shift hashing, with arbitrary odd constants.
+  // The constants are arbitrary and odd. Without the second round, evenly spaced keys would bunch.
   function automatic choices_t hash(flow_key_t key);
-    logic [11:0] mixed = 12'((key.source_ip * 32'h9e3779b1 + key.destination_ip * 32'h85ebca6b +
-        {key.source_port, key.destination_port} * 32'hc2b2ae35) >> 20);
+    logic [31:0] sum = key.source_ip * 32'h9e3779b1 + key.destination_ip * 32'h85ebca6b +
+        {key.source_port, key.destination_port} * 32'hc2b2ae35;
+    logic [11:0] mixed = 12'(((sum ^ (sum >> 15)) * 32'h2c1b3c6d) >> 20);
     return {1'b1, mixed[5:0], 1'b0, mixed[11:6]};
   endfunction
 

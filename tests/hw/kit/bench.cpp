@@ -26,8 +26,8 @@ std::unique_ptr<fpga::RtlContext> make_context(const BenchConfig& config) {
   auto rtl = std::make_unique<fpga::RtlContext>(config.waves);
   if (config.power_up_seed) {
     constexpr int kRandomBits = 2;
-    rtl->verilated().randReset(kRandomBits);
-    rtl->verilated().randSeed(*config.power_up_seed);
+    rtl->activate().randReset(kRandomBits);
+    rtl->activate().randSeed(*config.power_up_seed);
   }
   return rtl;
 }
