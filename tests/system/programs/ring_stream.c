@@ -16,8 +16,8 @@
 enum { DATA_PORT = 1111, ACK_PORT = 1112, ANY_PORT = 0 };
 enum { LONGEST = 1024, RING_SIZE = 256, RING_ID_REGISTER = 0x10 };
 
-/* A window fits in the FPGA's queue toward the host, so nothing is lost at any link rate. */
-enum { WINDOW = 16, BATCH = 8 };
+/* A window is far larger than the FPGA's queues, so the ring must keep up with the network. */
+enum { WINDOW = RING_SIZE, BATCH = 64 };
 
 static unsigned char buffers[RING_SIZE][LONGEST];
 static custom_ring* ring;
@@ -110,7 +110,9 @@ static void send_all(uint32_t count) {
   const int data = open_socket(ANY_PORT, "192.0.2.1", DATA_PORT);
   const int acks = open_socket(ACK_PORT, "192.0.2.1", ANY_PORT);
   for (uint32_t sent = 0, acknowledged = 0; acknowledged < count;) {
-    for (; sent < count && sent < acknowledged + WINDOW; ++sent) {
+    /* One batch at first: the kernel queues little for a neighbour that it is still resolving. */
+    const uint32_t limit = acknowledged == 0 ? BATCH : acknowledged + WINDOW;
+    for (; sent < count && sent < limit; ++sent) {
       unsigned char message[LONGEST];
       check(send(data, message, make_message(sent, message), 0) >= 0, "send");
     }
