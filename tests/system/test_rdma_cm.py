@@ -3,6 +3,7 @@
 import contextlib
 import os
 import re
+import shutil
 import signal
 import subprocess
 
@@ -44,6 +45,13 @@ def decoded(directory, display_filter, *fields):
 def cm_messages(directory):
     return [int(kind, 16) for kind, in decoded(directory, "infiniband.mad && !_ws.malformed",
                                                "infiniband.mad.attributeid")]
+
+
+def await_listener(testbed):
+    """Returns the process that listens on h0."""
+    listeners = testbed.directory / ".nicasim-sockets/h0.cm-listeners"
+    wait_for(lambda: listeners.exists() and listeners.read_text())
+    return int(listeners.read_text().split()[0])
 
 
 @pytest.mark.parametrize("server, client, success", [
@@ -96,10 +104,8 @@ def test_no_listener_gives_a_reject(nicasim, tmp_path):
 def test_a_stopped_server_is_covered_by_an_mra(up):
     testbed = up("--pcap")
     server = testbed.start("h0", require_tool("rdma_server"))
-    listeners = testbed.directory / ".nicasim-sockets/h0.cm-listeners"
-    wait_for(lambda: listeners.exists() and listeners.read_text())
-    pid = listeners.read_text().split()[0]
-    testbed.exec("h0", "sh", "-c", f"kill -STOP {pid}")
+    pid = await_listener(testbed)
+    os.kill(pid, signal.SIGSTOP)
     client = testbed.start("h1", "rdma_client", "-s", "h0")
 
     def has_sent_an_mra():
@@ -107,13 +113,13 @@ def test_a_stopped_server_is_covered_by_an_mra(up):
             return MRA in cm_messages(testbed.directory)
 
     wait_for(has_sent_an_mra)
-    testbed.exec("h0", "sh", "-c", f"kill -CONT {pid}")
+    os.kill(pid, signal.SIGCONT)
     for process in (client, server):
         assert "end 0" in process.communicate(timeout=PATIENCE)[0]
 
 
 def test_rping_survives_loss(nicasim, tmp_path):
-    rping(nicasim, "--loss", "0.01", "--out", tmp_path, count=30)
+    rping(nicasim, "--loss", "0.01", "--out", tmp_path, count=50)
     hosts = read_stats(tmp_path)["hosts"].values()
     assert sum(host["hca"]["retransmissions"] for host in hosts) > 0
 
@@ -172,11 +178,20 @@ def test_a_waiting_program_learns_that_the_simulator_has_gone(up, nicasim):
     testbed = up("--fpga", "none")
     # It ignores the launcher's SIGTERM, so only the error can end it this way.
     server = testbed.start("h0", "sh", "-c", f"trap '' TERM; exec {require_tool('rdma_server')}")
-    listeners = testbed.directory / ".nicasim-sockets/h0.cm-listeners"
-    wait_for(lambda: listeners.exists() and listeners.read_text())
+    await_listener(testbed)
     os.kill(*nicasim.pids("nicasim-sim"), signal.SIGKILL)
     assert "Input/output error" in server.communicate(timeout=PATIENCE)[1]
     wait_for(lambda: not nicasim.processes())
+
+
+def test_a_listener_does_not_bring_a_deleted_directory_back(up, nicasim):
+    testbed = up("--fpga", "none")
+    server = testbed.start("h0", require_tool("rdma_server"))
+    await_listener(testbed)
+    shutil.rmtree(testbed.directory, ignore_errors=True)
+    server.communicate(timeout=PATIENCE)
+    wait_for(lambda: not nicasim.processes())
+    assert not testbed.directory.exists()
 
 
 def test_a_thousand_connections_leave_nothing_behind(nicasim, tmp_path):

@@ -80,7 +80,8 @@ std::map<wire::IpAddress, wire::IpAddress> addresses_by_alias(const TestbedConfi
 void write_listeners(const std::filesystem::path& file, const std::vector<cm::Listener>& all) {
   std::string text;
   for (const cm::Listener& one : all) text += fmt::format("{} {}\n", one.process, one.port);
-  write_text(file, text);
+  // Deleting the directory ends a testbed, and its last listeners must not bring it back.
+  if (std::filesystem::exists(file.parent_path())) write_text(file, text);
 }
 
 }  // namespace
