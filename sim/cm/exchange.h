@@ -17,7 +17,7 @@ struct Path {
   std::uint8_t gid_index = 0;
   wire::IpAddress peer;
 
-  auto operator<=>(const Path&) const = default;
+  auto operator<=>(const Path&) const = default;  // NOLINT(modernize-use-nullptr)
 };
 
 // What the user of an exchange hears. It must not call back into the exchange meanwhile.

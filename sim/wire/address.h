@@ -16,7 +16,7 @@ struct MacAddress {
   std::string to_string() const;
   bool is_group() const { return (bytes[0] & 1) != 0; }
   std::array<std::uint8_t, 8> eui64() const;
-  auto operator<=>(const MacAddress&) const = default;
+  auto operator<=>(const MacAddress&) const = default;  // NOLINT(modernize-use-nullptr)
 };
 
 // An IPv6 address, or an IPv4 address mapped into ::ffff:0:0/96. A RoCE v2 GID is exactly this.
@@ -35,7 +35,7 @@ struct IpAddress {
   // The 4 or 16 bytes of a header.
   std::span<const std::uint8_t> raw() const { return std::span(bytes).last(is_v4() ? 4 : 16); }
   MacAddress multicast_mac() const;
-  auto operator<=>(const IpAddress&) const = default;
+  auto operator<=>(const IpAddress&) const = default;  // NOLINT(modernize-use-nullptr)
 };
 
 }  // namespace nicasim::wire
