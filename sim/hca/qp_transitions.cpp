@@ -108,6 +108,12 @@ const char* state_name(ibv_qp_state state) {
   return state < kNames.size() ? kNames[state] : "an unknown state";
 }
 
+std::uint32_t relevant_attributes(ibv_qp_type type, std::uint32_t mask) {
+  if (type == IBV_QPT_XRC_SEND) return mask & ~(IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER);
+  if (type != IBV_QPT_XRC_RECV) return mask;
+  return mask & ~(IBV_QP_MAX_QP_RD_ATOMIC | IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY);
+}
+
 void check_modification(ibv_qp_type type, ibv_qp_state from, const ibv_qp_attr& attributes,
                         std::uint32_t mask, const Port& port) {
   const ibv_qp_state to = (mask & IBV_QP_STATE) != 0 ? attributes.qp_state : from;

@@ -52,6 +52,7 @@ void QueuePair::reset() {
 }
 
 void QueuePair::modify(const ibv_qp_attr& attributes, std::uint32_t mask) {
+  mask = relevant_attributes(type(), mask);
   check_modification(type(), state(), attributes, mask, device_.port);
   if ((mask & IBV_QP_AV) != 0) peer_ = device_.port.resolve(attributes.ah_attr);
   if ((mask & IBV_QP_STATE) != 0) {

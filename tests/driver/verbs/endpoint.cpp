@@ -80,12 +80,8 @@ void Endpoint::connect(const Endpoint& peer) const {
   if (qp->qp_type == IBV_QPT_UD) {
     masks[0] = kInit | IBV_QP_QKEY;
     masks[1] = IBV_QP_STATE;
-  }
-  if (qp->qp_type == IBV_QPT_RC || qp->qp_type == IBV_QPT_XRC_RECV) {
+  } else if (qp->qp_type != IBV_QPT_UC) {
     masks[1] |= IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER;
-    masks[2] |= IBV_QP_TIMEOUT;
-  }
-  if (qp->qp_type == IBV_QPT_RC || qp->qp_type == IBV_QPT_XRC_SEND) {
     masks[2] |= IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY | IBV_QP_MAX_QP_RD_ATOMIC;
   }
   for (const ibv_qp_state state : {IBV_QPS_INIT, IBV_QPS_RTR, IBV_QPS_RTS}) {
