@@ -186,14 +186,14 @@ TEST(BusyRegister, HoldsUpNoOtherGatewayAndNoPacket) {
 }
 
 TEST(Timer, WakesAnIkernelInTheVeryCycleAndCostsNothingUntilThen) {
-  for (const std::uint32_t pause : {1, 2, 3, 50, 1'000'000'000}) {
+  for (const std::uint32_t pause : {1, 2, 3, 500, 1'000'000'000}) {
     RogueBench bench;
     bench.set(rogue::kPause, pause);
     const std::uint64_t evaluated = bench.bridge.cycles_evaluated();
     for (int i = 0; i < 10; ++i) bench.offer(kToHost, bench.traffic.plain_frame(kPort, 60));
     bench.run(Cycle{pause} * 10 + 100);
-    EXPECT_LT(bench.bridge.cycles_evaluated() - evaluated, 300);
-    EXPECT_EQ(bench.bridge.next_timer(), fpga::kNever);
+    ASSERT_LT(bench.bridge.cycles_evaluated() - evaluated, 300);
+    ASSERT_EQ(bench.bridge.next_timer(), fpga::kNever);
 
     EXPECT_TRUE(bench.matches_model());
     EXPECT_EQ(idle_cycles(bench.sinks[kToHost].transfers()), Cycle{pause} * 9);

@@ -1,5 +1,7 @@
 // What becomes of each frame, against the reference model, with gaps and back-pressure throughout.
 
+#include <set>
+
 #include "sim/core/frame.h"
 #include "tests/hw/kit/bench.h"
 #include "tests/hw/kit/mixed_load.h"
@@ -409,7 +411,41 @@ TEST_F(Rings, ThresholdCountsWhatItCouldNotSend) {
   EXPECT_EQ(bench.scoreboard.delivered(), 10);
 }
 
-// Credit arrives while messages spend it, at times in the same cycle.
+// One of the delays puts the write in the very cycle that spends the last credit.
+TEST_F(Rings, RestatingTheLimitGivesNoCredit) {
+  constexpr std::uint32_t kDelays = 60;
+  card.open_ring(kOwner, kRing, 0);
+  for (std::uint32_t delay = 0; delay < kDelays; ++delay) {
+    card.credit(kOwner, kRing, {.limit = delay + 1});
+    bench.offer(kToHost, traffic.plain_frame(kPort, 60), bench.cycle() + 10);
+    bench.run(delay);
+    card.credit(kOwner, kRing, {.limit = delay + 1});
+    send(1);
+  }
+  EXPECT_TRUE(bench.matches_model());
+  EXPECT_EQ(bench.scoreboard.delivered(), kDelays);
+}
+
+TEST_F(Rings, AContextStoredBesideAMessageCountsItOnlyIfItCarriedIt) {
+  constexpr std::size_t kPsnAt = 51;
+  constexpr std::uint32_t kNewPsn = 500;
+  card.open_ring(kOwner, kRing, 1000);
+  std::set<std::uint32_t> carried;
+  for (Cycle delay = 0; delay < 100; ++delay) {
+    card.store_ring(kRing, {.psn = 0});
+    card.write(Gateway::rings(), hw::ring::kPsn, kNewPsn);
+    bench.offer(kToHost, traffic.plain_frame(kPort, 60), bench.cycle() + 50);
+    bench.bridge.run_through(bench.cycle() + delay);
+    card.write(Gateway::rings(), hw::ring::kStore, kRing);
+    bench.bridge.run_through(bench.cycle() + 1000);
+
+    const auto psn = number_at(bench.sinks[kToHost].take_deliveries().at(0).frame, kPsnAt, 3);
+    EXPECT_EQ(next_psn(kRing), psn == kNewPsn ? kNewPsn + 1 : kNewPsn) << "delay " << delay;
+    carried.insert(psn);
+  }
+  EXPECT_EQ(carried, (std::set<std::uint32_t>{0, kNewPsn}));
+}
+
 TEST_F(Rings, CreditAndSequenceNumbersWrap) {
   constexpr std::uint32_t kMessages = 70000;
   constexpr std::uint32_t kFirstPsn = (1 << 24) - 1000;

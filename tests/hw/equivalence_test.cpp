@@ -162,6 +162,19 @@ TEST(PowerUp, EveryStateLeadsToAWorkingCard) {
     Bench bench(config);
     ASSERT_EQ(bench.counters(), Counters{}) << "seed " << seed;
     MixedLoad load(bench.card, seed);
+
+    // The load leaves the last rings alone, so they must be closed and blank.
+    const Instance prober{kPassthroughSlot, load.instances()[0].id ^ 8};
+    bench.card.attach(kPort, prober);
+    bench.card.write(Gateway::of(prober), hw::passthrough::kIgnoreCredits, 1);
+    for (unsigned ring = hw::card::kRings - 8; ring < hw::card::kRings; ++ring) {
+      bench.card.write(Gateway::of(prober), hw::passthrough::kRingId, ring);
+      bench.offer(kToHost, Traffic(ring).plain_frame(kPort, 60));
+      bench.run(100);
+      bench.card.write(Gateway::rings(), hw::ring::kLoad, ring);
+      EXPECT_EQ(bench.card.read(Gateway::rings(), hw::ring::kPsn), 0);
+    }
+
     bench.play(200, [&](Direction, std::size_t) { return load.frame(); });
     ASSERT_TRUE(bench.matches_model()) << "seed " << seed;
   }

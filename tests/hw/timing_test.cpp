@@ -240,6 +240,12 @@ class Shares : public testing::Test {
       }
     }
     EXPECT_TRUE(bench.matches_model());
+
+    // A class with nothing to send saves nothing up.
+    for (const Contender& contender : contenders) {
+      const std::uint32_t deficit = hw::arbiter::kDeficit + 2 * contender.traffic_class;
+      EXPECT_EQ(bench.card.read(Gateway::arbiter(kToHost), deficit), 0);
+    }
   }
 
   EveryClass bench{{.stalls = 0.4}};
@@ -266,6 +272,36 @@ TEST_F(Shares, FollowQuantaThatAreSmallerThanAFrame) {
 
 TEST_F(Shares, AreNotUpsetByJumboFrames) {
   expect_shares({{1, 47, 9018}, {2, 47, 60}, {7, 94, 9018}});
+}
+
+// Sends as many frames by each way, and expects the last of each to leave at about the same time.
+void expect_turns(EveryClass& bench, const std::vector<std::pair<Direction, std::uint16_t>>& ways) {
+  std::vector<std::uint32_t> last_ids;
+  for (int i = 0; i < 400; ++i) {
+    last_ids.clear();
+    for (const auto& [direction, port] : ways) {
+      last_ids.push_back(bench.offer(direction, bench.traffic.plain_frame(port, 60)));
+    }
+  }
+  ASSERT_TRUE(bench.matches_model());
+  const std::vector<Transfer>& sent = bench.sinks[kToNet].transfers();
+  for (const std::uint32_t id : last_ids) {
+    EXPECT_TRUE(
+        std::any_of(sent.end() - 20, sent.end(), [&](Transfer beat) { return beat.id == id; }));
+  }
+}
+
+TEST(Turns, GoRoundTheSlotsOfOneClass) {
+  EveryClass bench;
+  bench.block_outputs(1500);
+  expect_turns(bench, {{kToNet, port_of(kPassthroughSlot, 1)},
+                       {kToNet, port_of(kThresholdSlot, 1)},
+                       {kToNet, port_of(kEchoSlot, 1)}});
+}
+
+TEST(Turns, AlternateBetweenEchoesAndTheHostsOwnPackets) {
+  EveryClass bench;
+  expect_turns(bench, {{kToHost, port_of(kEchoSlot, 1)}, {kToNet, port_of(kEchoSlot, 1)}});
 }
 
 TEST(Overload, TheNetworkLosesWholeFramesWhileTheHostIsHeldBack) {
