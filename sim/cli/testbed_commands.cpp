@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <boost/program_options.hpp>
 #include <iostream>
+#include <utility>
 
 #include "sim/core/log.h"
 #include "sim/testbed/config_file.h"
@@ -54,6 +55,7 @@ po::options_description testbed_options() {
   add("seed", value<std::int64_t>("N"), "for the losses (1)");
   add("lids", "give each port a LID, for programs that know only InfiniBand");
   add("no-namespaces", "for containers without user namespaces or TAP: RDMA only");
+  add("uplink", value("IFACE"), "plug one host's cable into this real interface");
   add("out", value("DIR"), "write stats.json here");
   add("waves", "also write waves.fst");
   add("pcap", "also write wire.pcapng");
@@ -116,6 +118,15 @@ testbed::TestbedConfig read_config(const CommandLine& line) {
   if (line.has("no-skip")) config.fpga.skip_idle = false;
   if (line.has("lids")) config.lids = true;
   config.namespaces = !line.has("no-namespaces");
+  line.with("uplink", [&](const auto& interface) {
+    if (!line.has("hosts") && !line.has("testbed")) config.resize(1);
+    config.set_uplink(interface);
+  });
+  line.with<std::int64_t>("mtu", [&](auto mtu) {
+    if (std::cmp_equal(mtu, config.network.mtu)) return;
+    throw std::invalid_argument(
+        fmt::format("{} is more than the uplink's MTU of {}", mtu, config.network.mtu));
+  });
   return config;
 }
 

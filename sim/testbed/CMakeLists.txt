@@ -6,8 +6,8 @@ nicasim_library(nicasim_testbed
           launcher/control_server.cpp launcher/event_loop.cpp launcher/guard.cpp
           launcher/host_environment.cpp launcher/output_relay.cpp launcher/process.cpp
           launcher/readiness.cpp launcher/run_steps.cpp launcher/testbed.cpp
-          simulator/card_server.cpp simulator/kernel_port.cpp simulator/node.cpp
-          simulator/simulator.cpp
+          simulator/card_server.cpp simulator/kernel_port.cpp simulator/next_hops.cpp
+          simulator/node.cpp simulator/simulator.cpp
   PUBLIC nicasim_fabric nicasim_wire
   PRIVATE nicasim_cm nicasim_fpga nicasim_hca nicasim_scheduler nicasim_stats nicasim_trace
           PkgConfig::mnl Threads::Threads tomlplusplus::tomlplusplus)

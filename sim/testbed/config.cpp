@@ -2,9 +2,12 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <charconv>
 #include <map>
 #include <stdexcept>
+
+#include "sim/fabric/interface.h"
 
 namespace nicasim::testbed {
 namespace {
@@ -63,6 +66,17 @@ void TestbedConfig::resize(std::int64_t host_count) {
   const auto count = static_cast<std::size_t>(host_count);
   while (hosts.size() < count) hosts.push_back(HostConfig::numbered(hosts.size()));
   hosts.resize(count);
+}
+
+void TestbedConfig::set_uplink(const std::string& interface) {
+  if (hosts.size() != 1) {
+    throw std::invalid_argument("there is no switch, so only one host can have it: pass --hosts 1");
+  }
+  if (!namespaces) {
+    throw std::invalid_argument("a host without namespaces has no network stack to answer ARP");
+  }
+  network.mtu = checked_mtu(std::min(network.mtu, fabric::mtu_of_interface(interface)));
+  uplink = interface;
 }
 
 std::size_t TestbedConfig::index_of(std::string_view host) const {

@@ -54,10 +54,13 @@ struct TestbedConfig {
   hca::Timing hca;
   fpga::FpgaConfig fpga;
   bool namespaces = true;
-  bool lids = false;  // host n has LID n + 1
+  bool lids = false;                  // host n has LID n + 1
+  std::optional<std::string> uplink;  // the real interface at the end of a lone host's cable
 
   // Drops hosts from the end, or adds numbered ones.
   void resize(std::int64_t host_count);
+  // Also lowers the MTU to the interface's.
+  void set_uplink(const std::string& interface);
   std::size_t index_of(std::string_view host) const;
   // Every address of every other host.
   std::vector<Neighbour> neighbours_of(const HostConfig& host) const;

@@ -1,2 +1,2 @@
-nicasim_library(nicasim_wire SOURCES address.cpp datagram.cpp roce.cpp
+nicasim_library(nicasim_wire SOURCES address.cpp datagram.cpp offload.cpp roce.cpp
                 PRIVATE fmt::fmt PkgConfig::deflate)

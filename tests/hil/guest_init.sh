@@ -29,4 +29,6 @@ run_job() {
 exec </dev/ttyS1
 stty raw -echo
 echo "waiting for jobs"
-while read -r job; do run_job "$job" </dev/null & done
+# A child that ends makes busybox's `read` forget half a line, so the reader has no children.
+(while read -r job; do (run_job "$job" </dev/null &); done)
+exit 1

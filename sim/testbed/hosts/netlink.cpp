@@ -6,6 +6,7 @@
 #include <linux/rtnetlink.h>
 #include <net/if.h>
 
+#include <algorithm>
 #include <array>
 #include <cstring>
 
@@ -39,6 +40,18 @@ std::uint8_t family_of(const wire::IpAddress& address) {
 
 void put_bytes(nlmsghdr* message, std::uint16_t type, std::span<const std::uint8_t> bytes) {
   mnl_attr_put(message, type, bytes.size(), bytes.data());
+}
+
+// Empty if the message, whose body is a `Body`, has no such attribute.
+template <typename Body>
+std::span<const std::uint8_t> get_bytes(const nlmsghdr* message, std::uint16_t type) {
+  const auto* const end = static_cast<const char*>(mnl_nlmsg_get_payload_tail(message));
+  for (const auto* item = static_cast<nlattr*>(mnl_nlmsg_get_payload_offset(message, sizeof(Body)));
+       mnl_attr_ok(item, end - reinterpret_cast<const char*>(item)); item = mnl_attr_next(item)) {
+    if (mnl_attr_get_type(item) != type) continue;
+    return {static_cast<std::uint8_t*>(mnl_attr_get_payload(item)), mnl_attr_get_payload_len(item)};
+  }
+  return {};
 }
 
 }  // namespace
@@ -103,6 +116,47 @@ void Netlink::add_neighbour(unsigned interface, const Neighbour& neighbour) {
   put_bytes(request, NDA_DST, neighbour.address.raw());
   put_bytes(request, NDA_LLADDR, neighbour.mac.bytes);
   exchange(request, "cannot add a neighbour");
+}
+
+std::optional<wire::IpAddress> Netlink::gateway(unsigned interface,
+                                                const wire::IpAddress& destination) {
+  Buffer buffer;
+  nlmsghdr* const request = buffer.start(RTM_GETROUTE, rtmsg{.rtm_family = family_of(destination)});
+  put_bytes(request, RTA_DST, destination.raw());
+  mnl_attr_put_u32(request, RTA_OIF, interface);
+  std::optional<wire::IpAddress> gateway;
+  exchange(request, "cannot find a route", [&](const nlmsghdr* reply) {
+    const auto raw = get_bytes<rtmsg>(reply, RTA_GATEWAY);
+    if (!raw.empty()) gateway = wire::IpAddress::from_bytes(raw);
+  });
+  return gateway;
+}
+
+std::optional<wire::MacAddress> Netlink::use_neighbour(unsigned interface,
+                                                       const wire::IpAddress& address) {
+  ndmsg header{.ndm_family = family_of(address), .ndm_ifindex = static_cast<int>(interface)};
+  Buffer buffer;
+  nlmsghdr* request = buffer.start(RTM_GETNEIGH, header);
+  put_bytes(request, NDA_DST, address.raw());
+  std::optional<wire::MacAddress> mac;
+  std::uint16_t state = NUD_NONE;
+  try {
+    exchange(request, "cannot read a neighbour", [&](const nlmsghdr* reply) {
+      state = static_cast<const ndmsg*>(mnl_nlmsg_get_payload(reply))->ndm_state;
+      const auto raw = get_bytes<ndmsg>(reply, NDA_LLADDR);
+      if (raw.size() == sizeof mac->bytes) std::ranges::copy(raw, mac.emplace().bytes.begin());
+    });
+  } catch (const std::system_error& error) {
+    if (error.code() != std::errc::no_such_file_or_directory) throw;
+  }
+  // NTF_USE would make a permanent entry an ordinary one.
+  if (state == NUD_PERMANENT) return mac;
+
+  header.ndm_flags = NTF_USE;
+  request = buffer.start(RTM_NEWNEIGH, header, NLM_F_CREATE);
+  put_bytes(request, NDA_DST, address.raw());
+  exchange(request, "cannot resolve a neighbour");
+  return mac;
 }
 
 std::uint64_t Netlink::transmit_drops(unsigned interface) {

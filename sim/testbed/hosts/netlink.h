@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 
 #include "sim/testbed/config.h"
 
@@ -26,6 +27,11 @@ class Netlink {
   // Usable at once: there is no duplicate address detection.
   void add_address(unsigned interface, const InterfaceAddress& address);
   void add_neighbour(unsigned interface, const Neighbour& neighbour);
+
+  // Nothing for a destination on the link itself.
+  std::optional<wire::IpAddress> gateway(unsigned interface, const wire::IpAddress& destination);
+  // Does what sending to the neighbour would: starts resolution, or has a stale entry confirmed.
+  std::optional<wire::MacAddress> use_neighbour(unsigned interface, const wire::IpAddress& address);
 
   std::uint64_t transmit_drops(unsigned interface);
 

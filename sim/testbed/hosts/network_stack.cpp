@@ -6,6 +6,7 @@
 #include <net/if.h>
 #include <sys/ioctl.h>
 
+#include <algorithm>
 #include <cstring>
 #include <sstream>
 
@@ -95,6 +96,17 @@ void NetworkStack::add_interface(const TestbedConfig& testbed, const HostConfig&
       netlink_.add_neighbour(index, neighbour);
     }
   }
+}
+
+std::optional<wire::MacAddress> NetworkStack::next_hop(std::optional<std::uint16_t> vlan,
+                                                       const wire::IpAddress& destination) try {
+  const auto tap = std::ranges::find(taps_, vlan, &Tap::vlan);
+  if (tap == taps_.end()) return {};
+  return netlink_.use_neighbour(tap->index,
+                                netlink_.gateway(tap->index, destination).value_or(destination));
+} catch (const std::system_error&) {
+  // There is no route, or a command has taken the interface away.
+  return {};
 }
 
 std::uint64_t NetworkStack::transmit_drops() {

@@ -27,6 +27,10 @@ class NetworkStack {
   // In the order of HostConfig::interfaces.
   const std::vector<Tap>& taps() const { return taps_; }
 
+  // The MAC address of the destination or its gateway. Has the kernel find it, or confirm it.
+  std::optional<wire::MacAddress> next_hop(std::optional<std::uint16_t> vlan,
+                                           const wire::IpAddress& destination);
+
   // Frames that found a TAP's queue full.
   std::uint64_t transmit_drops();
   // The stack's own account of UDP, for IPv4 and IPv6 together.

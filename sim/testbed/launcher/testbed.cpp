@@ -44,14 +44,15 @@ Testbed::Testbed(const Launch& launch, const RunDirectory& directory)
 
 int Testbed::run(const std::function<void()>& use) {
   try {
-    std::vector<NetworkStack> stacks;
+    Connections connections;
+    if (launch_.config.uplink) connections.uplink.emplace(*launch_.config.uplink);
     if (launch_.config.namespaces) {
       for (Host& host : create_hosts(launch_.config)) {
         namespaces_.push_back(std::move(host.namespaces));
-        stacks.push_back(std::move(host.network));
+        connections.stacks.push_back(std::move(host.network));
       }
     }
-    start_simulator(std::move(stacks));
+    start_simulator(std::move(connections));
     if (!status_ && launch_.config.namespaces) start_managers();
     control_.emplace(loop_, directory_.path(),
                      ControlServer::Handlers{.start = std::bind_front(&Testbed::start, this),
@@ -99,14 +100,15 @@ void Testbed::check_timeout() {
   end(kTimeoutStatus, "timed out after " + format_time(*launch_.timeout));
 }
 
-void Testbed::start_simulator(std::vector<NetworkStack> stacks) {
+void Testbed::start_simulator(Connections connections) {
   UniqueFd far_end;
   std::tie(simulator_socket_, far_end) = socket_pair();
   simulator_ = fork_child([&] {
     ::prctl(PR_SET_NAME, "nicasim-sim");
     simulator_socket_.reset();
     ::dup2(STDERR_FILENO, STDOUT_FILENO);  // standard output is the commands' alone
-    simulate(launch_.config, launch_.outputs, directory_, std::move(stacks), std::move(far_end));
+    simulate(launch_.config, launch_.outputs, directory_, std::move(connections),
+             std::move(far_end));
     return 0;
   });
   far_end.reset();

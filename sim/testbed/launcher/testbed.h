@@ -54,7 +54,7 @@ class Testbed {
   const std::set<pid_t>& services() const { return services_; }
 
  private:
-  void start_simulator(std::vector<NetworkStack> stacks);
+  void start_simulator(Connections connections);
   void start_managers();
   void add_service(pid_t pid, const std::string& name);
 

@@ -22,6 +22,8 @@ class KernelPort {
   KernelPort(Scheduler& scheduler, NetworkStack stack, Scheduler::Callback on_frames);
   ~KernelPort();
 
+  NetworkStack& stack() { return stack_; }
+
   std::optional<Frame> take();
   void give(Frame frame);
 

@@ -51,9 +51,11 @@ std::vector<hca::GidEntry> gid_table(const HostConfig& host,
   return gids;
 }
 
-hca::NeighbourResolver resolver_for(const std::vector<Neighbour>& neighbours) {
+hca::NeighbourResolver resolver_for(const TestbedConfig& testbed, const HostConfig& host) {
+  if (testbed.uplink) return [](const auto&...) { return NextHops::kUnresolved; };
   std::map<std::pair<std::optional<std::uint16_t>, wire::IpAddress>, wire::MacAddress> table;
-  for (const Neighbour& entry : neighbours) table[{entry.vlan, entry.address}] = entry.mac;
+  for (const Neighbour& entry : testbed.neighbours_of(host))
+    table[{entry.vlan, entry.address}] = entry.mac;
   return [table](const hca::GidEntry& source, const wire::IpAddress& destination) {
     const auto found = table.find({source.vlan, destination});
     return found == table.end() ? std::nullopt : std::optional(found->second);
@@ -119,9 +121,16 @@ void Node::add_hca(const NodeContext& context, std::optional<NetworkStack> stack
                         .gids = gid_table(host_, stack),
                         .timing = context.config.hca};
   if (context.config.lids) assign_lids(context.config, config);
-  hca::HcaWiring wiring{.wire = fpga_ ? *to_fpga_ : to_net_,
+  Transmitter& cable = fpga_ ? *to_fpga_ : to_net_;
+  if (context.config.uplink) {
+    next_hops_ = std::make_unique<NextHops>(context.scheduler, cable, name(),
+                                            [this](auto vlan, const wire::IpAddress& destination) {
+                                              return kernel_->stack().next_hop(vlan, destination);
+                                            });
+  }
+  hca::HcaWiring wiring{.wire = next_hops_ ? *next_hops_ : cable,
                         .listener = listen_at(context.directory.verbs_socket(name())),
-                        .resolve = resolver_for(context.config.neighbours_of(host_))};
+                        .resolve = resolver_for(context.config, host_)};
   if (stack) {
     kernel_ = std::make_unique<KernelPort>(context.scheduler, std::move(*stack),
                                            [this] { hca_->kernel_frames_ready(); });
@@ -154,12 +163,27 @@ FrameSink& Node::from_net() {
   return fpga_ ? fpga_->from_net() : *hca_;
 }
 
+void Node::plug_into(const NodeContext& context, fabric::Interface interface) {
+  from_net_ = std::make_unique<fabric::Link>(context.scheduler, context.frame_numbers,
+                                             network_link(context.config, 1));
+  capture(context, *from_net_, name() + ".from_net");
+  from_net_->connect(from_net());
+  uplink_ =
+      std::make_unique<fabric::InterfacePort>(context.scheduler, std::move(interface), *from_net_);
+  to_net_.connect(*uplink_);
+}
+
 void Node::add_stats(Stats& stats) {
   const std::string prefix = "hosts." + name();
   if (kernel_) stats.add(prefix + ".kernel", kernel_->counters());
   stats.add(prefix + ".hca", hca_->counters());
   stats.add(prefix + ".cm", cm_->counters());
   stats.add(prefix + ".links.to_net", to_net_.counters());
+  if (uplink_) {
+    stats.add(prefix + ".links.from_net", from_net_->counters());
+    stats.add(prefix + ".uplink", uplink_->counters());
+    stats.add(prefix + ".next_hops", next_hops_->counters());
+  }
   if (!fpga_) return;
 
   stats.add(prefix + ".links.to_fpga", to_fpga_->counters());

@@ -7,6 +7,7 @@
 
 #include "sim/cm/service.h"
 #include "sim/core/stats.h"
+#include "sim/fabric/interface_port.h"
 #include "sim/fabric/link.h"
 #include "sim/fpga/fpga_device.h"
 #include "sim/hca/hca.h"
@@ -14,6 +15,7 @@
 #include "sim/testbed/run_directory.h"
 #include "sim/testbed/simulator/card_server.h"
 #include "sim/testbed/simulator/kernel_port.h"
+#include "sim/testbed/simulator/next_hops.h"
 #include "sim/trace/pcapng_writer.h"
 
 namespace nicasim::testbed {
@@ -39,6 +41,8 @@ class Node {
   const std::string& name() const { return host_.name; }
   fabric::Link& to_net() { return to_net_; }
   FrameSink& from_net();
+  // Connects both directions to a real interface instead.
+  void plug_into(const NodeContext& context, fabric::Interface interface);
   // Null for a host without namespaces.
   KernelPort* kernel() { return kernel_.get(); }
   const hca::Hca& hca() const { return *hca_; }
@@ -58,9 +62,12 @@ class Node {
   std::unique_ptr<fabric::Link> to_host_;
   std::unique_ptr<fpga::FpgaDevice> fpga_;
   std::unique_ptr<KernelPort> kernel_;
+  std::unique_ptr<NextHops> next_hops_;
   std::unique_ptr<hca::Hca> hca_;
   std::unique_ptr<cm::Service> cm_;
   std::unique_ptr<CardServer> card_server_;
+  std::unique_ptr<fabric::Link> from_net_;
+  std::unique_ptr<fabric::InterfacePort> uplink_;
 };
 
 }  // namespace nicasim::testbed

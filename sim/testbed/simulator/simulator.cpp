@@ -33,7 +33,7 @@ void raise_descriptor_limit() {
 class Simulator {
  public:
   Simulator(const TestbedConfig& config, const Outputs& outputs, const RunDirectory& directory,
-            std::vector<NetworkStack> stacks, UniqueFd launcher)
+            Connections connections, UniqueFd launcher)
       : outputs_(outputs),
         directory_(directory),
         launcher_(std::move(launcher)),
@@ -41,11 +41,14 @@ class Simulator {
     if (outputs.pcap) capture_.emplace(directory.capture_file());
     const NodeContext context{config, directory,      scheduler_,
                               rtl_,   frame_numbers_, capture_ ? &*capture_ : nullptr};
+    std::vector<NetworkStack>& stacks = connections.stacks;
     for (std::size_t index = 0; index < config.hosts.size(); ++index) {
       nodes_.push_back(std::make_unique<Node>(
           context, index, stacks.empty() ? std::nullopt : std::optional(std::move(stacks[index]))));
     }
-    if (nodes_.size() == 1) {
+    if (connections.uplink) {
+      nodes_[0]->plug_into(context, std::move(*connections.uplink));
+    } else if (nodes_.size() == 1) {
       nodes_[0]->to_net().connect(loose_end_);
     } else {
       nodes_[0]->to_net().connect(nodes_[1]->from_net());
@@ -161,9 +164,9 @@ class Simulator {
 }  // namespace
 
 void simulate(const TestbedConfig& config, const Outputs& outputs, const RunDirectory& directory,
-              std::vector<NetworkStack> stacks, UniqueFd launcher) {
+              Connections connections, UniqueFd launcher) {
   raise_descriptor_limit();
-  Simulator simulator(config, outputs, directory, std::move(stacks), std::move(launcher));
+  Simulator simulator(config, outputs, directory, std::move(connections), std::move(launcher));
   try {
     simulator.run();
   } catch (const std::exception&) {

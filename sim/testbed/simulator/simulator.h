@@ -2,9 +2,11 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "driver/abi/unique_fd.h"
+#include "sim/fabric/interface.h"
 #include "sim/testbed/config.h"
 #include "sim/testbed/hosts/network_stack.h"
 #include "sim/testbed/run_directory.h"
@@ -28,9 +30,15 @@ struct SimulatorMessage {
   Time now;
 };
 
+// What the simulated hardware is plugged into.
+struct Connections {
+  std::vector<NetworkStack> stacks;  // one for each host, or none
+  std::optional<fabric::Interface> uplink;
+};
+
 // Simulates until the launcher hangs up, then completes the outputs, as it also does when the
-// run fails. `stacks` has one entry for each host, or none. Throws on any failure.
+// run fails. Throws on any failure.
 void simulate(const TestbedConfig& config, const Outputs& outputs, const RunDirectory& directory,
-              std::vector<NetworkStack> stacks, UniqueFd launcher);
+              Connections connections, UniqueFd launcher);
 
 }  // namespace nicasim::testbed
