@@ -76,7 +76,7 @@ SocketAddress::SocketAddress(const sockaddr& address) {
 SocketAddress SocketAddress::wildcard(sa_family_t family, std::uint16_t port) {
   SocketAddress address;
   address.v6_.sin6_family = family;
-  address.v6_.sin6_port = htons(port);
+  address.set_port(port);
   return address;
 }
 

@@ -31,6 +31,7 @@ class SocketAddress {
   socklen_t size() const { return family() == AF_INET ? sizeof v4_ : sizeof v6_; }
   sa_family_t family() const { return v6_.sin6_family; }
   std::uint16_t port() const { return ntohs(v6_.sin6_port); }
+  void set_port(std::uint16_t port) { v6_.sin6_port = htons(port); }
   ibv_gid gid() const;  // as RoCE v2 derives it
   std::string to_string() const;
 
@@ -50,6 +51,17 @@ class SocketAddress {
 // `name` is a host name, an IPv4 or IPv6 address, or a GID written as IPv6 or as 32 hex digits.
 // The result is never empty.
 std::vector<SocketAddress> resolve(const std::string& name, std::uint16_t port, Deadline deadline);
+
+// listen(address) for the IPv6 wildcard, or for IPv4's where the system has no IPv6.
+template <typename Listen>
+auto on_every_address(std::uint16_t port, Listen listen) {
+  try {
+    return listen(SocketAddress::wildcard(AF_INET6, port));
+  } catch (const std::system_error& error) {
+    if (error.code() != std::errc::address_family_not_supported) throw;
+    return listen(SocketAddress::wildcard(AF_INET, port));
+  }
+}
 
 // The result of attempt(address, deadline) for the first address at which it does not throw. If it
 // throws for all, the first failure is the one reported.

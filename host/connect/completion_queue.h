@@ -19,15 +19,16 @@ class CompletionQueue {
 
   ibv_cq* get() const { return cq_.get(); }
 
-  // The next completion, if there is one, whatever its status.
+  // The next completion, if there is one.
   std::optional<ibv_wc> poll();
+
+  // The next completion, whatever its status.
+  ibv_wc next(Deadline deadline);
 
   // The next completion. Throws EIO, naming the status, unless it is a success.
   ibv_wc wait(Timeout timeout);
 
  private:
-  ibv_wc next(Deadline deadline);
-
   std::string work_;
   Owned<ibv_comp_channel, ibv_destroy_comp_channel> channel_;
   Owned<ibv_cq, ibv_destroy_cq> cq_;

@@ -30,20 +30,15 @@ Options validated(Options options) {
 Factory::Factory(Options options) : options_(validated(std::move(options))), devices_(options_) {}
 
 std::unique_ptr<Listener> Factory::listen(std::uint16_t port, const std::string& address) const {
-  const auto listen_at = [this](const SocketAddress& local, Deadline /*unused*/) {
+  const auto listen_at = [this](const SocketAddress& local) {
     return options_.exchange == Exchange::kRdmaCm ? listen_with_cm(local, options_)
                                                   : listen_with_tcp(local, options_, devices_);
   };
+  if (address.empty()) return on_every_address(port, listen_at);
   const Deadline deadline(options_.timeout);
-  if (!address.empty()) {
-    return first_to_succeed(locate(address, port, deadline), deadline, listen_at);
-  }
-  try {
-    return listen_at(SocketAddress::wildcard(AF_INET6, port), deadline);
-  } catch (const std::system_error& error) {
-    if (error.code() != std::errc::address_family_not_supported) throw;
-    return listen_at(SocketAddress::wildcard(AF_INET, port), deadline);
-  }
+  return first_to_succeed(
+      locate(address, port, deadline), deadline,
+      [&](const SocketAddress& local, Deadline /*share*/) { return listen_at(local); });
 }
 
 std::unique_ptr<QueuePair> Factory::connect(const std::string& peer, std::uint16_t port,

@@ -39,8 +39,9 @@ struct Options {
 
   ibv_qp_type type = IBV_QPT_RC;  // or UC
   ibv_qp_cap capacity{.max_send_wr = 128, .max_recv_wr = 128, .max_send_sge = 1, .max_recv_sge = 1};
-  std::uint8_t reads = 16;        // READs and atomics in flight each way, at most
-  std::uint8_t ack_timeout = 14;  // 4.096 us times two to this power
+  std::optional<std::uint32_t> first_psn;  // random by default, and always with rdma_cm
+  std::uint8_t reads = 16;                 // READs and atomics in flight each way, at most
+  std::uint8_t ack_timeout = 14;           // 4.096 us times two to this power
   std::uint8_t retries = 7;
   std::uint8_t rnr_retries = 7;  // 7 is without end
 

@@ -16,6 +16,8 @@ namespace {
 constexpr std::uint8_t kHopLimit = 64;
 constexpr std::uint8_t kRnrTimer = 12;  // 0.64 ms
 
+}  // namespace
+
 ibv_ah_attr path_to(const Endpoint& peer, const Port& port) {
   ibv_ah_attr path{.dlid = peer.lid, .port_num = port.number()};
   if (peer.gid) {
@@ -26,8 +28,6 @@ ibv_ah_attr path_to(const Endpoint& peer, const Port& port) {
   }
   return path;
 }
-
-}  // namespace
 
 void QueuePair::DestroyQp::operator()(ibv_qp* qp) const {
   if (id != nullptr) {
@@ -73,7 +73,7 @@ QueuePair::QueuePair(const Port& port, const Options& options)
   if (port.attributes.link_layer == IBV_LINK_LAYER_ETHERNET || options.gid_index) {
     endpoint_.gid = port.entry.gid;
   }
-  endpoint_.first_psn = std::random_device()() & kPsnMask;
+  endpoint_.first_psn = options.first_psn.value_or(std::random_device()()) & kPsnMask;
   const unsigned access =
       options.type == IBV_QPT_RC ? kFullAccess : unsigned{IBV_ACCESS_REMOTE_WRITE};
   modify({.qp_state = IBV_QPS_INIT, .qp_access_flags = access, .port_num = port.number()},

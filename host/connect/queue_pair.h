@@ -40,6 +40,8 @@ struct Report {
   double million_messages_per_second = 0;
 };
 
+ibv_ah_attr path_to(const Endpoint& peer, const Port& port);
+
 // The connection over which a queue pair was set up.
 class SideChannel {
  public:

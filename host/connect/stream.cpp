@@ -22,11 +22,11 @@ void set_option(const UniqueFd& socket, int level, int name, int value) {
         "cannot set a socket option");
 }
 
-SocketAddress address_of(const UniqueFd& socket) {
+SocketAddress address_of(const UniqueFd& socket, decltype(::getsockname) query = ::getsockname) {
   sockaddr_in6 storage{};
   socklen_t size = sizeof storage;
   auto* address = reinterpret_cast<sockaddr*>(&storage);
-  check(::getsockname(socket.get(), address, &size) == 0, "cannot read a socket's address");
+  check(query(socket.get(), address, &size) == 0, "cannot read a socket's address");
   return SocketAddress(*address);
 }
 
@@ -54,6 +54,10 @@ Stream Stream::dial(std::span<const SocketAddress> addresses, Deadline deadline)
 
 SocketAddress Stream::local_address() const {
   return address_of(socket_);
+}
+
+SocketAddress Stream::peer_address() const {
+  return address_of(socket_, ::getpeername);
 }
 
 void Stream::write(std::string_view message, const std::string& what, Deadline deadline) {

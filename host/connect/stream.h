@@ -19,6 +19,7 @@ class Stream {
   static Stream dial(std::span<const SocketAddress> addresses, Deadline deadline);
 
   SocketAddress local_address() const;
+  SocketAddress peer_address() const;
 
   // One system call where the socket has room, since perftest and Infinity cannot take a message
   // in pieces.

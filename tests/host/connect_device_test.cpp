@@ -1,6 +1,5 @@
-// The factory on a device, with both ends in this process. The peer's name is the machine's own.
+// The factory on a device, with both ends in this process. The peer's name is the device's GID.
 #include <gtest/gtest.h>
-#include <unistd.h>
 
 #include <filesystem>
 #include <future>
@@ -19,9 +18,8 @@ using examples::send_request;
 constexpr Timeout kPatience = std::chrono::minutes(1);
 
 std::string own_name() {
-  std::array<char, 256> name{};
-  ::gethostname(name.data(), name.size());
-  return name.data();
+  return to_string(
+      best_for(Devices({}).candidates(), SocketAddress::wildcard(AF_INET, 0)).entry.gid);
 }
 
 Prepare saying(const UserData& data) {
@@ -30,6 +28,11 @@ Prepare saying(const UserData& data) {
 
 std::ptrdiff_t open_files() {
   return std::distance(std::filesystem::directory_iterator("/proc/self/fd"), {});
+}
+
+std::string name_of(const testing::TestParamInfo<Exchange>& exchange) {
+  constexpr std::array kNames{"Perftest", "PerftestBare", "Infinity", "RdmaCm"};
+  return kNames.at(static_cast<std::size_t>(exchange.param));
 }
 
 class EachExchange : public testing::TestWithParam<Exchange> {
@@ -133,7 +136,8 @@ TEST_P(EachExchange, EveryWaitHasALimit) {
 
 INSTANTIATE_TEST_SUITE_P(Connect, EachExchange,
                          testing::Values(Exchange::kPerftest, Exchange::kPerftestBare,
-                                         Exchange::kInfinity, Exchange::kRdmaCm));
+                                         Exchange::kInfinity, Exchange::kRdmaCm),
+                         name_of);
 
 class FreeUserData : public EachExchange {};
 
@@ -152,7 +156,7 @@ TEST_P(FreeUserData, TheLargestArrivesWhole) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Connect, FreeUserData,
-                         testing::Values(Exchange::kInfinity, Exchange::kRdmaCm));
+                         testing::Values(Exchange::kInfinity, Exchange::kRdmaCm), name_of);
 
 TEST(Connect, ALoopbackIsItsOwnPeer) {
   for (const ibv_qp_type type : {IBV_QPT_RC, IBV_QPT_UC}) {
@@ -173,7 +177,7 @@ TEST(Connect, AFailedCompletionIsNamed) {
   Buffer unregistered = qp->allocate(8);
   ++unregistered.lkey;
   post_send(*qp, send_request(IBV_WR_SEND), unregistered);
-  EXPECT_TRUE(fails(EIO, "local protection error", [&] { qp->sends().wait(kPatience); }));
+  EXPECT_TRUE(fails(EIO, "send request 0 failed (local ", [&] { qp->sends().wait(kPatience); }));
 }
 
 TEST(Connect, ImpossibleOptionsAreNamed) {

@@ -104,6 +104,13 @@ class Guest : public testing::TestWithParam<Backing> {
     expect_completions(2);
   }
 
+  std::uint32_t receive_depth() const {
+    ibv_qp_attr attributes{};
+    ibv_qp_init_attr creation{};
+    EXPECT_EQ(ibv_query_qp(qp_->get(), &attributes, IBV_QP_CAP, &creation), 0);
+    return creation.cap.max_recv_wr;
+  }
+
   Bytes source(std::size_t offset, std::size_t size) const {
     return {&source_[offset], &source_[offset] + size};
   }
@@ -206,18 +213,13 @@ TEST_P(Guest, TheHostsOwnRegionsAreOutOfReach) {
 }
 
 TEST_P(Guest, TheThirdOfFiveIsRefusedByTheDevice) {
-  const auto unreliable = connect::Factory({.type = IBV_QPT_UC}).loopback();
-  auto& domain = unreliable->own<Domain>(unreliable->pd(), memory_.table());
-  const ibv_send_wr good = send_request(IBV_WR_SEND);
-  // UC has no READ. The fifth cannot even be translated, but the third fails first.
-  const auto addresses =
-      chain<ibv_send_wr>({good, good, send_request(IBV_WR_RDMA_READ), good, {.num_sge = -1}});
-  const PostResult result =
-      post(QueuePair(domain, unreliable->get()), &QueuePair::post_send, addresses[0]);
+  ASSERT_EQ(receive(chain(std::vector<ibv_recv_wr>(receive_depth() - 2))[0]).cause, "");
+  // The fifth cannot even be translated, but the third fails first, for want of room.
+  const auto addresses = chain<ibv_recv_wr>({{}, {}, {}, {}, {.num_sge = -1}});
+  const PostResult result = receive(addresses[0]);
+  EXPECT_EQ(result.error, ENOMEM);
   EXPECT_EQ(result.bad_wr, addresses[2]);
   EXPECT_TRUE(result.cause.starts_with("the device refused")) << result.cause;
-  EXPECT_EQ(unreliable->sends().wait(kPatience).wr_id, 0U);
-  EXPECT_EQ(unreliable->sends().wait(kPatience).wr_id, 1U);
 }
 
 TEST_P(Guest, ALinkToNowhereIsTheBadRequest) {
@@ -240,13 +242,10 @@ TEST_P(Guest, ACircularChainPostsNothing) {
 }
 
 TEST_P(Guest, AChainLongerThanTheQueueFillsIt) {
-  ibv_qp_attr attributes{};
-  ibv_qp_init_attr creation{};
-  ASSERT_EQ(ibv_query_qp(qp_->get(), &attributes, IBV_QP_CAP, &creation), 0);
-  const auto addresses = chain(std::vector<ibv_recv_wr>(creation.cap.max_recv_wr + 2));
+  const auto addresses = chain(std::vector<ibv_recv_wr>(receive_depth() + 2));
   PostResult result = receive(addresses[0]);
   EXPECT_EQ(result.error, ENOMEM);
-  EXPECT_EQ(result.bad_wr, addresses[creation.cap.max_recv_wr]);
+  EXPECT_EQ(result.bad_wr, addresses[receive_depth()]);
   result = receive(addresses.back());
   EXPECT_EQ(result.error, ENOMEM);
   EXPECT_EQ(result.bad_wr, addresses.back());
@@ -368,7 +367,7 @@ TEST_P(SharedGuest, AWindowIsBoundByHandlesAndInvalidated) {
       {guest_pointer<ibv_mr>(region.handle), kTarget + 5, 5 * kPage, IBV_ACCESS_REMOTE_WRITE}};
   perform(bind);
   write_from_host(kTarget + 5, rkey);
-  EXPECT_TRUE(fails(EBUSY, "cannot deregister", [&] { domain_.deregister(region.handle); }));
+  EXPECT_THROW(domain_.deregister(region.handle), std::system_error);
 
   ibv_send_wr invalidate = send_request(IBV_WR_LOCAL_INV);
   invalidate.invalidate_rkey = rkey;

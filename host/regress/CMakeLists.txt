@@ -1,0 +1,13 @@
+find_package(GTest REQUIRED)
+include(GNUInstallDirs)
+
+nicasim_program(nica-regress
+  SOURCES agent.cpp comparison.cpp end.cpp main.cpp peer.cpp target.cpp
+          cases/card.cpp cases/objects.cpp cases/rdma_cm.cpp cases/transport.cpp
+  LIBRARIES Boost::headers GTest::gtest nica nicasim_registers nicasim_verbs_examples
+            PkgConfig::rdmacm)
+# The cases are large and run once; the libraries under them stay optimised.
+target_compile_options(nica-regress PRIVATE -O0)
+
+set_target_properties(nica-regress PROPERTIES INSTALL_RPATH $ORIGIN/../${CMAKE_INSTALL_LIBDIR})
+install(TARGETS nica-regress nica COMPONENT regress)
