@@ -1,10 +1,12 @@
 """A QEMU guest whose RDMA device is Linux's Soft-RoCE, and the commands that run in it."""
 
+import contextlib
 import os
 import platform
 import shlex
 import subprocess
 import tempfile
+from collections import namedtuple
 from pathlib import Path
 
 from bench import MTU
@@ -13,6 +15,9 @@ from launcher import wait_for
 from support import BUILD, require_tool, unavailable
 
 PATH = f"{BUILD}/bin:{BUILD}/tests/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+TRACING = "/sys/kernel/tracing"
+
+IcrcChecks = namedtuple("IcrcChecks", "passed failed")
 
 
 def read(file):
@@ -79,6 +84,7 @@ class Guest:
     def __init__(self, bench, shared):
         if platform.machine() != "x86_64":
             unavailable("the guest runs this machine's programs, and is an x86-64 one")
+        self.bench = bench
         self.folder = Path(tempfile.mkdtemp(prefix="guest", dir=shared))
         self.console = self.folder / "console"
         self.jobs = []
@@ -116,7 +122,33 @@ class Guest:
             ip address add {self.IPV4}/24 dev eth0
             ip address add {self.IPV6}/64 dev eth0
             rdma link add {self.DEVICE} type rxe netdev eth0
-            until grep -q ACTIVE /sys/class/infiniband/{self.DEVICE}/ports/1/state; do :; done""")
+            until grep -q ACTIVE /sys/class/infiniband/{self.DEVICE}/ports/1/state; do :; done
+
+            # Soft-RoCE drops a bad ICRC without a word or a count, so a probe watches the check.
+            mount -t tracefs none {TRACING}
+            cd {TRACING}
+            echo 'r:icrc rxe_icrc_check error=$retval:s32' >kprobe_events
+            echo 'error != 0' >events/kprobes/icrc/filter
+            echo 1 >events/kprobes/icrc/enable""")
+
+    def icrc_checks(self):
+        """Since the boot."""
+        report = self.run(f"cat /sys/class/infiniband/{self.DEVICE}/ports/1/hw_counters/rcvd_pkts "
+                          f"{TRACING}/trace").stdout
+        return IcrcChecks(int(report.split()[0]), report.count("error="))
+
+    @contextlib.contextmanager
+    def mtu(self, size):
+        """Changes both ends of the cable for a while."""
+        def change(to):
+            self.bench.ip(f"link set {self.CABLE} mtu {to}")
+            self.run(f"ip link set eth0 mtu {to}")
+
+        change(size)
+        try:
+            yield
+        finally:
+            change(MTU)
 
     def close(self):
         self.qemu.kill()
