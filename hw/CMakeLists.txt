@@ -12,7 +12,7 @@ target_include_directories(nicasim_registers INTERFACE ${PROJECT_SOURCE_DIR} ${g
 nicasim_generate(docs ${generated}/registers.md ${descriptions})
 add_custom_target(generated-docs ALL DEPENDS ${generated}/registers.md)
 add_custom_target(register-docs
-  COMMAND ${CMAKE_COMMAND} -E copy ${generated}/registers.md ${PROJECT_SOURCE_DIR}/docs
+  COMMAND ${CMAKE_COMMAND} -E copy ${generated}/registers.md ${PROJECT_SOURCE_DIR}/docs/registers.md
   DEPENDS generated-docs VERBATIM)
 
 nicasim_generate(shell-sv ${generated}/hw/regs_pkg.sv)

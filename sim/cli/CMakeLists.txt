@@ -4,4 +4,4 @@ nicasim_program(nicasim
 target_compile_definitions(nicasim PRIVATE NICASIM_VERSION="${PROJECT_VERSION}")
 # What it starts and preloads.
 add_dependencies(nicasim nica-manager nicasim-names nicasim-verbs)
-configure_file(nicasim-rsh ${CMAKE_RUNTIME_OUTPUT_DIRECTORY} COPYONLY)
+configure_file(nicasim-rsh ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/nicasim-rsh COPYONLY)
