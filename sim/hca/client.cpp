@@ -63,21 +63,20 @@ const std::shared_ptr<Kind>& Client::get(abi::Handle handle) const {
 
 template <typename Kind>
 abi::Handle Client::add(std::shared_ptr<Kind> object) {
-  std::uint32_t& count = device_.handle_counts[typeid(std::shared_ptr<Kind>)];
+  Object entry(std::move(object));
+  std::uint32_t& count = device_.handle_counts[entry.index()];
   if (count == kLimit<Kind>) {
     throw Refusal(ENOMEM, "limit", "the adapter already has {} of these", count);
   }
   ++count;
   const abi::Handle handle = next_handle_;
-  objects_.emplace(handle, std::move(object));
+  objects_.emplace(handle, std::move(entry));
   while (next_handle_ == 0 || objects_.contains(next_handle_)) ++next_handle_;
   return handle;
 }
 
 void Client::remove(abi::Handle handle) {
-  std::visit([&](const auto& object) { --device_.handle_counts[typeid(object)]; },
-             objects_.at(handle));
-  objects_.erase(handle);
+  --device_.handle_counts[objects_.extract(handle).mapped().index()];
 }
 
 void Client::ring(const abi::Doorbell& doorbell) {

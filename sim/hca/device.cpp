@@ -45,8 +45,7 @@ Device::Device(Scheduler& time, HcaConfig settings, PortWiring wiring)
                  [this](std::uint32_t number) {
                    if (QueuePair* qp = queue_pairs.find(number)) activate(*qp);
                  }),
-      completions_(time, [this](PostedCompletion posted) { write_completion(std::move(posted)); }) {
-}
+      completions_(time, [this](const PostedCompletion& posted) { write_completion(posted); }) {}
 
 void Device::ring_doorbell(const QueuePair& qp) {
   // One round trip reads the requests, and another the start of their data.
@@ -163,7 +162,7 @@ void Device::discard_completions(std::uint32_t qp_number) {
       [&](const PostedCompletion& posted) { return posted.entry.completion.qp_num == qp_number; });
 }
 
-void Device::write_completion(PostedCompletion posted) {
+void Device::write_completion(const PostedCompletion& posted) {
   const auto cq = posted.cq.lock();
   if (!cq) return;
   if (cq->push(posted.entry, posted.solicited)) {

@@ -6,7 +6,6 @@
 #include <map>
 #include <memory>
 #include <set>
-#include <typeindex>
 
 #include "sim/hca/completion_queue.h"
 #include "sim/hca/config.h"
@@ -59,7 +58,7 @@ class Device : private Transport {
   Directory<QueuePair> queue_pairs;
   DepartedQueuePairs departed;
   Directory<SharedReceiveQueue> shared_queues;
-  std::map<std::type_index, std::uint32_t> handle_counts;  // of each kind, over all clients
+  std::map<std::size_t, std::uint32_t> handle_counts;  // of each kind, over all clients
   Port port;
   ManagementHandler management_handler;
 
@@ -74,7 +73,7 @@ class Device : private Transport {
   void deliver(const IncomingPacket& packet) override;
   void send_own(OutgoingPacket packet);
   void deliver_management(const IncomingPacket& packet);
-  void write_completion(PostedCompletion posted);
+  void write_completion(const PostedCompletion& posted);
 
   // Queue pairs are held by number, because they may be destroyed while they wait.
   std::deque<std::uint32_t> active_;

@@ -269,7 +269,7 @@ abi::SendEntry Rig::datagram_to(const wire::IpAddress& ip, std::uint32_t qp, Gid
   return entry;
 }
 
-Packet Rig::forge(wire::Opcode opcode, std::uint32_t psn, Buffer payload) const {
+Packet Rig::forge(wire::Opcode opcode, std::uint32_t psn, const Buffer& payload) const {
   return {.envelope = {.destination_mac = b.device.config.mac,
                        .source_mac = a.device.config.mac,
                        .source = a.ip(),
@@ -282,7 +282,7 @@ Packet Rig::forge(wire::Opcode opcode, std::uint32_t psn, Buffer payload) const 
                       .address = b.address(),
                       .rkey = b.region.number,
                       .length = static_cast<std::uint32_t>(payload.size())},
-          .payload = std::move(payload)};
+          .payload = payload};
 }
 
 void Rig::inject(Node& to, const Packet& packet) {

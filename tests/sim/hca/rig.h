@@ -157,7 +157,7 @@ struct Rig {
   abi::SendEntry remote(ibv_wr_opcode opcode, std::size_t offset = 0) const;
   abi::SendEntry datagram_to(const wire::IpAddress& ip, std::uint32_t qp, GidIndex gid) const;
   // A packet as `a` would send it to `b`.
-  Packet forge(wire::Opcode opcode, std::uint32_t psn, Buffer payload = {}) const;
+  Packet forge(wire::Opcode opcode, std::uint32_t psn, const Buffer& payload = {}) const;
   static void inject(Node& to, const Packet& packet);
 
   SystemcScheduler scheduler{Pacing::kNone};
