@@ -10,7 +10,8 @@ mount -t devtmpfs dev /dev
 for module in /modules/*; do insmod "$module"; done
 
 shared=$(cat /shared_path)
-mount -t 9p -o trans=virtio,msize=512000,cache=loose,ro root /host
+# For an ordinary user, root's files appear as nobody's, and set-uid programs would become nobody.
+mount -t 9p -o trans=virtio,msize=512000,cache=loose,ro,nosuid root /host
 mount -t proc proc /host/proc
 mount -t sysfs sys /host/sys
 mount -t devtmpfs dev /host/dev
