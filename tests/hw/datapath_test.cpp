@@ -27,6 +27,10 @@ struct Pace {
   double stalls;
 };
 
+std::ostream& operator<<(std::ostream& out, const Pace& pace) {
+  return out << pace.name;
+}
+
 class RandomTraffic : public testing::TestWithParam<Pace> {};
 
 TEST_P(RandomTraffic, MatchesTheModel) {
@@ -50,7 +54,7 @@ TEST_P(RandomTraffic, MatchesTheModel) {
 INSTANTIATE_TEST_SUITE_P(, RandomTraffic,
                          testing::Values(Pace{"FlatOut", 0, 0}, Pace{"Gaps", 0.5, 0},
                                          Pace{"BackPressure", 0, 0.5}, Pace{"Both", 0.3, 0.3}),
-                         [](const auto& test) { return test.param.name; });
+                         testing::PrintToStringParamName());
 
 class Datapath : public testing::Test {
  protected:

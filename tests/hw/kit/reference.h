@@ -2,11 +2,11 @@
 #pragma once
 
 #include <array>
-#include <compare>
 #include <map>
 #include <memory>
 #include <optional>
 #include <string>
+#include <tuple>
 #include <vector>
 
 #include "sim/core/counters.h"
@@ -20,7 +20,8 @@ struct FlowKey {
   std::uint32_t source_port = 0;
   std::uint32_t destination_port = 0;
 
-  auto operator<=>(const FlowKey&) const = default;
+  auto fields() const { return std::tie(source_ip, destination_ip, source_port, destination_port); }
+  bool operator<(const FlowKey& other) const { return fields() < other.fields(); }
 };
 
 struct FlowRule {
@@ -35,7 +36,8 @@ struct Route {
   std::optional<unsigned> slot;
   unsigned traffic_class;
 
-  auto operator<=>(const Route&) const = default;
+  auto fields() const { return std::tie(in, out, slot, traffic_class); }
+  bool operator<(const Route& other) const { return fields() < other.fields(); }
 };
 
 struct Prediction {
