@@ -1,5 +1,6 @@
 // What the manager asks of a simulated card: register accesses, and who owns a queue pair.
-// Each request is one SOCK_SEQPACKET message and gets one reply, in order.
+// Each request is one SOCK_SEQPACKET message, or one of secure_channel.h, and gets one reply, in
+// order. A card in front of a real adapter answers kQpOwner with ENOSYS.
 #pragma once
 
 #include <cstdint>

@@ -119,8 +119,6 @@ SSL* make_session() {
   SSL_set_ciphersuites(tls, "TLS_AES_128_GCM_SHA256");  // a key without a session implies SHA-256
   SSL_set_num_tickets(tls, 0);
   SSL_set_options(tls, SSL_OP_IGNORE_UNEXPECTED_EOF);
-  // No authority is trusted, so a certificate can never stand in for the key.
-  SSL_set_verify(tls, SSL_VERIFY_PEER, nullptr);
   return tls;
 }
 
@@ -202,6 +200,8 @@ SecureChannel SecureChannel::connect(const std::string& endpoint, const SharedKe
                                      std::chrono::seconds timeout) {
   SecureChannel channel(connect_tcp(endpoint, timeout), key);
   SSL_set_psk_client_callback(channel.tls_.get(), offer_key);
+  // No authority is trusted, so a certificate can never stand in for the key.
+  SSL_set_verify(channel.tls_.get(), SSL_VERIFY_PEER, nullptr);
   try {
     for (int result = 0; (result = SSL_connect(channel.tls_.get())) != 1;) {
       channel.check_wants_input(result);

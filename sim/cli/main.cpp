@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "sim/cli/feed.h"
+#include "sim/cli/inline_command.h"
 #include "sim/cli/subcommand.h"
 #include "sim/cli/testbed_commands.h"
 #include "sim/core/log.h"
@@ -26,6 +27,7 @@ const std::vector<Subcommand> kSubcommands{
     {"exec", exec, "run a program on a host of a running testbed"},
     {"down", down, "end a running testbed"},
     {"feed", feed_command, "play capture files through one FPGA"},
+    {"inline", inline_command, "put one FPGA between two real interfaces"},
 };
 
 void print_usage(std::FILE* stream) {

@@ -1,10 +1,10 @@
 #include "sim/cli/testbed_commands.h"
 
 #include <algorithm>
-#include <boost/program_options.hpp>
 #include <iostream>
 #include <utility>
 
+#include "sim/cli/command_line.h"
 #include "sim/core/log.h"
 #include "sim/testbed/config_file.h"
 #include "sim/testbed/launcher/launcher.h"
@@ -13,11 +13,10 @@
 namespace nicasim::cli {
 namespace {
 
-namespace po = boost::program_options;
 using testbed::Launch;
 using testbed::Step;
 
-constexpr unsigned kHelpWidth = 100;
+constexpr const char* kQuotingAdvice = "a command goes in quotes, as in --on h1 'ping -c1 h0'";
 
 class HostAndCommand : public po::typed_value<std::vector<std::string>> {
  public:
@@ -25,11 +24,6 @@ class HostAndCommand : public po::typed_value<std::vector<std::string>> {
   unsigned min_tokens() const override { return 2; }
   unsigned max_tokens() const override { return 2; }
 };
-
-template <typename T = std::string>
-po::typed_value<T>* value(const char* name) {
-  return po::value<T>()->value_name(name);
-}
 
 po::options_description step_options() {
   po::options_description options("Commands, started in the order given", kHelpWidth);
@@ -56,48 +50,11 @@ po::options_description testbed_options() {
   add("lids", "give each port a LID, for programs that know only InfiniBand");
   add("no-namespaces", "for containers without user namespaces or TAP: RDMA only");
   add("uplink", value("IFACE"), "plug one host's cable into this real interface");
-  add("out", value("DIR"), "write stats.json here");
-  add("waves", "also write waves.fst");
-  add("pcap", "also write wire.pcapng");
+  add_output_options(options);
   add("timeout", value("TIME"), "end with status 124 after this much wall time");
   add("help,h", "show this");
   return options;
 }
-
-class CommandLine {
- public:
-  CommandLine(const Arguments& arguments, const po::options_description& options)
-      : parsed_(po::command_line_parser(arguments)
-                    .options(options)
-                    .style(po::command_line_style::default_style &
-                           ~po::command_line_style::allow_guessing)
-                    .run()) {
-    for (const po::option& option : parsed_.options) {
-      if (!option.string_key.empty()) continue;
-      throw std::invalid_argument(
-          fmt::format("unexpected word '{}'; a command goes in quotes, as in --on h1 'ping -c1 h0'",
-                      option.value.at(0)));
-    }
-    po::store(parsed_, values_);
-  }
-
-  bool has(const char* name) const { return values_.count(name) != 0; }
-  const std::vector<po::option>& in_order() const { return parsed_.options; }
-
-  // Calls `use` if the option was given, and names the option in its errors.
-  template <typename T = std::string, typename Use>
-  void with(const char* name, const Use& use) const {
-    try {
-      if (has(name)) use(values_[name].as<T>());
-    } catch (const std::invalid_argument& error) {
-      throw std::invalid_argument(fmt::format("--{}: {}", name, error.what()));
-    }
-  }
-
- private:
-  po::parsed_options parsed_;
-  po::variables_map values_;
-};
 
 testbed::TestbedConfig read_config(const CommandLine& line) {
   testbed::TestbedConfig config;
@@ -131,14 +88,9 @@ testbed::TestbedConfig read_config(const CommandLine& line) {
 }
 
 Launch read_launch(const CommandLine& line) {
-  Launch launch{.config = read_config(line),
-                .outputs = {.waves = line.has("waves"), .pcap = line.has("pcap")}};
-  line.with("out", [&](const auto& path) { launch.outputs.directory = path; });
+  Launch launch{.config = read_config(line), .outputs = read_outputs(line)};
   line.with("timeout", [&](const auto& time) { launch.timeout = parse_time(time); });
 
-  if ((launch.outputs.waves || launch.outputs.pcap) && !launch.outputs.directory) {
-    throw std::invalid_argument("--waves and --pcap need --out DIR to write in");
-  }
   if (std::ranges::none_of(launch.config.hosts, &testbed::HostConfig::has_fpga)) {
     if (launch.outputs.waves)
       throw std::invalid_argument("--waves needs an FPGA, and no host has one");
@@ -188,7 +140,7 @@ int as_fault(const Action& action) {
 int run(const Arguments& arguments) {
   po::options_description options(kHelpWidth);
   options.add(step_options()).add(testbed_options());
-  const CommandLine line(arguments, options);
+  const CommandLine line(arguments, options, kQuotingAdvice);
   if (line.has("help")) {
     std::cout << "Usage: nicasim run [OPTIONS] [--serve HOST 'CMD']... --on HOST 'CMD'...\n"
               << options;
@@ -201,7 +153,7 @@ int run(const Arguments& arguments) {
 
 int up(const Arguments& arguments) {
   const po::options_description options = testbed_options();
-  const CommandLine line(arguments, options);
+  const CommandLine line(arguments, options, kQuotingAdvice);
   if (line.has("help")) {
     std::cout << "Usage: nicasim up [OPTIONS] --out DIR\n\n" << options;
     return 0;

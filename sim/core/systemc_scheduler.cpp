@@ -7,6 +7,7 @@
 #include <array>
 #include <map>
 #include <optional>
+#include <stdexcept>
 #include <unordered_map>
 #include <utility>
 #include <vector>
@@ -24,6 +25,9 @@ using WallClock = std::chrono::steady_clock;
 constexpr auto kPollInterval = 50us;
 constexpr auto kTimeoutScanInterval = 5ms;
 
+// Leaves room within the range of Time for timeouts that are still to come.
+constexpr std::chrono::days kLongestRun{100};
+
 // Shared, so that a callback survives the destruction of its owner while it runs.
 using SharedCallback = std::shared_ptr<const Scheduler::Callback>;
 
@@ -40,11 +44,13 @@ class SystemcScheduler::Impl {
 
   Time now() const { return now_; }
   bool quiet() const { return alarms_.empty(); }
+  Time time_slept() const { return slept_; }
   bool run_until(const std::function<bool()>& done);
 
  private:
   std::optional<Time> step(const std::function<bool()>& done);
   QueuedAlarm* next_alarm() const;
+  Time sleep(const QueuedAlarm* timeout);
   void look_outside_if_due();
   void release_overdue_timeouts(WallClock::time_point wall);
   void poll(std::optional<WallClock::duration> patience);
@@ -52,6 +58,7 @@ class SystemcScheduler::Impl {
 
   Pacing pacing_;
   Time now_{0};
+  Time slept_{0};
   std::uint64_t serial_ = 0;
   Queue alarms_;
   Queue timeouts_;
@@ -70,7 +77,7 @@ class SystemcScheduler::Impl::QueuedAlarm final : public Alarm {
 
   QueuedAlarm(Impl& owner, Callback callback, std::function<bool()> may_fire_early)
       : QueuedAlarm(owner, std::move(callback)) {
-    paced_ = owner.pacing_ == Pacing::kWall;
+    paced_ = owner.pacing_ != Pacing::kNone;
     may_fire_early_ = std::move(may_fire_early);
   }
 
@@ -163,7 +170,7 @@ bool SystemcScheduler::Impl::run_until(const std::function<bool()>& done) {
   return finished;
 }
 
-// Does all that happens at the present time, and returns the distance to the next alarm.
+// Does all that happens at the present time, and returns how far the time moves on.
 std::optional<Time> SystemcScheduler::Impl::step(const std::function<bool()>& done) {
   while (!done()) {
     if (!ready_watches_.empty()) {
@@ -171,16 +178,12 @@ std::optional<Time> SystemcScheduler::Impl::step(const std::function<bool()>& do
       continue;
     }
     QueuedAlarm* const alarm = next_alarm();
-    if (alarm == nullptr) {
-      if (watches_.empty()) break;
-      poll(std::nullopt);
+    if (alarm == nullptr && watches_.empty()) break;
+    if (alarm == nullptr ||
+        (alarm->waits_for_wall() && alarm->wall_deadline() > WallClock::now())) {
+      if (const Time passed = sleep(alarm); passed > Time{0}) return passed;
     } else if (alarm->waits_for_wall()) {
-      const auto remaining = alarm->wall_deadline() - WallClock::now();
-      if (remaining > 0s) {
-        poll(remaining);
-      } else {
-        alarm->release_at(alarm->when());
-      }
+      alarm->release_at(alarm->when());
     } else if (alarm->when() > now_) {
       return alarm->when() - now_;
     } else {
@@ -197,6 +200,21 @@ SystemcScheduler::Impl::QueuedAlarm* SystemcScheduler::Impl::next_alarm() const 
     return timeouts_.begin()->second;
   }
   return alarms_.begin()->second;
+}
+
+// Waits for a descriptor, or for the timeout if there is one. Returns the simulated time it took.
+Time SystemcScheduler::Impl::sleep(const QueuedAlarm* timeout) {
+  const auto start = WallClock::now();
+  poll(timeout != nullptr ? std::optional(timeout->wall_deadline() - start) : std::nullopt);
+  if (pacing_ != Pacing::kRealTime) return Time{0};
+
+  const auto wall = WallClock::now() - start;
+  if (wall > kLongestRun - std::chrono::ceil<WallClock::duration>(now_)) {
+    throw std::runtime_error("simulated time ends after 100 days");
+  }
+  const Time passed = timeout != nullptr ? std::min<Time>(wall, timeout->when() - now_) : wall;
+  slept_ += passed;
+  return passed;
 }
 
 void SystemcScheduler::Impl::look_outside_if_due() {
@@ -265,6 +283,10 @@ bool SystemcScheduler::run_until(const std::function<bool()>& done) {
 
 void SystemcScheduler::run_until_quiet() {
   run_until([this] { return quiet(); });
+}
+
+Time SystemcScheduler::time_slept() const {
+  return impl_->time_slept();
 }
 
 bool SystemcScheduler::quiet() const {

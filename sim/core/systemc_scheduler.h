@@ -8,8 +8,9 @@
 namespace nicasim {
 
 enum class Pacing {
-  kWall,  // timeouts follow the wall clock, as Scheduler::make_timeout describes
-  kNone,  // timeouts are ordinary alarms, so a run without descriptors repeats exactly
+  kWall,      // timeouts follow the wall clock, as Scheduler::make_timeout describes
+  kRealTime,  // and while nothing has work, so does the time: for a run with a real peer
+  kNone,      // timeouts are ordinary alarms, so a run without descriptors repeats exactly
 };
 
 // The SystemC kernel keeps the time, and epoll brings in the outside world. Alarms set for the
@@ -37,6 +38,9 @@ class SystemcScheduler final : public Scheduler {
 
   // No hardware has work. Timeouts may still be pending.
   bool quiet() const;
+
+  // The part of now() that Pacing::kRealTime has added while asleep.
+  Time time_slept() const;
 
  private:
   class Impl;

@@ -15,9 +15,11 @@ InterfacePort::InterfacePort(Scheduler& scheduler, Interface interface, Transmit
     : scheduler_(scheduler),
       interface_(std::move(interface)),
       inward_(inward),
-      frames_watch_(scheduler.watch(interface_.frames_fd(), [this] { read_some(); })),
       changes_watch_(
-          scheduler.watch(interface_.changes_fd(), [this] { interface_.check_link(); })) {}
+          scheduler.watch(interface_.changes_fd(), [this] { interface_.check_link(); })) {
+  inward_.on_resume([this] { start_reading(); });
+  start_reading();
+}
 
 void InterfacePort::receive(Frame frame) {
   const int error = interface_.write(frame.bytes);
@@ -37,7 +39,13 @@ Counters InterfacePort::counters() {
           {"tx.drops.refused", tx_.refused}};
 }
 
+void InterfacePort::start_reading() {
+  if (!frames_watch_)
+    frames_watch_ = scheduler_.watch(interface_.frames_fd(), [this] { read_some(); });
+}
+
 void InterfacePort::read_some() {
+  if (inward_.paused()) return frames_watch_.reset();
   for (int count = 0; count < kReadsPerTurn; ++count) {
     const std::optional<Interface::Arrival> arrival = interface_.read();
     if (!arrival) return;

@@ -13,7 +13,8 @@ namespace nicasim::fabric {
 
 // Joins a simulated cable to a real interface. The real side cannot be told to wait, so what it
 // sends faster than the simulation runs is queued on `inward` up to a bound, then dropped and
-// counted. If the link goes down, the scheduler's run ends with an exception.
+// counted. While `inward` is paused, frames wait in the socket. If the link goes down, the
+// scheduler's run ends with an exception.
 class InterfacePort final : public FrameSink {
  public:
   InterfacePort(Scheduler& scheduler, Interface interface, Transmitter& inward);
@@ -25,6 +26,7 @@ class InterfacePort final : public FrameSink {
   Counters counters();
 
  private:
+  void start_reading();
   void read_some();
   void pass_inward(Frame frame);
 

@@ -2,12 +2,13 @@ nicasim_library(nicasim_testbed
   SOURCES config.cpp config_file.cpp toml_table.cpp run_directory.cpp signals.cpp text_file.cpp
           hosts/host_files.cpp hosts/mounts.cpp hosts/namespaces.cpp hosts/netlink.cpp
           hosts/network_stack.cpp
+          inline/card_gateway.cpp inline/inline_card.cpp
           launcher/bring_up.cpp launcher/command.cpp launcher/control_client.cpp
           launcher/control_server.cpp launcher/event_loop.cpp launcher/guard.cpp
           launcher/host_environment.cpp launcher/output_relay.cpp launcher/process.cpp
           launcher/readiness.cpp launcher/run_steps.cpp launcher/testbed.cpp
           simulator/card_server.cpp simulator/kernel_port.cpp simulator/next_hops.cpp
-          simulator/node.cpp simulator/simulator.cpp
+          simulator/node.cpp simulator/recorder.cpp simulator/simulator.cpp
   PUBLIC nicasim_fabric nicasim_wire
-  PRIVATE nicasim_cm nicasim_fpga nicasim_hca nicasim_scheduler nicasim_stats nicasim_trace
-          PkgConfig::mnl Threads::Threads tomlplusplus::tomlplusplus)
+  PRIVATE nicasim_cm nicasim_fpga nicasim_hca nicasim_scheduler nicasim_secure_channel
+          nicasim_stats nicasim_trace PkgConfig::mnl Threads::Threads tomlplusplus::tomlplusplus)

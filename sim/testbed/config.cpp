@@ -75,6 +75,9 @@ void TestbedConfig::set_uplink(const std::string& interface) {
   if (!namespaces) {
     throw std::invalid_argument("a host without namespaces has no network stack to answer ARP");
   }
+  if (!fpga.skip_idle) {
+    throw std::invalid_argument("idle time follows the wall clock, and --no-skip cannot keep up");
+  }
   network.mtu = checked_mtu(std::min(network.mtu, fabric::mtu_of_interface(interface)));
   uplink = interface;
 }

@@ -3,10 +3,12 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/file.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 
 #include <cstdlib>
 
+#include "driver/abi/unix_socket.h"
 #include "sim/core/system_error.h"
 
 namespace nicasim::testbed {
@@ -94,6 +96,12 @@ fs::path RunDirectory::log_file(const fs::path& directory) {
 
 void RunDirectory::wait_until_free(const fs::path& directory) {
   if (const UniqueFd lock = open_directory(directory)) ::flock(lock.get(), LOCK_SH);
+}
+
+UniqueFd listen_at(const fs::path& path) {
+  UniqueFd listener = listen_unix(path, SOCK_SEQPACKET | SOCK_NONBLOCK);
+  if (!listener) throw_errno("cannot listen at " + path.string());
+  return listener;
 }
 
 }  // namespace nicasim::testbed

@@ -45,4 +45,7 @@ class RunDirectory {
   UniqueFd lock_;
 };
 
+// A non-blocking SOCK_SEQPACKET listener. Throws std::system_error.
+UniqueFd listen_at(const std::filesystem::path& path);
+
 }  // namespace nicasim::testbed

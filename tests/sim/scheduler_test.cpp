@@ -1,5 +1,6 @@
 #include <gmock/gmock.h>
 #include <sys/eventfd.h>
+#include <sys/timerfd.h>
 
 #include <thread>
 
@@ -123,6 +124,34 @@ TEST_F(SchedulerTest, BesideBusyHardwareATimeoutFiresEarlyOnceItAgrees) {
   scheduler_.run_until([&] { return !marks_.empty(); });
   EXPECT_THAT(marks_, ElementsAre(3));
   EXPECT_LT(scheduler_.now(), 10ms);
+}
+
+TEST(RealTimeSchedulerTest, QuietTimeFollowsTheWallClock) {
+  SystemcScheduler scheduler(Pacing::kRealTime);
+  const UniqueFd timer(::timerfd_create(CLOCK_MONOTONIC, 0));
+  const itimerspec every_millisecond{.it_interval = {.tv_nsec = 1'000'000},
+                                     .it_value = {.tv_nsec = 1'000'000}};
+  ASSERT_EQ(::timerfd_settime(timer.get(), 0, &every_millisecond, nullptr), 0);
+  int wakings = 0;
+  const auto watch = scheduler.watch(timer.get(), [&] {
+    std::uint64_t expirations = 0;
+    wakings += ::read(timer.get(), &expirations, sizeof expirations) > 0 ? 1 : 0;
+  });
+
+  const auto start = WallClock::now();
+  scheduler.run_until([&] { return scheduler.now() >= 20ms || wakings == 1000; });
+  EXPECT_GE(scheduler.now(), 20ms);
+  EXPECT_LE(scheduler.now(), WallClock::now() - start);
+  EXPECT_EQ(scheduler.time_slept(), scheduler.now());
+}
+
+TEST(RealTimeSchedulerTest, SleepDoesNotOvershootATimeout) {
+  SystemcScheduler scheduler(Pacing::kRealTime);
+  Time fired_at{0};
+  const auto timeout = scheduler.make_timeout([&] { fired_at = scheduler.now(); }, {});
+  timeout->set(5ms);
+  scheduler.run_until([&] { return !timeout->pending(); });
+  EXPECT_EQ(fired_at, 5ms);
 }
 
 TEST(UnpacedSchedulerTest, TimeoutsAreOrdinaryAlarms) {

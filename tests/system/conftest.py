@@ -1,5 +1,6 @@
 """Fixtures of the system tests, which drive the built programs as a user would."""
 
+import contextlib
 import os
 import shutil
 import tempfile
@@ -7,8 +8,10 @@ from pathlib import Path
 
 import pytest
 
+from bench import Bench
 from feeding import Feed
 from launcher import Nicasim, RunningTestbed
+from machines import Machine
 from support import BUILD, program
 
 NOBODY = 65534
@@ -44,6 +47,28 @@ def up(nicasim, tmp_path_factory):
     yield start
     for testbed in started:
         nicasim("down", testbed.directory, status=None)
+
+
+@pytest.fixture
+def bench():
+    with contextlib.closing(Bench()) as made:
+        yield made
+
+
+@pytest.fixture
+def on_bench(bench, tmp_path_factory):
+    """Like `nicasim`, but where the bench's interfaces are."""
+    command = Nicasim([*bench.enter, program("nicasim")], tmp_path_factory.mktemp("tmpdir"))
+    yield command
+    command.assert_clean()
+
+
+@pytest.fixture
+def machine(bench):
+    """`machine("cable", 7)` is a real network stack at 192.0.2.7, behind the bench's `cable`."""
+    with contextlib.ExitStack() as made:
+        yield lambda *args, **kwargs: made.enter_context(
+            contextlib.closing(Machine(bench, *args, **kwargs)))
 
 
 @pytest.fixture

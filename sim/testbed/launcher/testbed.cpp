@@ -163,7 +163,7 @@ void Testbed::hear_simulator() {
     return;
   }
   heard_.insert(message.kind);
-  simulated_time_ = message.now;
+  busy_time_ = message.busy_time;
 }
 
 void Testbed::tell_simulator(SimulatorMessage::Kind kind) {
@@ -184,8 +184,8 @@ void Testbed::drain() {
   const Clock::time_point deadline = Clock::now() + kDrainLimit;
   std::optional<Time> previous;
   while (Clock::now() < deadline && await(SimulatorMessage::kDrained, deadline)) {
-    if (previous == simulated_time_ || !let_programs_catch_up()) return;
-    previous = simulated_time_;
+    if (previous == busy_time_ || !let_programs_catch_up()) return;
+    previous = busy_time_;
     tell_simulator(SimulatorMessage::kDrain);
   }
   if (!status_)

@@ -78,7 +78,7 @@ class Testbed {
   pid_t simulator_ = 0;
   UniqueFd simulator_socket_;
   std::set<SimulatorMessage::Kind> heard_;
-  Time simulated_time_{0};
+  Time busy_time_{0};
   std::set<pid_t> services_;
   std::set<pid_t> dismissed_;
 

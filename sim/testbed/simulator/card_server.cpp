@@ -3,15 +3,16 @@
 #include <sys/socket.h>
 
 #include "driver/abi/unix_socket.h"
+#include "sim/testbed/run_directory.h"
 
 namespace nicasim::testbed {
 
-CardServer::CardServer(Scheduler& scheduler, UniqueFd listener, fpga::FpgaDevice& fpga,
-                       const hca::Hca& hca)
+CardServer::CardServer(Scheduler& scheduler, const std::filesystem::path& socket,
+                       fpga::FpgaDevice& fpga, QpOwner qp_owner)
     : scheduler_(scheduler),
       fpga_(fpga),
-      hca_(hca),
-      listener_(std::move(listener)),
+      qp_owner_(std::move(qp_owner)),
+      listener_(listen_at(socket)),
       listener_watch_(scheduler.watch(listener_.get(), [this] { accept(); })) {}
 
 void CardServer::accept() {
@@ -50,7 +51,8 @@ void CardServer::serve(ClientId id) {
     case abi::CardOperation::kWrite:
       return fpga_.write(request.address, request.value, [this, id] { reply(id, {}); });
     case abi::CardOperation::kQpOwner:
-      if (const std::optional<pid_t> owner = hca_.qp_owner(request.address)) {
+      if (!qp_owner_) break;
+      if (const std::optional<pid_t> owner = qp_owner_(request.address)) {
         return reply(id, {.value = static_cast<std::uint32_t>(*owner)});
       }
       return reply(id, {.status = ENOENT});

@@ -1,21 +1,29 @@
 #pragma once
 
+#include <sys/types.h>
+
 #include <cstdint>
+#include <filesystem>
+#include <functional>
 #include <map>
 #include <memory>
+#include <optional>
 
 #include "driver/abi/card_link.h"
 #include "driver/abi/unique_fd.h"
 #include "sim/core/scheduler.h"
 #include "sim/fpga/fpga_device.h"
-#include "sim/hca/hca.h"
 
 namespace nicasim::testbed {
 
 // Answers the requests of driver/abi/card_link.h.
 class CardServer {
  public:
-  CardServer(Scheduler& scheduler, UniqueFd listener, fpga::FpgaDevice& fpga, const hca::Hca& hca);
+  using QpOwner = std::function<std::optional<pid_t>(std::uint32_t qp_number)>;
+
+  // `qp_owner` is empty if the adapter is a real one.
+  CardServer(Scheduler& scheduler, const std::filesystem::path& socket, fpga::FpgaDevice& fpga,
+             QpOwner qp_owner);
 
  private:
   struct Client {
@@ -32,7 +40,7 @@ class CardServer {
 
   Scheduler& scheduler_;
   fpga::FpgaDevice& fpga_;
-  const hca::Hca& hca_;
+  QpOwner qp_owner_;
   UniqueFd listener_;
   std::unique_ptr<Watch> listener_watch_;
   std::map<ClientId, Client> clients_;

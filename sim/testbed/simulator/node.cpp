@@ -1,42 +1,20 @@
 #include "sim/testbed/simulator/node.h"
 
 #include <fmt/core.h>
-#include <sys/socket.h>
 
 #include <map>
 
-#include "driver/abi/unix_socket.h"
-#include "sim/core/system_error.h"
+#include "sim/testbed/simulator/card_links.h"
 #include "sim/testbed/text_file.h"
 
 namespace nicasim::testbed {
 namespace {
-
-// Between the adapter and the FPGA, on the same card. A ring message is longer than the datagram
-// it came from, so keeping up with the network takes a faster link to the host.
-constexpr Time kCardLatency = std::chrono::nanoseconds(100);
-constexpr fabric::LinkConfig kToFpga{.latency = kCardLatency};
-constexpr fabric::LinkConfig kToHost{.gigabits_per_second = 128, .latency = kCardLatency};
 
 // Gives each direction losses of its own.
 fabric::LinkConfig network_link(const TestbedConfig& config, std::size_t index) {
   fabric::LinkConfig link = config.network;
   link.seed ^= index * 0x9e3779b97f4a7c15;
   return link;
-}
-
-UniqueFd listen_at(const std::filesystem::path& path) {
-  UniqueFd listener = listen_unix(path, SOCK_SEQPACKET | SOCK_NONBLOCK);
-  if (!listener) throw_errno("cannot listen at " + path.string());
-  return listener;
-}
-
-void capture(const NodeContext& context, fabric::Link& link, const std::string& name) {
-  if (context.capture == nullptr) return;
-  link.observe([&file = *context.capture, interface = context.capture->add_interface(name)](
-                   const Frame& frame, Time arrival, fabric::Link::Fate fate) {
-    if (fate == fabric::Link::Fate::kDelivered) file.write(interface, arrival, frame);
-  });
 }
 
 std::vector<hca::GidEntry> gid_table(const HostConfig& host,
@@ -91,24 +69,25 @@ void write_listeners(const std::filesystem::path& file, const std::vector<cm::Li
 Node::Node(const NodeContext& context, std::size_t index, std::optional<NetworkStack> stack)
     : host_(context.config.hosts[index]),
       to_net_(context.scheduler, context.frame_numbers, network_link(context.config, index)) {
-  capture(context, to_net_, name() + ".to_net");
+  context.recorder.capture(to_net_, name() + ".to_net");
   if (host_.has_fpga) add_fpga(context);
   add_hca(context, std::move(stack));
   if (!fpga_) return;
 
   to_fpga_->connect(fpga_->from_host());
   to_host_->connect(*hca_);
-  card_server_ = std::make_unique<CardServer>(
-      context.scheduler, listen_at(context.directory.card_socket(name())), *fpga_, *hca_);
+  card_server_ =
+      std::make_unique<CardServer>(context.scheduler, context.directory.card_socket(name()), *fpga_,
+                                   std::bind_front(&hca::Hca::qp_owner, hca_.get()));
 }
 
 void Node::add_fpga(const NodeContext& context) {
   to_fpga_ = std::make_unique<fabric::Link>(context.scheduler, context.frame_numbers, kToFpga);
   to_host_ = std::make_unique<fabric::Link>(context.scheduler, context.frame_numbers, kToHost);
-  capture(context, *to_fpga_, name() + ".to_fpga");
-  capture(context, *to_host_, name() + ".to_host");
+  context.recorder.capture(*to_fpga_, name() + ".to_fpga");
+  context.recorder.capture(*to_host_, name() + ".to_host");
   fpga_ = std::make_unique<fpga::FpgaDevice>(
-      context.rtl, context.scheduler, name(), context.config.fpga,
+      context.recorder.rtl(), context.scheduler, name(), context.config.fpga,
       fpga::FpgaWiring{.to_host = *to_host_, .to_net = to_net_, .pause_host = [this](bool paused) {
                          to_fpga_->set_paused(paused);
                        }});
@@ -166,7 +145,7 @@ FrameSink& Node::from_net() {
 void Node::plug_into(const NodeContext& context, fabric::Interface interface) {
   from_net_ = std::make_unique<fabric::Link>(context.scheduler, context.frame_numbers,
                                              network_link(context.config, 1));
-  capture(context, *from_net_, name() + ".from_net");
+  context.recorder.capture(*from_net_, name() + ".from_net");
   from_net_->connect(from_net());
   uplink_ =
       std::make_unique<fabric::InterfacePort>(context.scheduler, std::move(interface), *from_net_);

@@ -16,7 +16,7 @@
 #include "sim/testbed/simulator/card_server.h"
 #include "sim/testbed/simulator/kernel_port.h"
 #include "sim/testbed/simulator/next_hops.h"
-#include "sim/trace/pcapng_writer.h"
+#include "sim/testbed/simulator/recorder.h"
 
 namespace nicasim::testbed {
 
@@ -25,9 +25,8 @@ struct NodeContext {
   const TestbedConfig& config;
   const RunDirectory& directory;
   Scheduler& scheduler;
-  fpga::RtlContext& rtl;
   fabric::FrameNumbers& frame_numbers;
-  trace::PcapngWriter* capture;  // may be null
+  Recorder& recorder;
 };
 
 // The hardware of one host:

@@ -4,12 +4,11 @@
 #include <sys/socket.h>
 
 #include <cstring>
-#include <exception>
+#include <stdexcept>
 
 #include "driver/abi/unix_socket.h"
 #include "sim/core/log.h"
 #include "sim/core/systemc_scheduler.h"
-#include "sim/fpga/rtl_context.h"
 #include "sim/testbed/signals.h"
 #include "sim/testbed/simulator/node.h"
 
@@ -34,13 +33,10 @@ class Simulator {
  public:
   Simulator(const TestbedConfig& config, const Outputs& outputs, const RunDirectory& directory,
             Connections connections, UniqueFd launcher)
-      : outputs_(outputs),
-        directory_(directory),
-        launcher_(std::move(launcher)),
-        rtl_(outputs.waves ? std::optional(directory.waves_file()) : std::nullopt) {
-    if (outputs.pcap) capture_.emplace(directory.capture_file());
-    const NodeContext context{config, directory,      scheduler_,
-                              rtl_,   frame_numbers_, capture_ ? &*capture_ : nullptr};
+      : launcher_(std::move(launcher)),
+        scheduler_(config.uplink ? Pacing::kRealTime : Pacing::kWall),
+        recorder_(outputs, directory) {
+    const NodeContext context{config, directory, scheduler_, frame_numbers_, recorder_};
     std::vector<NetworkStack>& stacks = connections.stacks;
     for (std::size_t index = 0; index < config.hosts.size(); ++index) {
       nodes_.push_back(std::make_unique<Node>(
@@ -57,6 +53,13 @@ class Simulator {
   }
 
   void run() {
+    recorder_.record([this] { serve_launcher(); }, [this] { return stats(); });
+  }
+
+ private:
+  enum class Drain { kNone, kBacklog, kHardware };
+
+  void serve_launcher() {
     const auto launcher_watch = scheduler_.watch(launcher_.get(), [this] { obey_launcher(); });
     const auto signal_watch = scheduler_.watch(signals_.fd(), [this] {
       if (const int signal = signals_.take(); signal != 0 && signal != SIGCHLD) {
@@ -66,32 +69,14 @@ class Simulator {
     tell_launcher(SimulatorMessage::kStarted);
     scheduler_.run_until([this] {
       if (drain_ != Drain::kNone) follow_drain();
-      if (capture_ && scheduler_.quiet()) capture_->flush();
+      if (scheduler_.quiet()) recorder_.flush();
       return stopping_;
     });
   }
 
-  // Tries every output, so that one failure does not cost the others.
-  void complete_outputs(bool after_failure) {
-    std::exception_ptr failure;
-    const auto attempt = [&](const auto& step) {
-      try {
-        step();
-      } catch (const std::exception&) {
-        if (!failure) failure = std::current_exception();
-      }
-    };
-    attempt([&] { rtl_.close_waves(); });
-    if (outputs_.directory) attempt([&] { save_stats(); });
-    if (capture_) attempt([&] { capture_->close(); });
-    if (failure && !after_failure) std::rethrow_exception(failure);
-  }
-
- private:
-  enum class Drain { kNone, kBacklog, kHardware };
-
   void tell_launcher(SimulatorMessage::Kind kind) {
-    send_with_fds(launcher_.get(), bytes_of(SimulatorMessage{kind, scheduler_.now()}));
+    const SimulatorMessage message{kind, scheduler_.now() - scheduler_.time_slept()};
+    send_with_fds(launcher_.get(), bytes_of(message));
   }
 
   void obey_launcher() {
@@ -138,21 +123,18 @@ class Simulator {
     tell_launcher(SimulatorMessage::kDrained);
   }
 
-  void save_stats() {
+  Stats stats() {
     Stats stats{.simulated_time = scheduler_.now()};
     for (const auto& node : nodes_) node->add_stats(stats);
-    write_stats(directory_.stats_file(), stats);
+    return stats;
   }
 
-  const Outputs& outputs_;
-  const RunDirectory& directory_;
   UniqueFd launcher_;
   Signals signals_;
 
   SystemcScheduler scheduler_;
-  fpga::RtlContext rtl_;
+  Recorder recorder_;
   fabric::FrameNumbers frame_numbers_;
-  std::optional<trace::PcapngWriter> capture_;
   LooseEnd loose_end_;
   std::vector<std::unique_ptr<Node>> nodes_;
 
@@ -166,14 +148,7 @@ class Simulator {
 void simulate(const TestbedConfig& config, const Outputs& outputs, const RunDirectory& directory,
               Connections connections, UniqueFd launcher) {
   raise_descriptor_limit();
-  Simulator simulator(config, outputs, directory, std::move(connections), std::move(launcher));
-  try {
-    simulator.run();
-  } catch (const std::exception&) {
-    simulator.complete_outputs(/*after_failure=*/true);
-    throw;
-  }
-  simulator.complete_outputs(/*after_failure=*/false);
+  Simulator(config, outputs, directory, std::move(connections), std::move(launcher)).run();
 }
 
 }  // namespace nicasim::testbed

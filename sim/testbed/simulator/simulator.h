@@ -27,7 +27,7 @@ struct SimulatorMessage {
   };
 
   Kind kind;
-  Time now;
+  Time busy_time;  // stands still while nothing happens, even beside a real peer
 };
 
 // What the simulated hardware is plugged into.

@@ -1,4 +1,4 @@
-"""A private network namespace, which holds the cables between the guest and the simulator."""
+"""A private network namespace, which holds the cables between real peers and the simulator."""
 
 import subprocess
 
@@ -11,11 +11,11 @@ MTU = 9000
 class Bench:
     """Whoever runs the tests is root in here, and no interface leads out."""
 
-    def __init__(self):
+    def __init__(self, inside=None):
         # The namespaces last as long as this process, which ends with its input.
-        self.holder = subprocess.Popen(
-            ["unshare", "--map-root-user", "--net", "sh", "-c", "echo && exec cat"],
-            stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+        unshare = [*inside.enter, "unshare"] if inside else ["unshare", "--map-root-user"]
+        self.holder = subprocess.Popen([*unshare, "--net", "sh", "-c", "echo && exec cat"],
+                                       stdin=subprocess.PIPE, stdout=subprocess.PIPE)
         assert self.holder.stdout.readline(), "cannot create user and network namespaces"
         self.enter = ["nsenter", f"--target={self.holder.pid}", "--user", "--net",
                       "--preserve-credentials"]

@@ -1,0 +1,44 @@
+#include "sim/testbed/simulator/recorder.h"
+
+#include <exception>
+
+namespace nicasim::testbed {
+
+Recorder::Recorder(const Outputs& outputs, const RunDirectory& directory)
+    : outputs_(outputs),
+      directory_(directory),
+      rtl_(outputs.waves ? std::optional(directory.waves_file()) : std::nullopt) {
+  if (outputs.pcap) capture_.emplace(directory.capture_file());
+}
+
+void Recorder::capture(fabric::Link& link, const std::string& name) {
+  if (!capture_) return;
+  link.observe([this, interface = capture_->add_interface(name)](const Frame& frame, Time arrival,
+                                                                 fabric::Link::Fate fate) {
+    if (fate == fabric::Link::Fate::kDelivered) capture_->write(interface, arrival, frame);
+  });
+}
+
+void Recorder::flush() {
+  if (capture_) capture_->flush();
+}
+
+// Tries every step, so that one failure does not cost the other files.
+void Recorder::record(const std::function<void()>& simulate,
+                      const std::function<Stats()>& collect_stats) {
+  std::exception_ptr first_failure;
+  const auto attempt = [&](const auto& step) {
+    try {
+      step();
+    } catch (const std::exception&) {
+      if (!first_failure) first_failure = std::current_exception();
+    }
+  };
+  attempt(simulate);
+  attempt([&] { rtl_.close_waves(); });
+  if (outputs_.directory) attempt([&] { write_stats(directory_.stats_file(), collect_stats()); });
+  if (capture_) attempt([&] { capture_->close(); });
+  if (first_failure) std::rethrow_exception(first_failure);
+}
+
+}  // namespace nicasim::testbed

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+
+#include "sim/core/stats.h"
+#include "sim/fabric/link.h"
+#include "sim/fpga/rtl_context.h"
+#include "sim/testbed/config.h"
+#include "sim/testbed/run_directory.h"
+#include "sim/trace/pcapng_writer.h"
+
+namespace nicasim::testbed {
+
+// Writes those of the waveform, the capture and the statistics that were asked for. It must
+// outlive the models.
+class Recorder {
+ public:
+  Recorder(const Outputs& outputs, const RunDirectory& directory);
+
+  fpga::RtlContext& rtl() { return rtl_; }
+  void capture(fabric::Link& link, const std::string& name);
+  // Makes the capture so far readable by others.
+  void flush();
+
+  // Calls `simulate`, then completes the files, even if it throws.
+  void record(const std::function<void()>& simulate, const std::function<Stats()>& collect_stats);
+
+ private:
+  const Outputs& outputs_;
+  const RunDirectory& directory_;
+  fpga::RtlContext rtl_;
+  std::optional<trace::PcapngWriter> capture_;
+};
+
+}  // namespace nicasim::testbed
