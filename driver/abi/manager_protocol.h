@@ -7,6 +7,10 @@
 
 namespace nicasim::abi {
 
+// Where ring messages come from.
+inline constexpr std::array<std::uint8_t, 4> kFpgaAddress{10, 0, 0, 1};
+inline constexpr std::array<std::uint8_t, 6> kFpgaMac{0, 0, 0, 0, 0, 1};
+
 // No opcode may have a zero low byte: that byte is how a header is told from a descriptor message.
 enum class Opcode : std::uint16_t {
   kCreate = 1,

@@ -4,6 +4,7 @@
 #include <pthread.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <utility>
 
 namespace nicasim::libnica {
@@ -81,7 +82,7 @@ void Instance::write(std::uint32_t address, std::uint32_t value) {
 }
 
 Ring::Ring(std::shared_ptr<Instance> instance, std::uint32_t depth)
-    : instance_(std::move(instance)), queue_(instance_->netdev_, depth) {
+    : instance_(std::move(instance)), depth_(depth), queue_(instance_->netdev_, depth) {
   const abi::CreateRingRequest request{instance_->id_, queue_.qp()->qp_num};
   id_ = instance_->connection_->call<abi::RingHandle>(Opcode::kCreateRing, request).ring;
 }
@@ -99,7 +100,23 @@ void Ring::add_credits(std::uint32_t count, bool tell_manager) {
   const std::shared_lock alive(instance_->lifetime_);
   if (instance_->destroyed_) fail(ENOENT);
   instance_->connection_->call<abi::EmptyReply>(Opcode::kUpdateCredits,
-                                                abi::UpdateCreditsRequest{id_, credits_});
+                                                abi::UpdateCreditsRequest{id_, credit_limit()});
+}
+
+int Ring::poll(int count, ibv_wc* completions) {
+  const int polled = ibv_poll_cq(queue_.cq(), count, completions);
+  if (polled < 0) fail(EIO);
+  if (polled > 0) polled_ += polled;
+  return polled;
+}
+
+// A device's largest completion queue may be smaller than the ring, and must not overflow.
+std::uint16_t Ring::credit_limit() const {
+  const std::uint32_t capacity = queue_.cq()->cqe;
+  if (capacity >= depth_) return credits_;
+  const std::uint16_t polled = polled_;
+  const std::uint16_t outstanding = credits_ - polled;
+  return polled + std::min<std::uint32_t>(outstanding, capacity);
 }
 
 }  // namespace nicasim::libnica

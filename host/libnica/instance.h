@@ -1,6 +1,7 @@
 // An ikernel instance and its rings, as their owner sees them. Failures are std::system_error.
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <memory>
 #include <mutex>
@@ -44,15 +45,20 @@ class Ring {
   std::uint32_t id() const { return id_; }
   const RingQueue& queue() const { return queue_; }
   void add_credits(std::uint32_t count, bool tell_manager);
+  int poll(int count, ibv_wc* completions);
 
  private:
+  std::uint16_t credit_limit() const;
+
   const std::shared_ptr<Instance> instance_;
+  const std::uint32_t depth_;
   RingQueue queue_;
   std::uint32_t id_;
 
   // Held until the manager has answered, so that totals reach it in order.
   std::mutex credits_mutex_;
   std::uint16_t credits_ = 0;
+  std::atomic<std::uint16_t> polled_ = 0;
 };
 
 }  // namespace nicasim::libnica

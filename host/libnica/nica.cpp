@@ -172,8 +172,6 @@ int custom_ring_post_recv_attr(custom_ring* cr, ibv_recv_wr* recv_wr, ibv_recv_w
 int custom_ring_poll_cq(custom_ring* cr, int num_entries, ibv_wc* wc) {
   return with_errno([&] {
     if (num_entries < 0) fail(EINVAL);
-    const int count = ibv_poll_cq(required(cr)->queue().cq(), num_entries, required(wc));
-    if (count < 0) fail(EIO);
-    return count;
+    return required(cr)->poll(num_entries, required(wc));
   });
 }

@@ -3,12 +3,14 @@
 #include <net/if.h>
 #include <netinet/in.h>
 
+#include <algorithm>
 #include <atomic>
 #include <cerrno>
 #include <cstring>
 #include <optional>
 #include <utility>
 
+#include "driver/abi/manager_protocol.h"
 #include "host/libnica/failure.h"
 
 namespace nicasim::libnica {
@@ -16,7 +18,10 @@ namespace {
 
 using Context = std::unique_ptr<ibv_context, Destroyer<ibv_close_device>>;
 
-constexpr ibv_gid kFpgaGid{.raw = {0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0xff, 0xff, 10, 0, 0, 1}};
+ibv_gid fpga_gid() {
+  const auto [a, b, c, d] = abi::kFpgaAddress;
+  return {.raw = {0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0xff, 0xff, a, b, c, d}};
+}
 
 template <typename T>
 T* created(T* object) {
@@ -74,7 +79,7 @@ void modify(ibv_qp* qp, ibv_qp_attr attributes, int mask) {
 void connect_to_fpga(ibv_qp* qp, const ibv_gid_entry& local) {
   const auto port = static_cast<std::uint8_t>(local.port_num);
   const ibv_global_route route{
-      .dgid = kFpgaGid, .sgid_index = static_cast<std::uint8_t>(local.gid_index), .hop_limit = 1};
+      .dgid = fpga_gid(), .sgid_index = static_cast<std::uint8_t>(local.gid_index), .hop_limit = 1};
   modify(qp, {.qp_state = IBV_QPS_INIT, .port_num = port},
          IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_ACCESS_FLAGS);
   modify(qp,
@@ -126,7 +131,10 @@ RingQueue::RingQueue(const std::string& netdev, std::uint32_t depth) {
   auto [context, gid] = open_device_of(netdev);
   domain_.reset(new Domain(std::move(context)));
   ibv_pd* const domain = domain_->pd();
-  cq_.reset(created(ibv_create_cq(domain->context, static_cast<int>(depth), nullptr, nullptr, 0)));
+  ibv_device_attr device{};
+  if (const int error = ibv_query_device(domain->context, &device)) fail(error);
+  const int completions = std::min(static_cast<int>(depth), device.max_cqe);
+  cq_.reset(created(ibv_create_cq(domain->context, completions, nullptr, nullptr, 0)));
   ibv_qp_init_attr attributes{.send_cq = cq(),
                               .recv_cq = cq(),
                               .cap = {.max_recv_wr = depth, .max_recv_sge = 1},
