@@ -12,8 +12,12 @@ namespace {
 
 using AddressCall = int (*)(int, const sockaddr*, socklen_t);
 
+// Room for all that Linux lets one message carry. It would close the rest inside recvmsg, and a
+// close can block.
+constexpr std::size_t kKernelFdLimit = 253;
+
 struct alignas(cmsghdr) ControlBuffer {
-  std::array<char, CMSG_SPACE(kMaxPassedFds * sizeof(int))> bytes{};
+  std::array<char, CMSG_SPACE(kKernelFdLimit * sizeof(int))> bytes{};
 };
 
 UniqueFd open_at_path(std::string path, int type, AddressCall call) {

@@ -1,10 +1,15 @@
 # The core: programs the card and keeps clients apart, with no sockets of its own.
 nicasim_library(nicasim_manager
-  SOURCES card.cpp catalog.cpp counters.cpp gateway.cpp manager.cpp netdev.cpp path.cpp
-          request_reader.cpp session.cpp slot.cpp
+  SOURCES card.cpp catalog.cpp counters.cpp foreign_fd.cpp gateway.cpp manager.cpp netdev.cpp
+          path.cpp request_reader.cpp session.cpp slot.cpp
   PUBLIC nicasim_registers
-  PRIVATE fmt::fmt PkgConfig::uuid)
+  PRIVATE fmt::fmt PkgConfig::uuid Threads::Threads)
+
+nicasim_library(nicasim_simulated_card
+  SOURCES simulated_card.cpp
+  PRIVATE nicasim_abi nicasim_secure_channel fmt::fmt)
 
 nicasim_program(nica-manager
-  SOURCES listener.cpp main.cpp server.cpp simulated_card.cpp
-  LIBRARIES nicasim_manager nicasim_abi Boost::program_options fmt::fmt Threads::Threads)
+  SOURCES fpga_route.cpp innova_card.cpp kernel_qps.cpp listener.cpp main.cpp netlink.cpp server.cpp
+  LIBRARIES nicasim_manager nicasim_simulated_card nicasim_abi Boost::program_options fmt::fmt
+            PkgConfig::mnl Threads::Threads)

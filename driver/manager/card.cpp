@@ -3,7 +3,9 @@
 #include <fmt/core.h>
 
 #include <cerrno>
+#include <span>
 
+#include "driver/abi/manager_protocol.h"
 #include "driver/manager/catalog.h"
 #include "hw/registers.h"
 
@@ -17,24 +19,41 @@ std::uint32_t number_of(InstanceId instance) {
   return instance % hw::card::kInstances;
 }
 
-std::vector<Slot> find_slots(RegisterBus& bus) {
+RegisterMap identify(RegisterBus& bus) {
   const std::uint32_t capability = bus.read(hw::card::kCapability);
-  if (hw::card::kCapabilitySignature.decode(capability) != hw::card::kSignature) {
-    throw Refusal(ENODEV,
-                  fmt::format("unknown card: its capability register reads {:#x}", capability));
+  if (hw::card::kCapabilitySignature.decode(capability) == hw::card::kSignature) {
+    return RegisterMap::kExtended;
   }
+  const std::uint32_t vendor = bus.read(hw::card::kVendorId);
+  if (vendor == hw::card::kVendor) return RegisterMap::kOriginal;
+  throw Refusal(ENODEV,
+                fmt::format("the card holds no NICA image: its vendor id is {:#x}", vendor));
+}
+
+std::vector<Slot> find_slots(RegisterBus& bus, RegisterMap map) {
+  const std::uint32_t count =
+      map == RegisterMap::kOriginal
+          ? 1
+          : hw::card::kCapabilitySlots.decode(bus.read(hw::card::kCapability));
   std::vector<Slot> slots;
-  for (std::uint32_t index = 0; index < hw::card::kCapabilitySlots.decode(capability); ++index) {
-    if (const auto slot = Slot::probe(bus, index)) slots.push_back(*slot);
+  for (std::uint32_t index = 0; index < count; ++index) {
+    if (const auto slot = Slot::probe(bus, map, index)) slots.push_back(*slot);
   }
   return slots;
+}
+
+// The first octet is the most significant.
+std::uint64_t number_from(std::span<const std::uint8_t> octets) {
+  std::uint64_t number = 0;
+  for (const std::uint8_t octet : octets) number = number << 8 | octet;
+  return number;
 }
 
 void check_dram_size(std::uint32_t log_size) {
   if (log_size > kMaxLogDramSize) {
     throw Refusal(EINVAL, fmt::format("log_dram_size {} is over {}", log_size, kMaxLogDramSize));
   }
-  if (log_size != 0) throw Refusal(ENOMEM, "the card has no DRAM");
+  if (log_size != 0) throw Refusal(ENOMEM, "there is no DRAM to hand out");
 }
 
 std::uint32_t existing(std::optional<std::uint32_t> result, std::uint32_t address) {
@@ -46,11 +65,12 @@ std::uint32_t existing(std::optional<std::uint32_t> result, std::uint32_t addres
 
 Card::Card(RegisterBus& bus, Steering steering)
     : bus_(bus),
+      map_(identify(bus)),
       steering_(steering),
-      n2h_(bus, Direction::kNetToHost),
-      h2n_(bus, Direction::kHostToNet),
-      ring_contexts_(bus, hw::card::kRingGateway),
-      slots_(find_slots(bus)) {
+      n2h_(bus, map_, Direction::kNetToHost),
+      h2n_(bus, map_, Direction::kHostToNet),
+      ring_contexts_(bus, map_, hw::card::kRingGateway),
+      slots_(find_slots(bus, map_)) {
   // The flow tables cannot be listed, so another manager's entries could never be taken back.
   if (n2h_.enabled() || h2n_.enabled()) {
     throw Refusal(EBUSY, "the card has another manager, or had one that crashed; reset it first");
@@ -62,6 +82,7 @@ Card::Card(RegisterBus& bus, Steering steering)
     }
   }
   for (RingId id = 1; id < hw::card::kRings; ++id) free_rings_.push_back({id, nullptr});
+  if (map_ == RegisterMap::kOriginal) set_ring_source();
   n2h_.enable(steering);
   h2n_.enable(steering);
 }
@@ -77,6 +98,13 @@ std::vector<Uuid> Card::slots() const {
   uuids.reserve(slots_.size());
   for (const Slot& slot : slots_) uuids.push_back(slot.uuid());
   return uuids;
+}
+
+std::vector<NamedCounter> Card::counters() {
+  if (map_ == RegisterMap::kOriginal) {
+    throw Refusal(EOPNOTSUPP, "the addresses of an original card's counters are not known");
+  }
+  return read_counters(bus_, slots_);
 }
 
 InstanceId Card::create_instance(const Uuid& ikernel, std::uint32_t log_dram_size) {
@@ -177,15 +205,7 @@ void Card::detach(InstanceId instance, Endpoint endpoint) {
 RingId Card::create_ring(InstanceId instance, const RingDestination& destination) {
   Slot& slot = slot_of(instance);
   const RingId id = take_free_ring();
-  std::uint64_t mac = 0;
-  for (const std::uint8_t octet : destination.mac) mac = mac << 8 | octet;
-
-  ring_contexts_.write(hw::ring::kDestinationMacLow, static_cast<std::uint32_t>(mac));
-  ring_contexts_.write(hw::ring::kDestinationMacHigh, mac >> 32);
-  ring_contexts_.write(hw::ring::kDestinationIp, destination.address);
-  ring_contexts_.write(hw::ring::kQpNumber, destination.qp_number);
-  ring_contexts_.write(hw::ring::kPsn, 0);
-  ring_contexts_.write(hw::ring::kStore, id);
+  store_ring_context(id, destination);
   slot.open_ring(id, number_of(instance));
   rings_[id] = {instance, destination.qp_number};
   return id;
@@ -198,9 +218,11 @@ void Card::set_credit_limit(RingId ring, std::uint16_t limit) {
 }
 
 // The context stays, so that messages already queued still go where their sender meant them to.
+// On the original map an ikernel may ignore its credits, so there the ring is made to lead nowhere.
 void Card::destroy_ring(RingId ring) {
   Slot& slot = slot_of(rings_.at(ring).instance);
   slot.close_ring(ring);
+  if (map_ == RegisterMap::kOriginal) store_ring_context(ring, {});
   rings_.erase(ring);
   free_rings_.push_back({ring, &slot});
 }
@@ -218,6 +240,24 @@ RingId Card::take_free_ring() {
     stalled.insert(ring->last_user);
   }
   throw Refusal(EBUSY, "messages for every free ring are still queued");
+}
+
+void Card::store_ring_context(RingId ring, const RingDestination& destination) {
+  const std::uint64_t mac = number_from(destination.mac);
+  ring_contexts_.write(hw::ring::kDestinationMacLow, static_cast<std::uint32_t>(mac));
+  ring_contexts_.write(hw::ring::kDestinationMacHigh, mac >> 32);
+  ring_contexts_.write(hw::ring::kDestinationIp, destination.address);
+  ring_contexts_.write(hw::ring::kQpNumber, destination.qp_number);
+  ring_contexts_.write(hw::ring::kPsn, 0);
+  ring_contexts_.write(hw::ring::kStore, ring);
+}
+
+// A real card keeps what its last user set.
+void Card::set_ring_source() {
+  const std::uint64_t mac = number_from(abi::kFpgaMac);
+  ring_contexts_.write(hw::ring::kSourceMacLow, static_cast<std::uint32_t>(mac));
+  ring_contexts_.write(hw::ring::kSourceMacHigh, mac >> 32);
+  ring_contexts_.write(hw::ring::kSourceIp, number_from(abi::kFpgaAddress));
 }
 
 Slot& Card::slot_of(InstanceId instance) {

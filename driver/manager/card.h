@@ -39,11 +39,12 @@ class Card {
   // Frees everything, and leaves all traffic to bypass.
   void shut_down();
 
+  RegisterMap register_map() const { return map_; }
   std::vector<Uuid> slots() const;  // the ikernel of each slot that has one
   std::size_t free_instances(std::size_t position) const {
     return free_instances_[position].size();
   }
-  std::vector<NamedCounter> counters() { return read_counters(bus_, slots_); }
+  std::vector<NamedCounter> counters();
 
   InstanceId create_instance(const Uuid& ikernel, std::uint32_t log_dram_size = 0);
   void destroy_instance(InstanceId instance);  // with its flows and rings
@@ -75,8 +76,11 @@ class Card {
   Slot& slot_of(InstanceId instance);
   Endpoint masked(Endpoint endpoint) const;
   RingId take_free_ring();
+  void store_ring_context(RingId ring, const RingDestination& destination);
+  void set_ring_source();
 
   RegisterBus& bus_;
+  const RegisterMap map_;
   const Steering steering_;
   Path n2h_;
   Path h2n_;

@@ -47,20 +47,30 @@ Gateway::Outcome Gateway::transact(std::uint32_t address, std::optional<std::uin
   bus_.write(base_ + gateway::kCommand, gateway::kCommandAddress.encode(address) |
                                             gateway::kCommandWrite.encode(value.has_value()) |
                                             gateway::kCommandGo.encode(1));
-  await_done(1);
-  const Outcome outcome{.status = bus_.read(base_ + gateway::kStatus),
+  const Outcome outcome{.status = await_status(),
                         .value = value ? *value : bus_.read(base_ + gateway::kDataOut)};
   bus_.write(base_ + gateway::kCommand, 0);
   await_done(0);
   return outcome;
 }
 
-// The hardware gives up on a busy register by itself, and a poll takes more than a cycle.
-void Gateway::await_done(std::uint32_t level) {
+// The original has no status, and tries a busy register until the command is withdrawn.
+std::uint32_t Gateway::await_status() {
+  if (map_ == RegisterMap::kOriginal) return poll_done(1) ? gateway::kOk : gateway::kTimedOut;
+  await_done(1);
+  return bus_.read(base_ + gateway::kStatus);
+}
+
+// A poll takes more than a cycle, so this outlasts the hardware's own timeout.
+bool Gateway::poll_done(std::uint32_t level) {
   for (std::uint32_t poll = 0; poll < gateway::kTimeoutCycles; ++poll) {
-    if (bus_.read(base_ + gateway::kDone) == level) return;
+    if (bus_.read(base_ + gateway::kDone) == level) return true;
   }
-  throw CardLost(fmt::format("the gateway at {:#x} does not answer", base_));
+  return false;
+}
+
+void Gateway::await_done(std::uint32_t level) {
+  if (!poll_done(level)) throw CardLost(fmt::format("the gateway at {:#x} does not answer", base_));
 }
 
 }  // namespace nicasim::manager

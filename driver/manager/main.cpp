@@ -9,6 +9,9 @@
 #include <iostream>
 
 #include "driver/abi/environment.h"
+#include "driver/manager/fpga_route.h"
+#include "driver/manager/innova_card.h"
+#include "driver/manager/kernel_qps.h"
 #include "driver/manager/listener.h"
 #include "driver/manager/server.h"
 #include "driver/manager/simulated_card.h"
@@ -22,7 +25,10 @@ struct Options {
   std::string netdev = "eth0";
   std::string socket = abi::manager_socket_path();
   std::string card;
+  std::optional<std::string> card_key;
+  std::optional<std::string> innova;
   std::optional<std::string> group;
+  bool add_route = false;
   int card_timeout = 60;
   int ready_fd = -1;
 };
@@ -44,11 +50,16 @@ std::optional<Options> parse(int argc, char** argv) {
   add("socket", po::value(&options.socket)->value_name("PATH")->default_value(options.socket),
       "where clients connect");
   add("group", po::value<std::string>()->value_name("NAME"), "let this group connect too");
-  add("card", po::value(&options.card)->value_name("PATH"),
-      "the simulated card's socket ($NICASIM_CARD_SOCKET)");
+  add("card", po::value(&options.card)->value_name("ADDRESS"),
+      "the simulated card's socket: a path ($NICASIM_CARD_SOCKET), or HOST:PORT");
+  add("card-key", po::value<std::string>()->value_name("FILE"), "the key for HOST:PORT");
   add("card-timeout",
       po::value(&options.card_timeout)->value_name("SECONDS")->default_value(options.card_timeout),
       "how long the card may take over one access");
+  add("innova", po::value<std::string>()->value_name("FILE"),
+      "drive a real card instead, through /dev/mst/*_fpga_rdma");
+  add("add-route", po::bool_switch(&options.add_route),
+      "route the FPGA's address, as rings on a real NIC need");
   add("ready-fd", po::value(&options.ready_fd)->value_name("N"),
       "write a newline to this descriptor once clients can connect");
 
@@ -60,7 +71,14 @@ std::optional<Options> parse(int argc, char** argv) {
     return std::nullopt;
   }
   if (given.contains("group")) options.group = given["group"].as<std::string>();
-  if (options.card.empty()) throw po::error("no card: run under nicasim, or give --card");
+  if (given.contains("card-key")) options.card_key = given["card-key"].as<std::string>();
+  if (given.contains("innova")) options.innova = given["innova"].as<std::string>();
+  if (options.innova && (given.contains("card") || options.card_key)) {
+    throw po::error("--innova cannot go with --card or --card-key");
+  }
+  if (!options.innova && options.card.empty()) {
+    throw po::error("no card: run under nicasim, or give --card or --innova");
+  }
   if (options.card_timeout <= 0) throw po::error("--card-timeout must be positive");
   return options;
 }
@@ -77,19 +95,59 @@ void announce_readiness(UniqueFd fd) {
   if (fd && ::write(fd.get(), "\n", 1) != 1) log("cannot write to --ready-fd");
 }
 
+// What stays the same whichever card there is.
+class Host {
+ public:
+  explicit Host(const Options& options)
+      : options_(options), netdev_(options.netdev), listener_(options.socket, options.group) {}
+
+  // Before the card is enabled, so that a failure leaves it as it was.
+  QpDirectory& use_real_nic() {
+    if (options_.add_route) {
+      route_.add();
+    } else if (!route_.exists()) {
+      log("rings need a route to the FPGA. Give --add-route, or run as root:\n" +
+          route_.commands());
+    }
+    return kernel_qps_;
+  }
+
+  void share(Card& card, QpDirectory& qps, std::optional<int> card_socket) {
+    if (card.register_map() == RegisterMap::kOriginal) {
+      log("the card has NICA's original registers only, and cannot keep its users apart");
+    }
+    Manager manager(card, qps, netdev_, ::geteuid());
+    serve(manager, {.listener = listener_.fd(), .card = card_socket, .log = log, .on_ready = [&] {
+                      announce_readiness(UniqueFd(options_.ready_fd));
+                    }});
+    card.shut_down();
+  }
+
+ private:
+  const Options& options_;
+  const Netdev netdev_;
+  const Listener listener_;
+  FpgaRoute route_{netdev_};
+  KernelQps kernel_qps_{netdev_};
+};
+
 void run(const Options& options) {
   std::signal(SIGPIPE, SIG_IGN);  // a closed log must not take the clients' ikernels with it
   raise_descriptor_limit();
 
-  Netdev netdev(options.netdev);
-  const Listener listener(options.socket, options.group);
-  SimulatedCard link(options.card, std::chrono::seconds(options.card_timeout));
-  Card card(link);
-  Manager manager(card, link, std::move(netdev), ::geteuid());
-  serve(manager, {.listener = listener.fd(), .card = link.fd(), .log = log, .on_ready = [&] {
-                    announce_readiness(UniqueFd(options.ready_fd));
-                  }});
-  card.shut_down();
+  Host host(options);
+  if (options.innova) {
+    InnovaCard bus(*options.innova);
+    QpDirectory& qps = host.use_real_nic();
+    Card card(bus);
+    bus.set_up_shell();  // only now is it known to hold NICA's image
+    host.share(card, qps, std::nullopt);
+  } else {
+    SimulatedCard link(options.card, options.card_key, std::chrono::seconds(options.card_timeout));
+    QpDirectory& qps = link.has_queue_pairs() ? link : host.use_real_nic();
+    Card card(link);
+    host.share(card, qps, link.fd());
+  }
 }
 
 }  // namespace

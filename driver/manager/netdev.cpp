@@ -73,10 +73,21 @@ Endpoint dual_stack_endpoint(int socket) {
 
 }  // namespace
 
+bool is_udp_socket(int fd) {
+  const std::optional<int> family = option(fd, SOL_SOCKET, SO_DOMAIN);
+  return (family == AF_INET || family == AF_INET6) &&
+         option(fd, SOL_SOCKET, SO_TYPE) == SOCK_DGRAM &&
+         option(fd, SOL_SOCKET, SO_PROTOCOL) == IPPROTO_UDP;
+}
+
 Netdev::Netdev(std::string name) : name_(std::move(name)) {
-  if (name_.size() >= IFNAMSIZ || ::if_nametoindex(name_.c_str()) == 0) {
+  if (name_.size() >= IFNAMSIZ || index() == 0) {
     throw Refusal(ENODEV, fmt::format("there is no interface '{}'", name_));
   }
+}
+
+unsigned Netdev::index() const {
+  return ::if_nametoindex(name_.c_str());
 }
 
 MacAddress Netdev::mac() const {
@@ -99,10 +110,7 @@ Endpoint Netdev::endpoint_of(int socket) const {
   if (*family != AF_INET && *family != AF_INET6) {
     throw Refusal(EAFNOSUPPORT, "the socket is not an IP socket");
   }
-  if (option(socket, SOL_SOCKET, SO_TYPE) != SOCK_DGRAM ||
-      option(socket, SOL_SOCKET, SO_PROTOCOL) != IPPROTO_UDP) {
-    throw Refusal(EPROTONOSUPPORT, "the socket is not a UDP socket");
-  }
+  if (!is_udp_socket(socket)) throw Refusal(EPROTONOSUPPORT, "the socket is not a UDP socket");
   if (!in_own_namespace(socket)) {
     throw Refusal(EPERM, "the socket belongs to another network namespace");
   }

@@ -8,12 +8,15 @@
 
 namespace nicasim::manager {
 
+bool is_udp_socket(int fd);
+
 // Addresses are looked up when they are needed, since they may change. Failures are Refusal.
 class Netdev {
  public:
   explicit Netdev(std::string name);
 
   const std::string& name() const { return name_; }
+  unsigned index() const;  // 0 if the interface has gone
   MacAddress mac() const;
   std::uint32_t address() const;  // the first of IPv4, in host byte order
 

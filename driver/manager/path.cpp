@@ -9,11 +9,12 @@ namespace nicasim::manager {
 
 namespace flow = hw::flow;
 
-Path::Path(RegisterBus& bus, Direction direction)
+Path::Path(RegisterBus& bus, RegisterMap map, Direction direction)
     : bus_(bus),
+      map_(map),
       inbound_(direction == Direction::kNetToHost),
       base_(inbound_ ? hw::card::kN2hBase : hw::card::kH2nBase),
-      table_(bus, base_ + hw::path::kFlowGateway) {}
+      table_(bus, map, base_ + hw::path::kFlowGateway) {}
 
 bool Path::enabled() {
   return (bus_.read(base_ + hw::path::kEnable) & 1) != 0;
@@ -42,8 +43,10 @@ std::optional<std::uint32_t> Path::insert(Endpoint endpoint, std::uint32_t slot,
   table_.write(flow::kSlot, slot);
   table_.write(flow::kInstance, number);
   const std::uint32_t id = table_.read(flow::kInsert);
-  if (id == 0) return std::nullopt;
-  return id;
+  if (id != 0) return id;
+  // The original also gives 0 for an entry that went into its last place.
+  if (map_ == RegisterMap::kOriginal) table_.read(flow::kRemove);
+  return std::nullopt;
 }
 
 void Path::remove(Endpoint endpoint) {

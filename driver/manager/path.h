@@ -13,7 +13,7 @@ enum class Direction { kNetToHost, kHostToNet };
 // One direction of the pipeline, with its flow table.
 class Path {
  public:
-  Path(RegisterBus& bus, Direction direction);
+  Path(RegisterBus& bus, RegisterMap map, Direction direction);
 
   bool enabled();
   void enable(Steering steering);
@@ -27,6 +27,7 @@ class Path {
   void stage_key(Endpoint endpoint);
 
   RegisterBus& bus_;
+  RegisterMap map_;
   bool inbound_;
   std::uint32_t base_;
   Gateway table_;

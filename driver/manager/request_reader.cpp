@@ -5,7 +5,7 @@
 
 namespace nicasim::manager {
 
-void RequestReader::append(std::span<const std::byte> bytes, UniqueFd descriptor) {
+void RequestReader::append(std::span<const std::byte> bytes, ForeignFd descriptor) {
   bytes_.insert(bytes_.end(), bytes.begin(), bytes.end());
   descriptor_ = std::move(descriptor);
 }
@@ -24,8 +24,8 @@ std::optional<Request> RequestReader::take_request() {
   return request;
 }
 
-std::optional<UniqueFd> RequestReader::take_descriptor() {
-  UniqueFd descriptor;
+std::optional<ForeignFd> RequestReader::take_descriptor() {
+  ForeignFd descriptor;
   if (at_descriptor()) {
     descriptor = std::move(descriptor_);
   } else if (bytes_.front() != std::byte{0}) {

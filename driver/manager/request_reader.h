@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "driver/abi/manager_protocol.h"
-#include "driver/abi/unique_fd.h"
+#include "driver/manager/foreign_fd.h"
 
 namespace nicasim::manager {
 
@@ -20,21 +20,21 @@ class RequestReader {
  public:
   // One read's bytes. The kernel ends a read at a descriptor, so that belongs to the last of them.
   // Call only when what is wanted next is incomplete.
-  void append(std::span<const std::byte> bytes, UniqueFd descriptor);
+  void append(std::span<const std::byte> bytes, ForeignFd descriptor);
 
   bool empty() const { return bytes_.empty(); }
   std::optional<Request> take_request();
 
   // Needs a byte. Gives nothing if that byte starts a header instead, and an empty descriptor if
   // the message came without one.
-  std::optional<UniqueFd> take_descriptor();
+  std::optional<ForeignFd> take_descriptor();
 
  private:
   bool at_descriptor() const { return bytes_.size() == 1 && descriptor_; }
   void consume(std::size_t count);
 
   std::vector<std::byte> bytes_;
-  UniqueFd descriptor_;
+  ForeignFd descriptor_;
 };
 
 }  // namespace nicasim::manager

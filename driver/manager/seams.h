@@ -1,5 +1,5 @@
 // The two things the manager needs from the world below it. Each has a simulated side
-// (simulated_card.h); a real card supplies its own.
+// (simulated_card.h) and a real one (innova_card.h, kernel_qps.h).
 #pragma once
 
 #include <sys/types.h>

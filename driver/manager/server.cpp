@@ -1,6 +1,7 @@
 #include "driver/manager/server.h"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <sys/socket.h>
 
 #include <array>
@@ -35,6 +36,12 @@ class Connection : public std::enable_shared_from_this<Connection> {
   Connection(Protocol::socket socket, Manager& manager, Client client, const Session::Log& log)
       : socket_(std::move(socket)), session_(manager, client, log) {}
 
+  // Descriptors may be waiting in the socket.
+  ~Connection() {
+    error_code ignored;
+    ForeignFd(UniqueFd(socket_.release(ignored))).reset();
+  }
+
   void advance() {
     if (auto reply = session_.next_reply()) {
       reply_ = std::move(*reply);
@@ -59,9 +66,11 @@ class Connection : public std::enable_shared_from_this<Connection> {
     const ssize_t size =
         receive_with_fds(socket_.native_handle(), input_, descriptors, MSG_DONTWAIT);
     if (size <= 0) return session_.close();
-    session_.receive(std::span(input_).first(size),
-                     descriptors.empty() ? UniqueFd() : std::move(descriptors.front()));
-    descriptors.clear();
+    ForeignFd first;  // the only one that counts
+    for (; !descriptors.empty(); descriptors.pop_back()) {
+      first = ForeignFd(std::move(descriptors.back()));
+    }
+    session_.receive(std::span(input_).first(size), std::move(first));
     advance();
   }
 
@@ -108,6 +117,15 @@ class Acceptor {
   bool failing_ = false;
 };
 
+// The card's replies wake this too, after they have been read.
+void watch_for_hang_up(asio::posix::stream_descriptor& card) {
+  card.async_wait(asio::posix::stream_descriptor::wait_read, [&card](error_code) {
+    pollfd hang_up{.fd = card.native_handle(), .events = POLLRDHUP};
+    if (::poll(&hang_up, 1, 0) > 0) throw CardLost("the card has gone");
+    watch_for_hang_up(card);
+  });
+}
+
 UniqueFd duplicate(int fd) {
   UniqueFd copy(::fcntl(fd, F_DUPFD_CLOEXEC, 0));
   if (!copy) throw std::system_error(errno, std::generic_category(), "dup");
@@ -122,10 +140,11 @@ void serve(Manager& manager, const ServerConfig& config) {
   asio::signal_set signals(io, SIGTERM, SIGINT);
   signals.async_wait([&](error_code, int) { io.stop(); });
 
-  // Asio reports a hang-up to whoever waits for an error.
-  asio::posix::stream_descriptor card(io, duplicate(config.card).release());
-  card.async_wait(asio::posix::stream_descriptor::wait_error,
-                  [](error_code) { throw CardLost("the card has gone"); });
+  asio::posix::stream_descriptor card(io);
+  if (config.card) {
+    card.assign(duplicate(*config.card).release());
+    watch_for_hang_up(card);
+  }
 
   Acceptor acceptor(io, duplicate(config.listener), manager, config.log);
   acceptor.accept();

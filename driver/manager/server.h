@@ -1,14 +1,15 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 
 #include "driver/manager/session.h"
 
 namespace nicasim::manager {
 
 struct ServerConfig {
-  int listener;  // a listening socket
-  int card;      // a descriptor that hangs up if the card goes away
+  int listener;             // a listening socket
+  std::optional<int> card;  // a socket that hangs up if the card goes away
   Session::Log log;
   std::function<void()> on_ready;
 };

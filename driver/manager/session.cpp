@@ -62,7 +62,7 @@ Bytes frame(Opcode opcode, int status, const Bytes& body) {
 Session::Session(Manager& manager, Client client, Log log)
     : manager_(manager), client_(client), log_(std::move(log)) {}
 
-void Session::receive(std::span<const std::byte> bytes, UniqueFd descriptor) {
+void Session::receive(std::span<const std::byte> bytes, ForeignFd descriptor) {
   reader_.append(bytes, std::move(descriptor));
 }
 
@@ -158,7 +158,7 @@ std::optional<Bytes> Session::serve(const Request& request) {
   throw Refusal(ENOSYS, "there is no such opcode");
 }
 
-Bytes Session::serve_socket(AwaitedSocket request, const UniqueFd& socket) {
+Bytes Session::serve_socket(AwaitedSocket request, const ForeignFd& socket) {
   if (!socket) throw Refusal(EINVAL, "no descriptor came");
   if (request.opcode == Opcode::kDetach) {
     manager_.detach(client_, request.instance, socket.get());

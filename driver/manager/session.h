@@ -24,7 +24,7 @@ class Session {
   Session& operator=(const Session&) = delete;
 
   // What one read gave. Call only after next_reply has given nothing.
-  void receive(std::span<const std::byte> bytes, UniqueFd descriptor);
+  void receive(std::span<const std::byte> bytes, ForeignFd descriptor);
 
   // Serves at most one request. Gives nothing if more input is needed. Throws only CardLost.
   std::optional<Bytes> next_reply();
@@ -42,7 +42,7 @@ class Session {
   std::optional<Bytes> answer(abi::Opcode opcode,
                               const std::function<std::optional<Bytes>()>& body);
   std::optional<Bytes> serve(const Request& request);
-  Bytes serve_socket(AwaitedSocket request, const UniqueFd& socket);
+  Bytes serve_socket(AwaitedSocket request, const ForeignFd& socket);
   void log_refusal(abi::Opcode opcode, const Refusal& refusal);
 
   Manager& manager_;

@@ -13,12 +13,24 @@
 
 namespace nicasim::manager {
 
-SimulatedCard::SimulatedCard(const std::string& socket_path, std::chrono::seconds timeout)
-    : socket_(connect_unix(socket_path, SOCK_SEQPACKET)), timeout_(timeout) {
-  if (!socket_) {
-    throw CardLost(
-        fmt::format("cannot reach the simulator at {}: {}", socket_path, std::strerror(errno)));
+SimulatedCard::SimulatedCard(const std::string& address, const std::optional<std::string>& key_file,
+                             std::chrono::seconds timeout)
+    : timeout_(timeout) {
+  if (key_file) {
+    remote_ = SecureChannel::connect(address, SharedKey::read(*key_file), timeout);
+    return;
   }
+  local_ = connect_unix(address, SOCK_SEQPACKET);
+  if (!local_) {
+    const bool looks_remote = errno == ENOENT && address.find(':') != std::string::npos;
+    throw CardLost(fmt::format("cannot reach the simulator at {}: {}", address,
+                               looks_remote ? "HOST:PORT needs --card-key" : std::strerror(errno)));
+  }
+}
+
+// Another machine's process ids would mean nothing here.
+bool SimulatedCard::has_queue_pairs() {
+  return !remote_ && exchange({abi::CardOperation::kQpOwner, 0, 0}).status != ENOSYS;
 }
 
 std::uint32_t SimulatedCard::read(std::uint32_t address) {
@@ -45,12 +57,30 @@ std::uint32_t SimulatedCard::access(const abi::CardRequest& request) {
 }
 
 abi::CardReply SimulatedCard::exchange(const abi::CardRequest& request) {
+  if (remote_) return exchange_remotely(request);
   abi::CardReply reply{};
   if (send_with_fds(fd(), bytes_of(request)) >= 0) {
-    if (!wait_until_ready(fd(), POLLIN, timeout_)) throw CardLost("the simulator does not answer");
+    await_reply();
     if (::recv(fd(), &reply, sizeof reply, MSG_DONTWAIT) == sizeof reply) return reply;
   }
   throw CardLost("the simulator has gone");
+}
+
+abi::CardReply SimulatedCard::exchange_remotely(const abi::CardRequest& request) {
+  abi::CardReply reply{};
+  try {
+    remote_->send(bytes_of(request));
+    while (!remote_->receive(writable_bytes_of(reply))) await_reply();
+  } catch (const CardLost&) {
+    throw;
+  } catch (const std::runtime_error& error) {
+    throw CardLost(fmt::format("the simulator has gone: {}", error.what()));
+  }
+  return reply;
+}
+
+void SimulatedCard::await_reply() const {
+  if (!wait_until_ready(fd(), POLLIN, timeout_)) throw CardLost("the simulator does not answer");
 }
 
 }  // namespace nicasim::manager

@@ -1,9 +1,11 @@
 #pragma once
 
 #include <chrono>
+#include <optional>
 #include <string>
 
 #include "driver/abi/card_link.h"
+#include "driver/abi/secure_channel.h"
 #include "driver/abi/unique_fd.h"
 #include "driver/manager/seams.h"
 
@@ -12,20 +14,28 @@ namespace nicasim::manager {
 // The simulator's side of both seams, over driver/abi/card_link.h. Failures are CardLost.
 class SimulatedCard final : public RegisterBus, public QpDirectory {
  public:
-  SimulatedCard(const std::string& socket_path, std::chrono::seconds timeout);
+  // `address` is the path of a Unix socket or, with a key file, HOST:PORT.
+  SimulatedCard(const std::string& address, const std::optional<std::string>& key_file,
+                std::chrono::seconds timeout);
 
   // Hangs up when the simulator goes.
-  int fd() const { return socket_.get(); }
+  int fd() const { return remote_ ? remote_->fd() : local_.get(); }
+
+  // False if only the FPGA is simulated, in front of a real NIC.
+  bool has_queue_pairs();
 
   std::uint32_t read(std::uint32_t address) override;
   void write(std::uint32_t address, std::uint32_t value) override;
   std::optional<pid_t> owner_of(std::uint32_t qp_number) override;
 
  private:
-  abi::CardReply exchange(const abi::CardRequest& request);
   std::uint32_t access(const abi::CardRequest& request);
+  abi::CardReply exchange(const abi::CardRequest& request);
+  abi::CardReply exchange_remotely(const abi::CardRequest& request);
+  void await_reply() const;
 
-  const UniqueFd socket_;
+  UniqueFd local_;
+  std::optional<SecureChannel> remote_;
   const std::chrono::seconds timeout_;
 };
 

@@ -1,5 +1,6 @@
 #include "driver/manager/slot.h"
 
+#include "driver/manager/catalog.h"
 #include "driver/manager/counters.h"
 #include "hw/registers.h"
 
@@ -12,18 +13,13 @@ namespace lane = hw::lane;
 // Time for a full queue to empty, yet short enough that a stalled ikernel holds up no other client.
 constexpr int kDrainPolls = 1000;
 
-std::uint32_t credit_word(RingId ring, std::uint32_t owner, std::uint16_t limit) {
-  return slot::kCreditRing.encode(ring) | slot::kCreditLimit.encode(limit) |
-         slot::kCreditOwned.encode(1) | slot::kCreditOwner.encode(owner);
-}
-
 }  // namespace
 
-Slot::Slot(RegisterBus& bus, std::uint32_t index)
-    : bus_(bus), index_(index), gateway_(bus, base() + slot::kGateway) {}
+Slot::Slot(RegisterBus& bus, RegisterMap map, std::uint32_t index)
+    : bus_(bus), map_(map), index_(index), gateway_(bus, map, base() + slot::kGateway) {}
 
-std::optional<Slot> Slot::probe(RegisterBus& bus, std::uint32_t index) {
-  Slot found(bus, index);
+std::optional<Slot> Slot::probe(RegisterBus& bus, RegisterMap map, std::uint32_t index) {
+  Slot found(bus, map, index);
   for (std::uint32_t at = 0; at < found.uuid_.size(); at += 4) {
     const std::uint32_t word = bus.read(found.base() + slot::kUuid + at);
     if (at == 0 && word == hw::card::kUnmapped) return std::nullopt;
@@ -46,7 +42,12 @@ std::optional<std::uint32_t> Slot::access(std::uint32_t number, std::uint32_t ad
 
 void Slot::clear(std::uint32_t number) {
   gateway_.select_instance(number);
-  gateway_.access(hw::gateway::kClearAddress, 0);  // an ikernel without state need not know it
+  if (map_ == RegisterMap::kExtended) {
+    gateway_.access(hw::gateway::kClearAddress, 0);  // an ikernel without state need not know it
+  } else if (const hw::Ikernel* known = find_ikernel(uuid_);
+             known != nullptr && known->ring_register) {
+    gateway_.access(*known->ring_register, 0);
+  }
 }
 
 void Slot::open_ring(RingId ring, std::uint32_t owner) {
@@ -57,18 +58,27 @@ void Slot::set_credit_limit(RingId ring, std::uint32_t owner, std::uint16_t limi
   bus_.write(base() + slot::kCredit, credit_word(ring, owner, limit));
 }
 
+// An original ring cannot be closed, but a count and a limit of 0 leave it no credit.
 void Slot::close_ring(RingId ring) {
-  bus_.write(base() + slot::kCredit, slot::kCreditRing.encode(ring) | slot::kCreditClose.encode(1));
+  const hw::Field how = map_ == RegisterMap::kExtended ? slot::kCreditClose : slot::kCreditReset;
+  bus_.write(base() + slot::kCredit, slot::kCreditRing.encode(ring) | how.encode(1));
+}
+
+std::uint32_t Slot::credit_word(RingId ring, std::uint32_t owner, std::uint16_t limit) const {
+  const std::uint32_t word = slot::kCreditRing.encode(ring) | slot::kCreditLimit.encode(limit);
+  if (map_ == RegisterMap::kOriginal) return word;
+  return word | slot::kCreditOwned.encode(1) | slot::kCreditOwner.encode(owner);
 }
 
 // Inputs first: a packet from either side may leave by the other.
 bool Slot::drain() {
+  if (map_ == RegisterMap::kOriginal) return true;
   return drain_input(slot::kN2hCounters) && drain_input(slot::kH2nCounters) &&
          drain_output(slot::kN2hCounters) && drain_output(slot::kH2nCounters);
 }
 
 bool Slot::drain_ring_messages() {
-  return drain_output(slot::kN2hCounters);
+  return map_ == RegisterMap::kOriginal || drain_output(slot::kN2hCounters);
 }
 
 bool Slot::drain_input(std::uint32_t lane) {

@@ -21,6 +21,9 @@ struct Endpoint {
 // Which parts of an Endpoint select a flow. The hardware has one choice for all flows.
 enum class Steering { kAddressAndPort, kPort, kAllUdp };
 
+// kOriginal is a NICA card, without what docs/registers.md marks as added.
+enum class RegisterMap { kOriginal, kExtended };
+
 struct FlowIds {
   std::uint32_t h2n = 0;
   std::uint32_t n2h = 0;

@@ -85,6 +85,34 @@ TEST(CardStartTest, RefusesACardItDoesNotKnow) {
   EXPECT_THAT([&] { Card{hardware}; }, IsRefusedWith(ENODEV));
 }
 
+// Faults of the original that the RTL does not have.
+class OriginalCardTest : public testing::Test {
+ protected:
+  OriginalCardTest() {
+    hardware_.memory[hw::card::kCapability] = hw::card::kUnmapped;
+    hardware_.memory[hw::card::kVendorId] = hw::card::kVendor;
+    instance_ = card_.emplace(hardware_).create_instance(kThreshold);
+  }
+
+  FakeCard hardware_;
+  std::optional<Card> card_;
+  InstanceId instance_;
+};
+
+TEST_F(OriginalCardTest, AnInsertThatSeemsToFailIsTakenBack) {
+  hardware_.reads_zero.insert({kH2nTable, hw::flow::kInsert});
+  EXPECT_THAT([&] { card_->attach(instance_, {1, 80}); }, IsRefusedWith(ENOSPC));
+  EXPECT_EQ((hardware_.accesses[{kH2nTable, hw::flow::kRemove}]), 1);
+}
+
+TEST_F(OriginalCardTest, ACommandThatNeverEndsIsWithdrawn) {
+  hardware_.gateways.erase(kIkernelGateway);
+  EXPECT_THAT([&] { card_->read_register(instance_, 5); }, IsRefusedWith(ETIMEDOUT));
+  EXPECT_EQ(hardware_.memory[kIkernelGateway], 0U);
+  hardware_.gateways.insert(kIkernelGateway);
+  EXPECT_EQ(card_->read_register(instance_, 6), 1U);
+}
+
 TEST_F(CardTest, HasOneManagerAtATime) {
   EXPECT_THAT([&] { Card{hardware_}; }, IsRefusedWith(EBUSY));
   card_.shut_down();

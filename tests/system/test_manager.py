@@ -3,10 +3,12 @@
 import errno
 import os
 import random
+import signal
 import socket
 import stat
 import struct
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -196,6 +198,46 @@ def test_no_client_stalls_another(h0):
         client.reply(nica.CREATE_ATTRS, 2)
 
 
+def lingering_socket(host):
+    """A TCP socket with data that its peer never takes, so that its last close blocks for a day."""
+    listener, sender = (host.socket(kind=socket.SOCK_STREAM) for _ in range(2))
+    listener.bind(("127.0.0.1", 0))
+    listener.listen()
+    sender.connect(listener.getsockname())
+    sender.setblocking(False)
+    while refusal(sender.send, bytes(65536)) != errno.EAGAIN:
+        pass
+    sender.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("2i", 1, 86400))
+    return sender
+
+
+@pytest.mark.parametrize("way", ["attached", "unasked for", "behind others", "never read"])
+def test_a_descriptor_whose_close_blocks_stalls_nobody(testbed, h0, way):
+    client, other, lingering = h0.client(), h0.client(), lingering_socket(h0)
+    instance = client.create(THRESHOLD)
+    if way != "unasked for":
+        client.begin_attach(instance)
+    if way == "never read":
+        client.sendall(request(nica.LIST_SLOTS) * 1024)
+    others = [client.fileno()] * 20 if way == "behind others" else []
+
+    # Stopped, so that the manager's reference is sure to be the last.
+    manager = peer_process(client)
+    os.kill(manager, signal.SIGSTOP)
+    wait_for(lambda: "T (stopped)" in Path(f"/proc/{manager}/status").read_text())
+    socket.send_fds(client, [b"\0"], [*others, lingering.fileno()])
+    lingering.close()
+    client.close()
+    os.kill(manager, signal.SIGCONT)
+
+    wait_for(lambda: other.instances() == [])
+    other.create(ECHO)
+
+
+def peer_process(connection):
+    return struct.unpack("3i", connection.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12))[0]
+
+
 def test_a_connection_cannot_touch_the_instance_of_another(h0):
     owner, other, server = h0.client(), h0.client(), h0.bound(1111)
     instance = owner.create(THRESHOLD)
@@ -326,6 +368,11 @@ def test_the_socket_is_private_and_a_card_has_one_manager(testbed, h0, tmp_path)
     (["--card", "card", "--netdev", "nonesuch"], 1, "no interface 'nonesuch'"),
     (["--card", "absent"], 1, "cannot reach the simulator at absent"),
     (["--card", "card", "--card-timeout", "1"], 1, "the simulator does not answer"),
+    (["--card", "127.0.0.1:1"], 1, "HOST:PORT needs --card-key"),
+    (["--card", "127.0.0.1:1", "--card-key", "absent"], 1, "absent"),
+    (["--innova", "absent"], 1, "cannot open absent"),
+    (["--innova", "file"], 1, "file is not the device file of an Innova card"),
+    (["--innova", "file", "--card", "card"], 2, "--innova cannot go with --card"),
     (["--card", "card", "--group", "no such"], 1, "no group 'no such'"),
     (["--card", "card", "--socket", "file"], 1, "file exists and is not a socket"),
 ])

@@ -1,0 +1,19 @@
+#include "driver/manager/foreign_fd.h"
+
+#include <exception>
+#include <thread>
+
+#include "driver/manager/netdev.h"
+
+namespace nicasim::manager {
+
+void ForeignFd::reset() noexcept {
+  if (!fd_ || is_udp_socket(fd_.get())) return fd_.reset();
+  try {
+    std::thread([fd = std::move(fd_)]() mutable { fd.reset(); }).detach();
+  } catch (const std::exception&) {
+    // Out of threads. Unwinding has closed it here instead.
+  }
+}
+
+}  // namespace nicasim::manager
