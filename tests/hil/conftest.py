@@ -6,6 +6,7 @@ import pytest
 
 from bench import Bench
 from guest import Guest
+from inline_card import InlineCard
 from launcher import Nicasim
 from support import program
 
@@ -36,3 +37,10 @@ def nicasim(bench, tmp_path_factory):
     command = Nicasim([*bench.enter, program("nicasim")], tmp_path_factory.mktemp("tmpdir"))
     yield command
     command.assert_clean()
+
+
+@pytest.fixture
+def inline_card(nicasim, bench, guest, tmp_path):
+    """Puts the RTL in front of the guest. `inline_card.start_manager()` makes it usable."""
+    with contextlib.closing(InlineCard(nicasim, bench, guest, tmp_path)) as card:
+        yield card
