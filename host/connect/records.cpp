@@ -75,8 +75,9 @@ class Fields {
     return value;
   }
 
-  void expect_end(std::string_view ending) const {
-    if (rest_ != ending) reject("the SRQ number is followed by " + quoted(rest_) + ", not the end");
+  void expect_end() const {
+    if (rest_.size() == 1 && rest_[0] == '\0') return;
+    reject("the SRQ number is followed by " + quoted(rest_) + ", not a NUL");
   }
 
  private:
@@ -141,7 +142,7 @@ Record decode_perftest(std::string_view bytes) {
       gid.raw[index] = fields.take("GID byte " + std::to_string(index), 2);
     }
     fields.take("the SRQ number", 8);
-    fields.expect_end({"", 1});
+    fields.expect_end();
   }
   return {endpoint, buffer == RemoteBuffer{} ? UserData() : encode_token(buffer)};
 }

@@ -4,6 +4,9 @@ import re
 import shlex
 import subprocess
 
+import pytest
+
+from interop import Interop, Tool
 from junit import tally
 from support import ROOT, program
 
@@ -20,6 +23,14 @@ def test_the_suite_passes_and_every_difference_is_in_the_manual(guest, nicasim, 
                            capture_output=True, text=True).stdout
     manual = (ROOT / "docs/regress.md").read_text()
     assert found.splitlines() == re.findall(r"^    (\w+\.\w+.* \| .*)$", manual, re.M)
+
+
+@pytest.mark.parametrize("server_side, passes", [("guest", 53), ("simulator", 43)])
+def test_the_suite_with_the_other_kind_of_device_as_its_peer(guest, nicasim, tmp_path, server_side,
+                                                             passes):
+    regress = shlex.quote(str(program("nica-regress")))
+    tool = Tool(f"{regress} --serve", f"{regress} --peer", "tcp:18600")
+    assert f"PASSED  ] {passes} tests" in Interop(nicasim, guest, tmp_path).run(tool, server_side)
 
 
 def test_the_connect_and_guest_libraries(guest):
