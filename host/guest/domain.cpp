@@ -71,4 +71,12 @@ ibv_mw* Domain::window(Handle handle) const {
   return &look_up(windows_, handle, "memory window");
 }
 
+void Domain::require_window_with_rkey(std::uint32_t rkey) const {
+  // The low byte is a tag, which changes with each binding.
+  for (const auto& [handle, window] : windows_) {
+    if (window->rkey >> 8 == rkey >> 8) return;
+  }
+  fault(EINVAL, "the guest has no memory window with rkey " + hex(rkey));
+}
+
 }  // namespace nicasim::guest

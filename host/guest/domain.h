@@ -53,6 +53,7 @@ class Domain {
   const Region& region(Handle handle) const;
   ibv_ah* address(Handle handle) const;
   ibv_mw* window(Handle handle) const;
+  void require_window_with_rkey(std::uint32_t rkey) const;
 
  private:
   struct Release {

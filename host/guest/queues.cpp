@@ -81,6 +81,7 @@ class SendTranslator {
         translate_bind(request);
         return;
       case IBV_WR_LOCAL_INV:
+        domain_.require_window_with_rkey(request.invalidate_rkey);
         return;
       default:  // These may hold pointers that we do not know of.
         fault(EOPNOTSUPP, "opcode " + std::to_string(request.opcode) + " is not translated");

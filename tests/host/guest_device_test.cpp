@@ -210,6 +210,9 @@ TEST_P(Guest, TheHostsOwnRegionsAreOutOfReach) {
   ibv_send_wr request = write_to_host({{host_.address(), 8, 0}});
   request.send_flags |= IBV_SEND_INLINE;
   expect_refusal(request, EFAULT, "is not mapped");
+  request = send_request(IBV_WR_LOCAL_INV);
+  request.invalidate_rkey = host_.rkey;
+  expect_refusal(request, EINVAL, "no memory window with rkey");
 }
 
 TEST_P(Guest, TheThirdOfFiveIsRefusedByTheDevice) {
