@@ -1,5 +1,5 @@
-nicasim_test(fabric_test SOURCES link_test.cpp scheduler_test.cpp
-             LIBRARIES nicasim_fabric nicasim_scheduler)
+nicasim_test(fabric_test SOURCES link_test.cpp offload_test.cpp scheduler_test.cpp
+             LIBRARIES nicasim_fabric nicasim_scheduler nicasim_wire)
 nicasim_test(trace_test SOURCES trace_test.cpp LIBRARIES nicasim_trace)
 nicasim_test(testbed_file_test SOURCES testbed_file_test.cpp LIBRARIES nicasim_testbed)
 add_subdirectory(hca)
