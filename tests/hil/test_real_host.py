@@ -17,6 +17,8 @@ def serve_through_a_ring(guest, card, tmp_path, count, threshold):
     report = tmp_path / "server.json"
     server = guest.start(f"nica-threshold-server --ring --threshold {threshold} --count {count} "
                          f"--json {shlex.quote(str(report))}").wait_for_output("ready")
+    (ring,) = json.loads(guest.run("nicactl --json rings").stdout)
+    assert ring["credit_limit"] == 32767  # of 32768 receives: rxe has no larger completion queue
     load = card.load(count, threshold)
     assert server.wait().stderr == ""
     got = json.loads(report.read_text())
@@ -44,6 +46,7 @@ def test_the_advice_about_the_route_works(guest, inline_card, tmp_path):
     advice, *commands = manager.stderr.splitlines()
     assert "rings need a route" in advice
     assert guest.run(FPGA_ENTRIES).stdout == ""
+    assert "cannot create a ring" in guest.run("nica-threshold-server --ring", status=1).stderr
     manager.stop(status=0)
     try:
         guest.run("set -e\n" + "\n".join(commands))
