@@ -1,5 +1,6 @@
 add_subdirectory(abi)
 add_subdirectory(verbs)
+add_subdirectory(clock)
 add_subdirectory(cm)
 add_subdirectory(manager)
 add_subdirectory(names)

@@ -6,6 +6,7 @@
 #include <cstdlib>
 
 #include "driver/abi/environment.h"
+#include "driver/verbs/clock.h"
 
 namespace nicasim::verbs {
 
@@ -37,6 +38,7 @@ void Connection::exchange(std::span<const std::byte> request, std::span<const in
 }
 
 void Connection::ring_doorbell(abi::Handle qp) {
+  if (simulated_clock() != nullptr) simulated_clock()->hardware_has_work();
   if (send_with_fds(socket_.get(), bytes_of(request_for(abi::Doorbell{qp}))) < 0) lost_ = true;
 }
 

@@ -8,6 +8,7 @@
 #include <optional>
 
 #include "driver/abi/environment.h"
+#include "driver/verbs/clock.h"
 #include "driver/verbs/stock.h"
 
 // Private to libibverbs and its providers.
@@ -78,6 +79,7 @@ Context::Context() {
   base_->cmd_fd = inert_command_fd_.get();
   base_->async_fd = events_.get();
   base_->num_comp_vectors = abi::limits::kCompletionVectors;
+  if (simulated_clock() != nullptr) simulated_clock()->device_opened();
 }
 
 Context::~Context() {

@@ -7,6 +7,8 @@
 #include <algorithm>
 #include <chrono>
 
+#include "driver/verbs/clock.h"
+
 namespace nicasim::verbs {
 namespace {
 
@@ -29,8 +31,7 @@ struct Spin {
 
 thread_local Spin spin;
 
-void sleep_until_activity(abi::WakePage& page) {
-  const std::chrono::nanoseconds limit = std::min(spin.rounds * kSleepGrowth, kLongestSleep);
+void sleep_until_activity(abi::WakePage& page, std::chrono::nanoseconds limit) {
   const timespec timeout{.tv_nsec = limit.count()};
   const int saved = errno;
   page.sleeping = 1;
@@ -42,21 +43,24 @@ void sleep_until_activity(abi::WakePage& page) {
 
 void note_empty_poll(Context& context, const void* queue) {
   abi::WakePage& page = context.wake_page();
-  const Clock::time_point now = Clock::now();
+  const Clock::time_point now = wall_time();
   context.connection().check_for_hangup(now);
   if (spin.first_queue == nullptr || now - spin.last_poll > kLongestGapInASpin ||
       ++spin.polls_in_round > kLongestRound) {
     spin = {.first_queue = queue, .activity = page.activity};
   } else if (queue == spin.first_queue) {
-    if (++spin.rounds > kRoundsBeforeSleeping) {
-      sleep_until_activity(page);
+    if (simulated_clock() != nullptr) {
+      // Simulated time stands until this thread sleeps.
+      sleep_until_activity(page, kLongestSleep);
+    } else if (++spin.rounds > kRoundsBeforeSleeping) {
+      sleep_until_activity(page, std::min(spin.rounds * kSleepGrowth, kLongestSleep));
     } else {
       ::sched_yield();
     }
     spin.polls_in_round = 0;
     spin.activity = page.activity;
   }
-  spin.last_poll = Clock::now();
+  spin.last_poll = wall_time();
 }
 
 void note_progress() {

@@ -47,6 +47,7 @@ po::options_description testbed_options() {
   add("link-delay", value("TIME"), "one way (500ns)");
   add("loss", value<double>("P"), "the probability that the link loses a frame (0)");
   add("seed", value<std::int64_t>("N"), "for the losses (1)");
+  add("clock", value("wall|sim"), "which time the programs see (wall)");
   add("lids", "give each port a LID, for programs that know only InfiniBand");
   add("no-namespaces", "for containers without user namespaces or TAP: RDMA only");
   add("uplink", value("IFACE"), "plug one host's cable into this real interface");
@@ -72,11 +73,17 @@ testbed::TestbedConfig read_config(const CommandLine& line) {
             [&](const auto& time) { config.network.latency = testbed::checked_delay(time); });
   line.with<double>("loss", [&](auto loss) { config.network.loss = testbed::checked_loss(loss); });
   line.with<std::int64_t>("seed", [&](auto seed) { config.network.seed = seed; });
+  line.with("clock", [&](const auto& kind) {
+    config.simulated_clock = testbed::parse_simulated_clock(kind);
+  });
   if (line.has("no-skip")) config.fpga.skip_idle = false;
   if (line.has("lids")) config.lids = true;
   config.namespaces = !line.has("no-namespaces");
   line.with("uplink", [&](const auto& interface) {
     if (!line.has("hosts") && !line.has("testbed")) config.resize(1);
+    if (config.simulated_clock) {
+      throw std::invalid_argument("a real peer keeps real time, so this needs --clock wall");
+    }
     config.set_uplink(interface);
   });
   line.with<std::int64_t>("mtu", [&](auto mtu) {

@@ -14,6 +14,7 @@
 
 #include "sim/core/system_error.h"
 #include "sim/core/systemc_kernel.h"
+#include "sim/core/timekeeper.h"
 
 namespace nicasim {
 namespace {
@@ -24,6 +25,8 @@ using WallClock = std::chrono::steady_clock;
 // How often busy hardware is interrupted to look at descriptors, and at overdue timeouts.
 constexpr auto kPollInterval = 50us;
 constexpr auto kTimeoutScanInterval = 5ms;
+// How long the timekeeper is left alone between checks, while time stands.
+constexpr auto kHoldInterval = 20us;
 
 // Leaves room within the range of Time for timeouts that are still to come.
 constexpr std::chrono::days kLongestRun{100};
@@ -40,7 +43,7 @@ class SystemcScheduler::Impl {
   // By time, then by order of setting.
   using Queue = std::map<std::pair<Time, std::uint64_t>, QueuedAlarm*>;
 
-  explicit Impl(Pacing pacing) : pacing_(pacing) {}
+  Impl(Pacing pacing, Timekeeper* keeper) : pacing_(pacing), keeper_(keeper) {}
 
   Time now() const { return now_; }
   bool quiet() const { return alarms_.empty(); }
@@ -50,6 +53,8 @@ class SystemcScheduler::Impl {
  private:
   std::optional<Time> step(const std::function<bool()>& done);
   QueuedAlarm* next_alarm() const;
+  bool must_hold_before(const QueuedAlarm* alarm) const;
+  void hold();
   Time sleep(const QueuedAlarm* timeout);
   void look_outside_if_due();
   void release_overdue_timeouts(WallClock::time_point wall);
@@ -57,6 +62,7 @@ class SystemcScheduler::Impl {
   void run_ready_watch();
 
   Pacing pacing_;
+  Timekeeper* keeper_;
   Time now_{0};
   Time slept_{0};
   std::uint64_t serial_ = 0;
@@ -172,6 +178,7 @@ bool SystemcScheduler::Impl::run_until(const std::function<bool()>& done) {
 
 // Does all that happens at the present time, and returns how far the time moves on.
 std::optional<Time> SystemcScheduler::Impl::step(const std::function<bool()>& done) {
+  bool waited = false;
   while (!done()) {
     if (!ready_watches_.empty()) {
       run_ready_watch();
@@ -179,12 +186,16 @@ std::optional<Time> SystemcScheduler::Impl::step(const std::function<bool()>& do
     }
     QueuedAlarm* const alarm = next_alarm();
     if (alarm == nullptr && watches_.empty()) break;
-    if (alarm == nullptr ||
-        (alarm->waits_for_wall() && alarm->wall_deadline() > WallClock::now())) {
+    if (must_hold_before(alarm)) {
+      hold();
+    } else if (alarm == nullptr ||
+               (alarm->waits_for_wall() && alarm->wall_deadline() > WallClock::now())) {
       if (const Time passed = sleep(alarm); passed > Time{0}) return passed;
     } else if (alarm->waits_for_wall()) {
       alarm->release_at(alarm->when());
+      waited = true;
     } else if (alarm->when() > now_) {
+      if (keeper_ != nullptr) keeper_->time_passed(alarm->when() - now_, waited);
       return alarm->when() - now_;
     } else {
       alarm->fire();
@@ -202,10 +213,24 @@ SystemcScheduler::Impl::QueuedAlarm* SystemcScheduler::Impl::next_alarm() const 
   return alarms_.begin()->second;
 }
 
+bool SystemcScheduler::Impl::must_hold_before(const QueuedAlarm* alarm) const {
+  return keeper_ != nullptr && keeper_->awaits_reaction() &&
+         (alarm == nullptr || alarm->when() > now_);
+}
+
+// Polls after the last check too, since a reaction may have left a message.
+void SystemcScheduler::Impl::hold() {
+  keeper_->check_reactions();
+  poll(keeper_->awaits_reaction() ? kHoldInterval : 0s);
+}
+
 // Waits for a descriptor, or for the timeout if there is one. Returns the simulated time it took.
 Time SystemcScheduler::Impl::sleep(const QueuedAlarm* timeout) {
   const auto start = WallClock::now();
+  const bool tells_keeper = keeper_ != nullptr && quiet();
+  if (tells_keeper) keeper_->fell_quiet();
   poll(timeout != nullptr ? std::optional(timeout->wall_deadline() - start) : std::nullopt);
+  if (tells_keeper) keeper_->woke_up();
   if (pacing_ != Pacing::kRealTime) return Time{0};
 
   const auto wall = WallClock::now() - start;
@@ -220,7 +245,7 @@ Time SystemcScheduler::Impl::sleep(const QueuedAlarm* timeout) {
 void SystemcScheduler::Impl::look_outside_if_due() {
   if (watches_.empty() && timeouts_.empty()) return;
   const auto wall = WallClock::now();
-  if (wall >= next_timeout_scan_ && !quiet()) release_overdue_timeouts(wall);
+  if (wall >= next_timeout_scan_ && !quiet() && keeper_ == nullptr) release_overdue_timeouts(wall);
   if (wall >= next_poll_) poll(0s);
 }
 
@@ -255,7 +280,8 @@ void SystemcScheduler::Impl::run_ready_watch() {
   (*callback)();
 }
 
-SystemcScheduler::SystemcScheduler(Pacing pacing) : impl_(std::make_unique<Impl>(pacing)) {}
+SystemcScheduler::SystemcScheduler(Pacing pacing, Timekeeper* keeper)
+    : impl_(std::make_unique<Impl>(pacing, keeper)) {}
 
 SystemcScheduler::~SystemcScheduler() = default;
 

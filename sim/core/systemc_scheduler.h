@@ -7,6 +7,8 @@
 
 namespace nicasim {
 
+class Timekeeper;
+
 enum class Pacing {
   kWall,      // timeouts follow the wall clock, as Scheduler::make_timeout describes
   kRealTime,  // and while nothing has work, so does the time: for a run with a real peer
@@ -20,7 +22,8 @@ enum class Pacing {
 // run again. Callbacks must not call the run functions.
 class SystemcScheduler final : public Scheduler {
  public:
-  explicit SystemcScheduler(Pacing pacing = Pacing::kWall);
+  // With a timekeeper, which must outlive the scheduler, no timeout fires early.
+  explicit SystemcScheduler(Pacing pacing = Pacing::kWall, Timekeeper* keeper = nullptr);
   ~SystemcScheduler() override;
 
   Time now() const override;

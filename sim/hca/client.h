@@ -25,6 +25,7 @@ class Client {
   ~Client();
 
   bool is_open() const { return process_ != nullptr; }
+  pid_t process_id() const { return process_id_; }
   void ring(const abi::Doorbell& doorbell);
 
   // Each throws Refusal. Open must come first.

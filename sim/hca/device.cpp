@@ -207,7 +207,10 @@ void Device::leave_all_groups(const QueuePair& qp) {
 std::shared_ptr<Waker> Device::waker_of(pid_t process) {
   forget_expired(wakers_);
   auto waker = wakers_[process].lock();
-  if (!waker) wakers_[process] = waker = std::make_shared<Waker>();
+  if (!waker) {
+    waker = std::make_shared<Waker>([this, process] { contact_handler(process); });
+    wakers_[process] = waker;
+  }
   return waker;
 }
 

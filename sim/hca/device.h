@@ -61,6 +61,7 @@ class Device : private Transport {
   std::map<std::size_t, std::uint32_t> handle_counts;  // of each kind, over all clients
   Port port;
   ManagementHandler management_handler;
+  std::function<void(pid_t)> contact_handler = [](pid_t /*process*/) {};
 
  private:
   struct PostedCompletion {

@@ -73,6 +73,10 @@ void Hca::on_management(ManagementHandler handler) {
   impl_->device.management_handler = std::move(handler);
 }
 
+void Hca::on_contact(std::function<void(pid_t)> handler) {
+  impl_->device.contact_handler = std::move(handler);
+}
+
 ibv_mtu Hca::active_mtu() const {
   return impl_->device.port.active_mtu();
 }

@@ -43,6 +43,8 @@ class Hca : public FrameSink {
   // A datagram whose GID cannot reach its peer is dropped and counted.
   void send_management(ManagementDatagram datagram);
   void on_management(ManagementHandler handler);
+  // Tells of each process that sends a message, or gets a completion or a remote write.
+  void on_contact(std::function<void(pid_t)> handler);
 
   ibv_mtu active_mtu() const;
   std::optional<pid_t> qp_owner(std::uint32_t qp_number) const;

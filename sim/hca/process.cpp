@@ -32,7 +32,8 @@ abi::SharedMemory allocate_shared(std::size_t bytes, UniqueFd& fd) {
   return memory;
 }
 
-Waker::Waker() : page_(allocate_shared(sizeof(abi::WakePage), fd_)) {}
+Waker::Waker(std::function<void()> on_wake)
+    : on_wake_(std::move(on_wake)), page_(allocate_shared(sizeof(abi::WakePage), fd_)) {}
 
 UniqueFd Waker::share() const {
   UniqueFd copy(::fcntl(fd_.get(), F_DUPFD_CLOEXEC, 0));
@@ -44,6 +45,7 @@ void Waker::wake() const {
   auto& page = page_.as<abi::WakePage>();
   ++page.activity;
   if (page.sleeping.exchange(0) != 0) ::syscall(SYS_futex, &page.activity, FUTEX_WAKE, INT_MAX);
+  on_wake_();
 }
 
 bool Process::read(std::uint64_t address, std::span<std::uint8_t> data) const {

@@ -18,11 +18,12 @@ abi::SharedMemory allocate_shared(std::size_t bytes, UniqueFd& fd);
 // Wakes the threads of one process that sleep in ibv_poll_cq.
 class Waker {
  public:
-  Waker();
+  explicit Waker(std::function<void()> on_wake);
   UniqueFd share() const;
   void wake() const;
 
  private:
+  std::function<void()> on_wake_;
   UniqueFd fd_;
   abi::SharedMemory page_;
 };

@@ -63,6 +63,7 @@ template <typename... Commands>
 bool Session::dispatch(abi::CommandList<Commands...>) {
   const auto message = std::span(message_).first(message_bytes_);
   bool alive = false;
+  device_.contact_handler(client_.process_id());
   const bool known = ((holds<Commands>(message) && (alive = serve<Commands>(), true)) || ...);
   if (!known && !message.empty()) {
     device_.diagnostics.refused("connection",

@@ -8,7 +8,8 @@ nicasim_library(nicasim_testbed
           launcher/host_environment.cpp launcher/output_relay.cpp launcher/process.cpp
           launcher/readiness.cpp launcher/run_steps.cpp launcher/testbed.cpp
           simulator/card_server.cpp simulator/kernel_port.cpp simulator/next_hops.cpp
-          simulator/node.cpp simulator/recorder.cpp simulator/simulator.cpp
+          simulator/node.cpp simulator/program_clock.cpp
+          simulator/recorder.cpp simulator/simulator.cpp
   PUBLIC nicasim_fabric nicasim_wire
   PRIVATE nicasim_cm nicasim_fpga nicasim_hca nicasim_scheduler nicasim_secure_channel
           nicasim_stats nicasim_trace PkgConfig::mnl Threads::Threads tomlplusplus::tomlplusplus)

@@ -145,6 +145,11 @@ Time checked_delay(std::string_view text) {
   throw std::invalid_argument(fmt::format("{} is longer than {}", text, format_time(kMaxDelay)));
 }
 
+bool parse_simulated_clock(std::string_view text) {
+  if (text == "wall" || text == "sim") return text == "sim";
+  throw std::invalid_argument(fmt::format("'{}' is neither wall nor sim", text));
+}
+
 bool parse_has_fpga(std::string_view text) {
   if (text == "rtl" || text == "none") return text == "rtl";
   throw std::invalid_argument(fmt::format("'{}' is neither rtl nor none", text));

@@ -54,6 +54,7 @@ struct TestbedConfig {
   hca::Timing hca;
   fpga::FpgaConfig fpga;
   bool namespaces = true;
+  bool simulated_clock = false;       // what programs see
   bool lids = false;                  // host n has LID n + 1
   std::optional<std::string> uplink;  // the real interface at the end of a lone host's cable
 
@@ -83,5 +84,6 @@ std::size_t checked_mtu(std::int64_t mtu);
 double checked_loss(double probability);
 Time checked_delay(std::string_view text);
 bool parse_has_fpga(std::string_view text);
+bool parse_simulated_clock(std::string_view text);
 
 }  // namespace nicasim::testbed

@@ -70,6 +70,10 @@ void RunDirectory::clean_up() const {
   }
 }
 
+fs::path RunDirectory::clock_file() const {
+  return path_ / kSockets / "clock";
+}
+
 fs::path RunDirectory::verbs_socket(const std::string& host) const {
   return path_ / kSockets / (host + ".verbs");
 }

@@ -28,6 +28,7 @@ class RunDirectory {
   std::filesystem::path stats_file() const { return path_ / "stats.json"; }
   std::filesystem::path waves_file() const { return path_ / "waves.fst"; }
   std::filesystem::path capture_file() const { return path_ / "wire.pcapng"; }
+  std::filesystem::path clock_file() const;
   std::filesystem::path verbs_socket(const std::string& host) const;
   std::filesystem::path cm_socket(const std::string& host) const;
   // A line "PID PORT" for each rdma_cm listener, kept current by the simulator.

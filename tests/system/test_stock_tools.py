@@ -49,12 +49,11 @@ def test_perftest_with_default_options_for_an_ordinary_user(unprivileged):
 
 
 @pytest.mark.parametrize("tool", [
-    *(pingpong(f"ibv_{kind}_pingpong", "-n100") for kind in ("rc", "srq")),
+    *(pingpong(f"ibv_{kind}_pingpong", "-n100") for kind in ("rc", "srq", "xsrq")),
     *(perftest(name, "-n200") for name in PERFTESTS),
 ], ids=lambda tool: tool[0])
 def test_reliable_programs_survive_loss(nicasim, tmp_path, tool):
-    # These programs fail, on any adapter, if the very last acknowledgement is lost. At this MTU
-    # the kernels have no IPv6 and stay silent, so the seed picks the same packets each time.
+    # At this MTU the kernels have no IPv6 and stay silent, so the seed picks the same packets.
     run_pair(nicasim, tool, "--loss", "0.01", "--mtu", "1200", "--out", tmp_path)
     hosts = read_stats(tmp_path)["hosts"].values()
     assert sum(host["links"]["to_net"]["drops"]["loss"] for host in hosts) > 0

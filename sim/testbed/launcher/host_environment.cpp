@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "driver/abi/clock_page.h"
 #include "driver/abi/environment.h"
 #include "sim/testbed/hosts/host_files.h"
 #include "sim/testbed/installation.h"
@@ -42,17 +43,20 @@ std::string loopback_aliases(const TestbedConfig& config) {
 }  // namespace
 
 HostEnvironment::HostEnvironment(const TestbedConfig& config, const RunDirectory& directory)
-    : config_(config), directory_(directory), preloads_{installed_file("lib/libnicasim-verbs.so")} {
-  fs::path& driver = preloads_.front();
-  if (config.namespaces) {
-    if (driver.string().find_first_of(" :") != std::string::npos)
-      driver = kHostLibraryLink / driver.filename();
-  } else if (driver.string().find(':') != std::string::npos) {
-    throw std::runtime_error(fmt::format(
-        "{} cannot be preloaded: move nicasim to a path without a colon", driver.string()));
-  } else {
-    preloads_.push_back(installed_file("lib/libnicasim-names.so"));
-  }
+    : config_(config), directory_(directory) {
+  const auto add = [&](const std::string& name) {
+    fs::path library = installed_file("lib/" + name);
+    if (config.namespaces && library.string().find_first_of(" :") != std::string::npos) {
+      library = kHostLibraryLink / library.filename();
+    } else if (library.string().find(':') != std::string::npos) {
+      throw std::runtime_error(fmt::format(
+          "{} cannot be preloaded: move nicasim to a path without a colon", library.string()));
+    }
+    preloads_.push_back(library);
+  };
+  add("libnicasim-verbs.so");
+  if (!config.namespaces) add("libnicasim-names.so");
+  if (config.simulated_clock) add("libnicasim-clock.so");
 }
 
 void HostEnvironment::apply(const HostConfig& host, Environment& environment) const {
@@ -64,6 +68,8 @@ void HostEnvironment::apply(const HostConfig& host, Environment& environment) co
   environment.erase(abi::kCardSocketVariable);
   environment.erase(abi::kManagerSocketVariable);
   environment.erase(abi::kAliasesVariable);
+  environment.erase(abi::kClockFileVariable);
+  if (config_.simulated_clock) environment[abi::kClockFileVariable] = directory_.clock_file();
   if (host.has_fpga) environment[abi::kCardSocketVariable] = directory_.card_socket(host.name);
   if (!config_.namespaces) environment[abi::kAliasesVariable] = loopback_aliases(config_);
 

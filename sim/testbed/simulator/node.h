@@ -44,7 +44,7 @@ class Node {
   void plug_into(const NodeContext& context, fabric::Interface interface);
   // Null for a host without namespaces.
   KernelPort* kernel() { return kernel_.get(); }
-  const hca::Hca& hca() const { return *hca_; }
+  hca::Hca& hca() { return *hca_; }
 
   // For the end of a run.
   void add_stats(Stats& stats);

@@ -11,6 +11,7 @@
 #include "sim/core/systemc_scheduler.h"
 #include "sim/testbed/signals.h"
 #include "sim/testbed/simulator/node.h"
+#include "sim/testbed/simulator/program_clock.h"
 
 namespace nicasim::testbed {
 namespace {
@@ -34,13 +35,17 @@ class Simulator {
   Simulator(const TestbedConfig& config, const Outputs& outputs, const RunDirectory& directory,
             Connections connections, UniqueFd launcher)
       : launcher_(std::move(launcher)),
-        scheduler_(config.uplink ? Pacing::kRealTime : Pacing::kWall),
+        clock_(config.simulated_clock ? std::make_unique<ProgramClock>(directory.clock_file())
+                                      : nullptr),
+        scheduler_(config.uplink ? Pacing::kRealTime : Pacing::kWall, clock_.get()),
         recorder_(outputs, directory) {
     const NodeContext context{config, directory, scheduler_, frame_numbers_, recorder_};
     std::vector<NetworkStack>& stacks = connections.stacks;
     for (std::size_t index = 0; index < config.hosts.size(); ++index) {
       nodes_.push_back(std::make_unique<Node>(
           context, index, stacks.empty() ? std::nullopt : std::optional(std::move(stacks[index]))));
+      if (clock_)
+        nodes_.back()->hca().on_contact(std::bind_front(&ProgramClock::await, clock_.get()));
     }
     if (connections.uplink) {
       nodes_[0]->plug_into(context, std::move(*connections.uplink));
@@ -132,6 +137,7 @@ class Simulator {
   UniqueFd launcher_;
   Signals signals_;
 
+  std::unique_ptr<ProgramClock> clock_;
   SystemcScheduler scheduler_;
   Recorder recorder_;
   fabric::FrameNumbers frame_numbers_;

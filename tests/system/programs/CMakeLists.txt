@@ -6,3 +6,5 @@ nicasim_program(ring-stream SOURCES ring_stream.c LIBRARIES nica)
 nicasim_program(libnica-checks
   SOURCES libnica_checks.cpp LIBRARIES nica nicasim_registers GTest::gtest_main)
 target_compile_options(libnica-checks PRIVATE -O0)
+nicasim_program(clock-checks SOURCES clock_checks.cpp LIBRARIES PkgConfig::ibverbs GTest::gtest_main)
+target_compile_options(clock-checks PRIVATE -O0)

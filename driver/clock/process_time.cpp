@@ -1,0 +1,86 @@
+#include "driver/clock/process_time.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstdlib>
+#include <utility>
+
+#include "driver/abi/unique_fd.h"
+#include "driver/clock/cycle_counter.h"
+
+namespace nicasim::clock {
+namespace {
+
+abi::ClockPage* map_page() {
+  const char* path = ::secure_getenv(abi::kClockFileVariable);
+  if (path == nullptr) return nullptr;
+  const int saved = errno;
+  const UniqueFd file(::open(path, O_RDWR | O_CLOEXEC));
+  void* mapped =
+      ::mmap(nullptr, sizeof(abi::ClockPage), PROT_READ | PROT_WRITE, MAP_SHARED, file.get(), 0);
+  errno = saved;
+  return mapped == MAP_FAILED ? nullptr : static_cast<abi::ClockPage*>(mapped);
+}
+
+struct ThreadUse {
+  std::int64_t processor_time = 0;
+  long sleeps = -1;
+
+  static ThreadUse now() {
+    rusage usage{};
+    ::getrusage(RUSAGE_THREAD, &usage);
+    return {abi::machine_clock(CLOCK_THREAD_CPUTIME_ID), usage.ru_nvcsw};
+  }
+};
+
+// Initial-exec, because the first use may be in a signal handler.
+[[gnu::tls_model("initial-exec")]] thread_local ThreadUse last_use;
+std::atomic<std::int64_t> quiet_seen = 0;
+std::atomic<std::int64_t> quiet_counted = 0;
+
+enum class Count { kSleep, kSleepAndRunning };
+
+void catch_up_with_quiet_time(Count count) {
+  std::int64_t seen = quiet_seen;
+  const std::int64_t quiet = page()->quiet.read();
+  if (quiet <= seen || !quiet_seen.compare_exchange_strong(seen, quiet)) return;
+
+  const ThreadUse before = std::exchange(last_use, ThreadUse::now());
+  if (last_use.sleeps != before.sleeps) {
+    quiet_counted += quiet - seen;
+  } else if (count == Count::kSleepAndRunning) {
+    quiet_counted +=
+        std::clamp<std::int64_t>(last_use.processor_time - before.processor_time, 0, quiet - seen);
+  }
+}
+
+// The way from the last look at the clock to a post is the start of a measurement, and is free.
+void end_quiet_time() {
+  if (page() == nullptr) return;
+  page()->quiet.stop();
+  catch_up_with_quiet_time(Count::kSleep);
+}
+
+}  // namespace
+
+abi::ClockPage* page() {
+  // Never unmapped: clocks are read until the very end of a process.
+  static abi::ClockPage* const mapped = map_page();
+  return mapped;
+}
+
+std::int64_t elapsed() {
+  catch_up_with_quiet_time(Count::kSleepAndRunning);
+  return page()->simulated + quiet_counted;
+}
+
+}  // namespace nicasim::clock
+
+const nicasim::abi::ClockService nicasim_clock_service{
+    .device_opened = nicasim::clock::trap_cycle_counter,
+    .hardware_has_work = nicasim::clock::end_quiet_time,
+};

@@ -1,0 +1,24 @@
+#pragma once
+
+#include "sim/core/time.h"
+
+namespace nicasim {
+
+// Keeps something outside the simulation in step with its time.
+class Timekeeper {
+ public:
+  virtual ~Timekeeper() = default;
+
+  // Whether anything has yet to react to what happened at the present time.
+  virtual bool awaits_reaction() const = 0;
+  // Looks again at each such thing. Time stands until none is left.
+  virtual void check_reactions() = 0;
+
+  // `waited` says that the scheduler has slept through this time, to reach a timeout.
+  virtual void time_passed(Time duration, bool waited) = 0;
+  // The scheduler goes to sleep with no work for hardware, and wakes up.
+  virtual void fell_quiet() = 0;
+  virtual void woke_up() = 0;
+};
+
+}  // namespace nicasim
