@@ -8,5 +8,5 @@
 #define NICASIM_STOCK(function)                              \
   ([] {                                                      \
     static const auto found = ::dlsym(RTLD_NEXT, #function); \
-    return reinterpret_cast<decltype(&function)>(found);     \
+    return reinterpret_cast<decltype(&(function))>(found);   \
   }())
