@@ -1,0 +1,68 @@
+"""The wall-clock speed of stock RDMA programs, beside Soft-RoCE in QEMU without KVM.
+
+Each figure is what the program prints, as the best of three runs. Both of Soft-RoCE's programs run
+in one guest, which spares it the emulated network.
+"""
+
+import contextlib
+import re
+import sys
+import tempfile
+from pathlib import Path
+
+from bench import Bench
+from goals import Goals
+from guest import Guest
+from interop import wait_until_listening
+from launcher import Nicasim
+
+RUNS = 3
+WRITE = "ib_write_bw -x1 -F -N"
+PINGPONG = "ibv_rc_pingpong -g1"
+
+
+def megabytes_per_second(output):
+    return float(re.search(r"(?m)^ *65536 +\d+ +\S+ +(\S+)", output)[1]) * 1.048576  # from MiB/s
+
+
+def microseconds(output):
+    return float(re.search(r"([\d.]+) usec/iter", output)[1])
+
+
+def in_guest(guest, command):
+    for _ in range(RUNS):
+        server = guest.start(command)
+        wait_until_listening(guest, server, "tcp:18515")
+        yield guest.run(f"{command} {guest.IPV4}").stdout
+        server.wait()
+
+
+def simulated(nicasim, fpga, command):
+    for _ in range(RUNS):
+        yield nicasim.run("--fpga", fpga, "--on", "h0", f"{command} >/dev/null",
+                          "--on", "h1", f"{command} h0").stdout
+
+
+def measure_soft_roce(folder):
+    with contextlib.closing(Bench()) as bench, contextlib.closing(Guest(bench, folder)) as guest:
+        guest.bring_up()
+        return (max(map(megabytes_per_second, in_guest(guest, f"{WRITE} -n200"))),
+                min(map(microseconds, in_guest(guest, f"{PINGPONG} -n200"))))
+
+
+def main(program):
+    with tempfile.TemporaryDirectory() as name, Goals() as goals:
+        their_rate, their_trip = measure_soft_roce(Path(name))
+        print(f"Soft-RoCE: {their_rate:.1f} MB/s, and {their_trip:,.0f} us for a round trip")
+        nicasim = Nicasim([program], name)
+        for fpga, count, goal in (("rtl", 1000, 4), ("none", 20000, 100)):
+            rate = max(map(megabytes_per_second, simulated(nicasim, fpga, f"{WRITE} -n{count}")))
+            goals.at_least(f"ib_write_bw with --fpga {fpga}, times Soft-RoCE", rate / their_rate,
+                           goal, f"{rate:,.0f} MB/s")
+        trip = min(map(microseconds, simulated(nicasim, "none", f"{PINGPONG} -n20000")))
+        goals.at_least("ibv_rc_pingpong with --fpga none, times Soft-RoCE", their_trip / trip, 100,
+                       f"{trip:.0f} us")
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
