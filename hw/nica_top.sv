@@ -34,7 +34,15 @@ module nica_top
   slot_bus_if slots ();
   logic shell_idle;
 
-  shell u_shell (.*, .idle_o(shell_idle));
+  shell u_shell (
+      .*,
+      .observed_i(1'b0),
+      /* verilator lint_off PINCONNECTEMPTY */  // hardware has only the monitor
+      .n2h_events_o(),
+      .h2n_events_o(),
+      /* verilator lint_on PINCONNECTEMPTY */
+      .idle_o(shell_idle)
+  );
 
   slot_status_t status[CARD_SLOTS];
   beat_t n2h_beats[CARD_SLOTS], h2n_beats[CARD_SLOTS];
@@ -42,6 +50,11 @@ module nica_top
 
   for (genvar s = 0; s < CARD_SLOTS; s++) begin : g_slot
     if (s < IKERNELS) begin : g_loaded
+      /* verilator lint_off UNUSEDSIGNAL */  // the monitor takes the lines alone
+      slot_events_t events;
+      /* verilator lint_on UNUSEDSIGNAL */
+      assign slots.lines[s] = events.lines;
+
       slot #(.IKERNEL(s)) u_slot (
           .clk_i,
           .rst_i,
@@ -53,6 +66,7 @@ module nica_top
           .h2n_beat_i(slots.h2n_beat),
           .h2n_meta_i(slots.h2n_meta),
           .status_o(status[s]),
+          .events_o(events),
           /* verilator lint_off PINCONNECTEMPTY */  // hardware runs every cycle
           .wake_at_o(),
           /* verilator lint_on PINCONNECTEMPTY */
@@ -62,6 +76,7 @@ module nica_top
           .h2n_packet_o(h2n_packets[s])
       );
     end else begin : g_empty
+      assign slots.lines[s] = '0;
       assign status[s] = '{idle: 1'b1, default: '0};
       assign n2h_beats[s] = '0;
       assign n2h_packets[s] = '0;

@@ -29,6 +29,7 @@ module dpi_slots
                                                  output bit [$bits(beat_t)-1:0] beat);
   import "DPI-C" function void nica_offered_packet(chandle bridge, int slot, bit direction,
                                                    output bit [$bits(emitted_t)-1:0] packet);
+  import "DPI-C" function int unsigned nica_slot_lines(chandle bridge, int slot);
   import "DPI-C" function longint unsigned nica_earliest_wake(chandle bridge);
 
   function automatic beat_t offered_beat(direction_e direction);
@@ -108,6 +109,13 @@ module dpi_slots
       wake_at_q <= nica_earliest_wake(bridge_i);
     end else if (rst_i) begin
       wake_at_q <= NEVER;
+    end
+
+    if (slots.control.watched) begin
+      for (int s = 0; s < CARD_SLOTS; s++) begin
+        if (awake[s]) slots.lines[s] <= nica_slot_lines(bridge_i, s);
+        else slots.lines[s] <= '0;
+      end
     end
   end
 endmodule

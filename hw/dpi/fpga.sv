@@ -4,12 +4,20 @@ module fpga
   import stream_pkg::*;
   import bus_pkg::*;
   import ikernel_pkg::*;
+  import shell_pkg::*;
 (
     input logic   clk_i,
     input logic   rst_i,
     input chandle bridge_i,
     input cycle_t now_i,
     input logic   never_skip_i,
+
+    // What the last edge did in the two paths, while observed_i is high.
+    /* verilator lint_off UNUSEDSIGNAL */  // the synthesizable top cannot be observed
+    input  logic         observed_i,
+    /* verilator lint_on UNUSEDSIGNAL */
+    output path_events_t n2h_events_o,
+    output path_events_t h2n_events_o,
 
     // Cycles before wake_at_o may be skipped while idle_o is high and the bridge has nothing new.
     output logic   idle_o,
@@ -39,6 +47,8 @@ module fpga
 `ifdef NICA_SINGLE_MODEL
   `define NICA_DESIGN nica_top
   assign slots_idle = 1'b1;
+  assign n2h_events_o = '0;
+  assign h2n_events_o = '0;
   assign wake_at_o  = never_skip_i ? NEVER : '0;
 `else
   `define NICA_DESIGN shell

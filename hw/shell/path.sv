@@ -37,6 +37,9 @@ module path
     input  emitted_t    taken_packet_i,
     output class_mask_t uncongested_o,
 
+    input  logic         watched_i,
+    output path_events_t events_o,
+
     input  bus_request_t  bus_i,
     output bus_response_t bus_o,
     output logic          idle_o
@@ -226,6 +229,30 @@ module path
       .started_length_i(started_length),
       .bus_i,
       .bus_o(counters_bus)
+  );
+
+  path_events u_events (
+      .clk_i,
+      .rst_i,
+      .watched_i,
+      .in_valid_i,
+      .in_ready_i(in_ready_o),
+      .in_last_i(in_i.last),
+      .in_id_i(in_i.user),
+      .judged_i(judged),
+      .outcome_i(outcome),
+      .judged_frame_i(bypass_frame),
+      .built_i(sealed_valid && sealed_beat.last),
+      .built_class_i(sealed.traffic_class),
+      .built_frame_i(sealed.frame),
+      .started_i(started),
+      .started_class_i(started_class),
+      .started_length_i(started_length),
+      .out_valid_i(out_valid_o),
+      .out_ready_i,
+      .out_last_i(out_o.last),
+      .out_id_i(out_o.user),
+      .events_o
   );
 
   assign idle_o = ingress_idle && !payload_valid && payload_ready && !built_valid && rings_idle &&

@@ -5,8 +5,9 @@ module shell
   import ikernel_pkg::*;
   import shell_pkg::*;
 (
-    input logic clk_i,
-    input logic rst_i,
+    input logic   clk_i,
+    input logic   rst_i,
+    input cycle_t now_i,
 
     // The network cannot be told to wait.
     input  logic  from_net_valid_i,
@@ -27,11 +28,16 @@ module shell
 
     slot_bus_if.shell slots,
 
+    // For a simulation, which may follow every event.
+    input  logic         observed_i,
+    output path_events_t n2h_events_o,
+    output path_events_t h2n_events_o,
+
     output logic idle_o  // nothing changes until a port or a slot has something new
 );
   bus_request_t bus;
-  bus_response_t identity_bus, n2h_bus, h2n_bus;
-  logic bus_idle, n2h_idle, h2n_idle;
+  bus_response_t identity_bus, monitor_bus, n2h_bus, h2n_bus;
+  logic bus_idle, monitor_idle, n2h_idle, h2n_idle;
 
   axil_target u_axil (
       .clk_i,
@@ -39,11 +45,27 @@ module shell
       .axil_i,
       .axil_o,
       .bus_o (bus),
-      .bus_i (identity_bus | n2h_bus | h2n_bus | slots.response),
+      .bus_i (identity_bus | monitor_bus | n2h_bus | h2n_bus | slots.response),
       .idle_o(bus_idle)
   );
 
   card_identity u_identity (.clk_i, .bus_i(bus), .bus_o(identity_bus));
+
+  logic monitor_watches, watched;
+  assign watched = monitor_watches || observed_i;
+
+  event_monitor u_monitor (
+      .clk_i,
+      .rst_i,
+      .now_i,
+      .watching_o(monitor_watches),
+      .n2h_lines_i(n2h_events_o.lines),
+      .h2n_lines_i(h2n_events_o.lines),
+      .slot_lines_i(slots.lines),
+      .bus_i(bus),
+      .bus_o(monitor_bus),
+      .idle_o(monitor_idle)
+  );
 
   delivery_t n2h_delivery, h2n_delivery;
   take_t n2h_take, h2n_take;
@@ -69,6 +91,8 @@ module shell
       .taken_beat_i(slots.n2h_taken_beat),
       .taken_packet_i(slots.n2h_taken_packet),
       .uncongested_o(n2h_uncongested),
+      .watched_i(watched),
+      .events_o(n2h_events_o),
       .bus_i(bus),
       .bus_o(n2h_bus),
       .idle_o(n2h_idle)
@@ -92,16 +116,19 @@ module shell
       .taken_beat_i(slots.h2n_taken_beat),
       .taken_packet_i(slots.h2n_taken_packet),
       .uncongested_o(h2n_uncongested),
+      .watched_i(watched),
+      .events_o(h2n_events_o),
       .bus_i(bus),
       .bus_o(h2n_bus),
       .idle_o(h2n_idle)
   );
 
   assign slots.control = '{
+      watched: watched,
       delivery: {h2n_delivery, n2h_delivery},
       take: {h2n_take, n2h_take},
       uncongested: {h2n_uncongested, n2h_uncongested},
       bus: bus
   };
-  assign idle_o = bus_idle && n2h_idle && h2n_idle;
+  assign idle_o = bus_idle && monitor_idle && n2h_idle && h2n_idle;
 endmodule

@@ -76,6 +76,7 @@ package shell_pkg;
 
   // All that the shell tells all slots in a cycle, apart from payloads. Pairs are by direction_e.
   typedef struct packed {
+    logic watched;  // someone wants its events
     delivery_t [1:0] delivery;
     take_t [1:0] take;
     class_mask_t [1:0] uncongested;
@@ -120,5 +121,32 @@ package shell_pkg;
     length_t icrc_offset;  // 0 unless it is a ring message
     frame_t frame;
   } built_t;
+
+  // Events, a bit each. The monitor records these lines. Only a simulation asks which packets they
+  // were about, in sim/fpga/shell_events.cpp, so synthesis drops the mentions.
+  typedef logic [31:0] lines_t;
+  typedef lines_t [CARD_SLOTS-1:0] slot_lines_t;
+
+  typedef struct packed {
+    logic [15:0] traffic_class;
+    length_t length;
+    packet_id_t id;
+  } mention_t;
+
+  function automatic mention_t mention(packet_id_t id, length_t length, class_t traffic_class);
+    return '{id: id, length: length, traffic_class: 16'(traffic_class)};
+  endfunction
+
+  typedef struct packed {
+    mention_t sent, built, judged, entered;
+    lines_t   lines;
+  } path_events_t;
+
+  typedef struct packed {mention_t forwarded, emitted, consumed, arriving;} lane_mentions_t;
+
+  typedef struct packed {
+    lane_mentions_t h2n, n2h;
+    lines_t lines;
+  } slot_events_t;
 
 endpackage

@@ -16,15 +16,16 @@ interface slot_bus_if;
   beat_t n2h_taken_beat, h2n_taken_beat;
   emitted_t n2h_taken_packet, h2n_taken_packet;
   bus_pkg::bus_response_t response;
+  slot_lines_t lines;
 
   modport shell(
       output control, n2h_beat, h2n_beat, n2h_meta, h2n_meta,
       input loaded, n2h_offers, h2n_offers, n2h_taken_beat, h2n_taken_beat, n2h_taken_packet,
-      h2n_taken_packet, response
+      h2n_taken_packet, response, lines
   );
   modport slots(
       input control, n2h_beat, h2n_beat, n2h_meta, h2n_meta,
       output loaded, n2h_offers, h2n_offers, n2h_taken_beat, h2n_taken_beat, n2h_taken_packet,
-      h2n_taken_packet, response
+      h2n_taken_packet, response, lines
   );
 endinterface

@@ -13,7 +13,7 @@ target_compile_options(nicasim-verilated PUBLIC -ftls-model=initial-exec)
 
 nicasim_library(nicasim_fpga
   SOURCES bridge.cpp dpi.cpp fpga_device.cpp fpga_design.cpp hardware_counters.cpp mac.cpp
-          rtl_context.cpp plugin/plugin.cpp
+          rtl_context.cpp shell_events.cpp plugin/plugin.cpp
   PUBLIC nicasim_core nicasim_registers
   PRIVATE fpga nicasim-verilated ${CMAKE_DL_LIBS})
 add_dependencies(nicasim_fpga ikernels)

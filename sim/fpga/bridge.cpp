@@ -3,10 +3,12 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <bit>
 #include <optional>
 
 #include "sim/fpga/plugin/plugin.h"
 #include "sim/fpga/rtl_context.h"
+#include "sim/fpga/shell_events.h"
 
 namespace nicasim::fpga {
 namespace {
@@ -72,7 +74,28 @@ void Bridge::run_through(Cycle last) {
     ++evaluated_;
     traced_ = rtl_.tracing() && rtl_.begin_edge(period_ * cycle_, period_);
     clock(*design_, false);
+    if (events_) publish_events();
     rtl_.check(cycle_);
+  }
+}
+
+const std::vector<EventKind>& Bridge::observe(ShellObserver observer) {
+  if (!events_) {
+    events_ = std::make_unique<ShellEvents>(ikernels_);
+    eventful_slots_ = 0;
+    design_->observe();
+  }
+  events_->observe(std::move(observer));
+  return events_->kinds();
+}
+
+void Bridge::publish_events() {
+  for (unsigned path = 0; path < hw::kFirstSlotSource; ++path) {
+    events_->publish(cycle_, path, design_->events(path));
+  }
+  for (; eventful_slots_ != 0; eventful_slots_ &= eventful_slots_ - 1) {
+    const unsigned slot = std::countr_zero(eventful_slots_);
+    events_->publish(cycle_, hw::kFirstSlotSource + slot, slots_[slot].pins.events);
   }
 }
 

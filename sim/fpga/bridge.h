@@ -16,6 +16,9 @@
 namespace nicasim::fpga {
 
 class RtlContext;
+class ShellEvents;
+struct EventKind;
+struct ShellEvent;
 
 struct BridgeConfig {
   std::string name = "fpga";
@@ -68,6 +71,10 @@ class Bridge {
   std::uint32_t read(std::uint32_t address) { return perform({.address = address}); }
   void write(std::uint32_t address, std::uint32_t value) { perform({true, address, value}); }
 
+  // Calls `observer` for each event inside the FPGA, after its cycle. This changes nothing in the
+  // run. Returns all the kinds that there are; see shell_events.h.
+  const std::vector<EventKind>& observe(std::function<void(const ShellEvent&)> observer);
+
   // What each slot holds.
   const std::vector<hw::Ikernel>& ikernels() const { return ikernels_; }
 
@@ -81,6 +88,7 @@ class Bridge {
 
   void clock(Model& model, bool reset);
   void reset();
+  void publish_events();
   std::uint32_t perform(RegisterAccess access);
 
   RtlContext& rtl_;
@@ -92,6 +100,8 @@ class Bridge {
   std::vector<Slot> slots_;
   std::unique_ptr<Design> design_;
   std::deque<RegisterAccess> accesses_;
+  std::unique_ptr<ShellEvents> events_;  // once there is an observer
+  unsigned eventful_slots_ = 0;          // a bit each, in this cycle
 
   Cycle cycle_ = 0;
   std::uint64_t evaluated_ = 0;

@@ -18,6 +18,7 @@ struct Dpi {
   bool due(Cycle cycle) const { return cycle <= now() && now() != 0; }
   const BridgePorts::Side& side(int index) const { return bridge.sides_[index]; }
   auto& accesses() const { return bridge.accesses_; }
+  unsigned& eventful_slots() const { return bridge.eventful_slots_; }
   auto& slots() const { return bridge.slots_; }
   const SlotPins::Lane& lane(int slot, svBit way) const { return slots()[slot].pins.lanes[way]; }
   void clock(int slot, bool reset) const { bridge.clock(*slots()[slot].model, reset); }
@@ -111,6 +112,13 @@ void nica_offered_beat(void* bridge, int slot, svBit direction, svBitVecVal* bea
 
 void nica_offered_packet(void* bridge, int slot, svBit direction, svBitVecVal* packet) {
   sample(Dpi(bridge).lane(slot, direction).packet_out, packet);
+}
+
+unsigned nica_slot_lines(void* bridge, int slot) {
+  const Dpi dpi(bridge);
+  const std::uint32_t lines = dpi.slots()[slot].pins.events[0];
+  if (lines != 0) dpi.eventful_slots() |= 1U << slot;
+  return lines;
 }
 
 unsigned long long nica_earliest_wake(void* bridge) {

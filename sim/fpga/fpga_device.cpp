@@ -57,7 +57,7 @@ class FpgaDevice::Impl {
   }
 
   Cycle now() const { return scheduler_.now() / period_; }
-  const Bridge& bridge() const { return bridge_; }
+  Bridge& bridge() { return bridge_; }
 
   void access(RegisterAccess access) {
     access.not_before = now() + 1;
@@ -153,6 +153,10 @@ void FpgaDevice::write(std::uint32_t address, std::uint32_t value, std::function
                  .address = address,
                  .value = value,
                  .done = [done = std::move(done)](std::uint32_t) { done(); }});
+}
+
+const std::vector<EventKind>& FpgaDevice::observe(std::function<void(const ShellEvent&)> observer) {
+  return impl_->bridge().observe(std::move(observer));
 }
 
 const std::vector<hw::Ikernel>& FpgaDevice::ikernels() const {

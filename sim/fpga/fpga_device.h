@@ -16,6 +16,8 @@
 namespace nicasim::fpga {
 
 class RtlContext;
+struct EventKind;
+struct ShellEvent;
 
 struct FpgaConfig {
   std::vector<std::string> ikernels;  // names or plug-in paths; empty means all that ship
@@ -45,6 +47,9 @@ class FpgaDevice {
   // Accesses cross the AXI-Lite port, and complete in order.
   void read(std::uint32_t address, std::function<void(std::uint32_t)> done);
   void write(std::uint32_t address, std::uint32_t value, std::function<void()> done);
+
+  // As Bridge::observe. Events come up to a batch later than their cycle.
+  const std::vector<EventKind>& observe(std::function<void(const ShellEvent&)> observer);
 
   // What each slot holds.
   const std::vector<hw::Ikernel>& ikernels() const;

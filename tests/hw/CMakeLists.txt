@@ -23,7 +23,7 @@ nicasim_conventions(stale_plugin)
 set_target_properties(stale_plugin PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 
 nicasim_test(hw_simulation_test
-  SOURCES device_test.cpp equivalence_test.cpp single_top.cpp
+  SOURCES device_test.cpp equivalence_test.cpp monitor_test.cpp single_top.cpp
   LIBRARIES nicasim_hw_kit nicasim_fabric nicasim_scheduler single_fpga)
 target_compile_definitions(hw_simulation_test PRIVATE
   NICASIM_PLAIN_LIBRARY="$<TARGET_FILE:nicasim-verilated>"

@@ -12,6 +12,7 @@ module ring_credits
     input  instance_t             owner_i,
     output logic                  owned_o,
     input  logic                  spend_i,
+    output logic                  spends_last_o,
     output logic [CARD_RINGS-1:0] credit_o,
 
     input  bus_request_t  bus_i,
@@ -34,12 +35,17 @@ module ring_credits
 
   assign owned_o = open_q[ring_i] && (!grants[ring_i].owned || grants[ring_i].owner == owner_i);
 
+  always_comb begin
+    spends_last_o = 1'b0;
+    if (spend_i) spends_last_o = count(ring_i) + 1'b1 == grants[ring_i].limit;
+  end
+
   always_ff @(posedge clk_i) begin
     if (spend_i) begin
       automatic logic [15:0] next = count(ring_i) + 1'b1;
       sent[ring_i] <= next;
       counting_q[ring_i] <= 1'b1;
-      credit_o[ring_i] <= next != grants[ring_i].limit;
+      credit_o[ring_i] <= !spends_last_o;
     end
 
     bus_o <= '0;

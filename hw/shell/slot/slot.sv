@@ -24,6 +24,7 @@ module slot
     input meta_t         h2n_meta_i,
 
     output slot_status_t status_o,
+    output slot_events_t events_o,
     output cycle_t       wake_at_o,
     output beat_t        n2h_beat_o,
     output emitted_t     n2h_packet_o,
@@ -74,6 +75,11 @@ module slot
   bus_response_t registers_bus, credits_bus, from_net_bus, to_host_bus, from_host_bus, to_net_bus;
   logic cleared, from_net_idle, to_host_idle, from_host_idle, to_net_idle, dram_idle;
   offer_t [1:0] offer;
+  logic n2h_arrives, n2h_consumes, n2h_emits, n2h_forwards;
+  logic h2n_arrives, h2n_consumes, h2n_emits, h2n_forwards;
+  arrival_e n2h_arrival, h2n_arrival;
+  emission_e n2h_verdict, h2n_verdict;
+  meta_t n2h_emitted, h2n_emitted;
 
   slot_registers u_registers (
       .clk_i,
@@ -95,6 +101,9 @@ module slot
       .meta_i(n2h_meta_i),
       .enable_i(cleared),
       .packets(from_net),
+      .arrives_o(n2h_arrives),
+      .arrival_o(n2h_arrival),
+      .consumes_o(n2h_consumes),
       .bus_i(bus_q),
       .bus_o(from_net_bus),
       .idle_o(from_net_idle)
@@ -109,6 +118,9 @@ module slot
       .meta_i(h2n_meta_i),
       .enable_i(cleared),
       .packets(from_host),
+      .arrives_o(h2n_arrives),
+      .arrival_o(h2n_arrival),
+      .consumes_o(h2n_consumes),
       .bus_i(bus_q),
       .bus_o(from_host_bus),
       .idle_o(from_host_idle)
@@ -116,7 +128,7 @@ module slot
 
   ring_t ring;
   instance_t ring_owner;
-  logic ring_owned, ring_spend;
+  logic ring_owned, ring_spend, ring_spends_last;
 
   ring_credits u_credits (
       .clk_i,
@@ -125,6 +137,7 @@ module slot
       .owner_i(ring_owner),
       .owned_o(ring_owned),
       .spend_i(ring_spend),
+      .spends_last_o(ring_spends_last),
       .credit_o(credit),
       .bus_i(bus_q),
       .bus_o(credits_bus)
@@ -143,6 +156,10 @@ module slot
       .take_i(control_i.take[TO_HOST].valid && control_i.take[TO_HOST].slot == index_i),
       .beat_o(n2h_beat_o),
       .packet_o(n2h_packet_o),
+      .emits_o(n2h_emits),
+      .verdict_o(n2h_verdict),
+      .emitted_o(n2h_emitted),
+      .forwards_o(n2h_forwards),
       .bus_i(bus_q),
       .bus_o(to_host_bus),
       .idle_o(to_host_idle)
@@ -163,12 +180,44 @@ module slot
       .take_i(control_i.take[TO_NET].valid && control_i.take[TO_NET].slot == index_i),
       .beat_o(h2n_beat_o),
       .packet_o(h2n_packet_o),
+      .emits_o(h2n_emits),
+      .verdict_o(h2n_verdict),
+      .emitted_o(h2n_emitted),
+      .forwards_o(h2n_forwards),
       .bus_i(bus_q),
       .bus_o(to_net_bus),
       .idle_o(to_net_idle)
   );
 
   dram_guard u_dram_guard (.clk_i, .rst_i, .dram, .idle_o(dram_idle));
+
+  slot_events u_events (
+      .clk_i,
+      .watched_i(control_i.watched),
+      .n2h_arrives_i(n2h_arrives),
+      .n2h_arrival_i(n2h_arrival),
+      .n2h_consumes_i(n2h_consumes),
+      .n2h_emits_i(n2h_emits),
+      .n2h_verdict_i(n2h_verdict),
+      .n2h_forwards_i(n2h_forwards),
+      .h2n_arrives_i(h2n_arrives),
+      .h2n_arrival_i(h2n_arrival),
+      .h2n_consumes_i(h2n_consumes),
+      .h2n_emits_i(h2n_emits),
+      .h2n_verdict_i(h2n_verdict),
+      .h2n_forwards_i(h2n_forwards),
+      .n2h_arriving_i(n2h_meta_i),
+      .n2h_consumed_i(from_net.meta),
+      .n2h_emitted_i(n2h_emitted),
+      .n2h_forwarded_i(n2h_packet_o.meta),
+      .h2n_arriving_i(h2n_meta_i),
+      .h2n_consumed_i(from_host.meta),
+      .h2n_emitted_i(h2n_emitted),
+      .h2n_forwarded_i(h2n_packet_o.meta),
+      .spends_last_i(ring_spends_last),
+      .ikernel_i(status.events),
+      .events_o
+  );
 
   bus_response_t response;
   logic ports_idle, registers_idle;

@@ -20,6 +20,10 @@ module slot_input
     input logic        enable_i,  // the ikernel is ready for packets
     packet_in_if.shell packets,
 
+    output logic     arrives_o,
+    output arrival_e arrival_o,
+    output logic     consumes_o,
+
     input  bus_request_t  bus_i,
     output bus_response_t bus_o,
     output logic          idle_o
@@ -51,14 +55,17 @@ module slot_input
       .idle_o(queue_idle)
   );
 
+  assign arrives_o = ours && delivery_i.commit;
+  assign arrival_o = overflow ? DROPS_INPUT_QUEUE_FULL : ACCEPTED;
+  assign consumes_o = moves && packets.beat.last;
+
   bus_response_t arrival_bus, consumption_bus;
   assign bus_o = arrival_bus | consumption_bus;
 
   counter_bank #(.BASE(BASE + LANE_ARRIVAL), .COUNTERS(ARRIVAL_COUNT)) u_arrival (
-      .*, .add_i(ours && delivery_i.commit), .index_i(overflow ? DROPS_INPUT_QUEUE_FULL : ACCEPTED),
-      .amount_i(16'd1), .bus_o(arrival_bus));
+      .*, .add_i(arrives_o), .index_i(arrival_o), .amount_i(16'd1), .bus_o(arrival_bus));
 
   counter_bank #(.BASE(BASE + LANE_CONSUMPTION)) u_consumption (
-      .*, .add_i(moves && packets.beat.last), .index_i('0), .amount_i(16'd1),
+      .*, .add_i(consumes_o), .index_i('0), .amount_i(16'd1),
       .bus_o(consumption_bus));
 endmodule

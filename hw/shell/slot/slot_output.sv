@@ -28,6 +28,11 @@ module slot_output
     output beat_t    beat_o,
     output emitted_t packet_o,
 
+    output logic      emits_o,
+    output emission_e verdict_o,
+    output meta_t     emitted_o,
+    output logic      forwards_o,
+
     input  bus_request_t  bus_i,
     output bus_response_t bus_o,
     output logic          idle_o
@@ -112,6 +117,11 @@ module slot_output
   assign offer_o = offering ? {class_of(packet_o.meta.owner), 1'b1} : '0;
   assign idle_o = !moves && !valid_q && queue_idle && !offering;
 
+  assign emits_o = ends;
+  assign verdict_o = verdict_q;
+  assign emitted_o = packet_q.meta;
+  assign forwards_o = take_i && beat_o.last;
+
   bus_response_t emission_bus, departure_bus;
   assign bus_o = emission_bus | departure_bus;
 
@@ -119,7 +129,7 @@ module slot_output
       .*, .add_i(ends), .index_i(verdict_q), .amount_i(16'd1), .bus_o(emission_bus));
 
   counter_bank #(.BASE(BASE + LANE_DEPARTURE)) u_departure (
-      .*, .add_i(take_i && beat_o.last), .index_i('0), .amount_i(16'd1), .bus_o(departure_bus));
+      .*, .add_i(forwards_o), .index_i('0), .amount_i(16'd1), .bus_o(departure_bus));
 
   `ASSERT(only_the_last_beat_is_short_and_none_is_long, !moves || packets.beat.bytes == bytes)
   `ASSERT(an_ikernel_is_held_back_in_time, !overflow)

@@ -12,7 +12,7 @@
 namespace nicasim::fpga {
 
 // Changes with this file, and with the types on the ports of hw/shell/slot/slot.sv.
-inline constexpr int kPluginVersion = 1;
+inline constexpr int kPluginVersion = 2;
 inline constexpr const char* kPluginSymbol = "nicasim_ikernel";
 
 // The ports of a slot's model, as words with the lowest first. The bridge copies them unread.
@@ -26,6 +26,7 @@ struct SlotPins {
 
   std::span<std::uint32_t, 4> control;
   std::array<Lane, 2> lanes;  // toward the host, toward the network
+  std::span<const std::uint32_t, 17> events;
   const std::uint64_t& status;
   const Cycle& wake_at;
 };

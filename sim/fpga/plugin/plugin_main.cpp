@@ -20,6 +20,7 @@ class Slot final : public ClockedModel<SlotModel, NICASIM_MODEL> {
                     words(rtl_.n2h_packet_o)},
                    {words(rtl_.h2n_beat_i), words(rtl_.h2n_meta_i), words(rtl_.h2n_beat_o),
                     words(rtl_.h2n_packet_o)}}},
+        .events = words(rtl_.events_o),
         .status = rtl_.status_o,
         .wake_at = rtl_.wake_at_o,
     };
