@@ -30,6 +30,17 @@ enum class Opcode : std::uint16_t {
   kListRings = 68,
   kListCounters = 69,
   kAccessAsUser = 70,
+
+  // Their bodies are in tenant_protocol.h.
+  kCreateInClass = 81,
+  kListPlacements = 82,
+  kListTenants = 83,
+  kSetLimit = 84,
+  kListClasses = 85,
+  kSetWeight = 86,
+  kListVms = 87,
+  kAddVm = 88,
+  kRemoveVm = 89,
 };
 
 inline constexpr std::uint16_t kRequestFlag = 1;

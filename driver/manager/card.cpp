@@ -2,10 +2,11 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <span>
 
-#include "driver/abi/manager_protocol.h"
+#include "driver/abi/tenant_protocol.h"
 #include "driver/manager/catalog.h"
 #include "hw/registers.h"
 
@@ -56,11 +57,6 @@ void check_dram_size(std::uint32_t log_size) {
   if (log_size != 0) throw Refusal(ENOMEM, "there is no DRAM to hand out");
 }
 
-std::uint32_t existing(std::optional<std::uint32_t> result, std::uint32_t address) {
-  if (!result) throw Refusal(ENXIO, fmt::format("the ikernel has no register {:#x}", address));
-  return *result;
-}
-
 }  // namespace
 
 Card::Card(RegisterBus& bus, Steering steering)
@@ -93,11 +89,46 @@ void Card::shut_down() {
   h2n_.disable();
 }
 
-std::vector<Uuid> Card::slots() const {
-  std::vector<Uuid> uuids;
-  uuids.reserve(slots_.size());
-  for (const Slot& slot : slots_) uuids.push_back(slot.uuid());
-  return uuids;
+std::vector<abi::SlotRecord> Card::list_slots() {
+  std::vector<abi::SlotRecord> records;
+  for (const Slot& slot : slots_) {
+    const auto available = static_cast<std::uint32_t>(free_instances_[records.size()].size());
+    records.push_back({slot.uuid(), hw::card::kInstances - available, hw::card::kInstances});
+  }
+  return records;
+}
+
+std::uint32_t Card::classes() const {
+  if (map_ == RegisterMap::kOriginal) {
+    throw Refusal(EOPNOTSUPP, "an original card's traffic classes are left as they are");
+  }
+  return hw::card::kClasses;
+}
+
+std::uint32_t Card::weight(std::uint32_t traffic_class) {
+  check_class(traffic_class);
+  return h2n_.quantum(traffic_class);
+}
+
+void Card::set_weight(std::uint32_t traffic_class, std::uint32_t weight) {
+  check_class(traffic_class);
+  if (weight == 0 || weight > abi::kMaxWeight) {
+    throw Refusal(EINVAL, fmt::format("a weight is from 1 to {}", abi::kMaxWeight));
+  }
+  n2h_.set_quantum(traffic_class, weight);
+  h2n_.set_quantum(traffic_class, weight);
+}
+
+std::optional<std::uint32_t> Card::class_of(InstanceId instance) const {
+  if (map_ == RegisterMap::kOriginal) return std::nullopt;
+  const std::uint32_t low_bits = instance % hw::card::kClasses;
+  return low_bits == hw::card::kClasses - 1 ? 0 : low_bits;
+}
+
+void Card::check_class(std::uint32_t traffic_class) const {
+  if (traffic_class >= classes()) {
+    throw Refusal(EINVAL, fmt::format("there is no class {}", traffic_class));
+  }
 }
 
 std::vector<NamedCounter> Card::counters() {
@@ -107,7 +138,8 @@ std::vector<NamedCounter> Card::counters() {
   return read_counters(bus_, slots_);
 }
 
-InstanceId Card::create_instance(const Uuid& ikernel, std::uint32_t log_dram_size) {
+InstanceId Card::create_instance(const Uuid& ikernel, std::uint32_t log_dram_size,
+                                 ClassSet classes) {
   int error = ENOENT;
   const char* problem = "is in no slot";
   for (std::size_t position = 0; position < slots_.size(); ++position) {
@@ -116,16 +148,18 @@ InstanceId Card::create_instance(const Uuid& ikernel, std::uint32_t log_dram_siz
     check_dram_size(log_dram_size);
 
     std::deque<InstanceId>& ids = free_instances_[position];
-    if (ids.empty()) {
+    const auto id = std::ranges::find_if(
+        ids, [&](InstanceId each) { return classes.test(class_of(each).value_or(0)); });
+    if (id == ids.end()) {
       error = ENOSPC;
-      problem = "has no instance left";
-    } else if (ever_used_.contains(ids.front()) && !slot.drain()) {
+      problem = ids.empty() ? "has no instance left" : "has no instance left in the tenant's class";
+    } else if (ever_used_.contains(*id) && !slot.drain()) {
       error = EBUSY;
       problem = "has stalled with packets of earlier instances inside";
     } else {
-      const InstanceId instance = ids.front();
+      const InstanceId instance = *id;
       slot.clear(number_of(instance));
-      ids.pop_front();
+      ids.erase(id);
       ever_used_.insert(instance);
       instances_[instance] = position;
       return instance;
@@ -152,21 +186,9 @@ void Card::destroy_instance(InstanceId instance) {
   instances_.erase(instance);
 }
 
-const Uuid& Card::ikernel_of(InstanceId instance) const {
-  return slots_[instances_.at(instance)].uuid();
-}
-
 std::optional<std::uint32_t> Card::access(InstanceId instance, std::uint32_t address,
                                           std::optional<std::uint32_t> value) {
   return slot_of(instance).access(number_of(instance), address, value);
-}
-
-std::uint32_t Card::read_register(InstanceId instance, std::uint32_t address) {
-  return existing(access(instance, address, std::nullopt), address);
-}
-
-void Card::write_register(InstanceId instance, std::uint32_t address, std::uint32_t value) {
-  existing(access(instance, address, value), address);
 }
 
 FlowIds Card::attach(InstanceId instance, Endpoint endpoint) {

@@ -9,29 +9,15 @@
 #include <vector>
 
 #include "driver/manager/counters.h"
-#include "driver/manager/errors.h"
+#include "driver/manager/device.h"
 #include "driver/manager/path.h"
 #include "driver/manager/slot.h"
 
 namespace nicasim::manager {
 
-struct Flow {
-  InstanceId instance;
-  Endpoint endpoint;
-  FlowIds ids;
-};
-
-struct Ring {
-  InstanceId instance;
-  std::uint32_t qp_number;
-  std::uint16_t credit_limit = 0;
-};
-
-// Failures are Refusal or CardLost. Ids passed in must be ones that the card gave out.
-//
 // Freeing never waits. An id joins the back of a queue, and before it is given out again its slot
 // is drained, so that no packet of the last owner reaches the next.
-class Card {
+class Card final : public Device {
  public:
   // Enables both directions of a card that nobody else is using.
   explicit Card(RegisterBus& bus, Steering steering = Steering::kAddressAndPort);
@@ -40,32 +26,32 @@ class Card {
   void shut_down();
 
   RegisterMap register_map() const { return map_; }
-  std::vector<Uuid> slots() const;  // the ikernel of each slot that has one
-  std::size_t free_instances(std::size_t position) const {
-    return free_instances_[position].size();
-  }
   std::vector<NamedCounter> counters();
 
-  InstanceId create_instance(const Uuid& ikernel, std::uint32_t log_dram_size = 0);
-  void destroy_instance(InstanceId instance);  // with its flows and rings
-  const Uuid& ikernel_of(InstanceId instance) const;
+  // The weight of each traffic class, the same in both directions. The last class is for bypass
+  // traffic. On the original map these are refused.
+  std::uint32_t classes() const;
+  std::uint32_t weight(std::uint32_t traffic_class);
+  void set_weight(std::uint32_t traffic_class, std::uint32_t weight);
+  std::optional<std::uint32_t> class_of(InstanceId instance) const;
 
-  // Writes `value` if there is one, else reads. Gives nothing if there is no such register.
+  Card* card() override { return this; }
+  std::vector<abi::SlotRecord> list_slots() override;
+
+  InstanceId create_instance(const Uuid& ikernel, std::uint32_t log_dram_size = 0,
+                             ClassSet classes = kAnyClass) override;
+  void destroy_instance(InstanceId instance) override;
   std::optional<std::uint32_t> access(InstanceId instance, std::uint32_t address,
-                                      std::optional<std::uint32_t> value);
-  // The same, but a register that is not there is refused with ENXIO.
-  std::uint32_t read_register(InstanceId instance, std::uint32_t address);
-  void write_register(InstanceId instance, std::uint32_t address, std::uint32_t value);
+                                      std::optional<std::uint32_t> value) override;
 
-  FlowIds attach(InstanceId instance, Endpoint endpoint);
-  void detach(InstanceId instance, Endpoint endpoint);
-  const std::map<std::uint64_t, Flow>& flows() const { return flows_; }
+  FlowIds attach(InstanceId instance, Endpoint endpoint) override;
+  void detach(InstanceId instance, Endpoint endpoint) override;
+  const std::map<std::uint64_t, Flow>& flows() const override { return flows_; }
 
-  // A new ring has no credit. `limit` is the count of messages it may have sent, modulo 65536.
-  RingId create_ring(InstanceId instance, const RingDestination& destination);
-  void set_credit_limit(RingId ring, std::uint16_t limit);
-  void destroy_ring(RingId ring);
-  const std::map<RingId, Ring>& rings() const { return rings_; }
+  RingId create_ring(InstanceId instance, const RingDestination& destination) override;
+  void set_credit_limit(RingId ring, std::uint16_t limit) override;
+  void destroy_ring(RingId ring) override;
+  const std::map<RingId, Ring>& rings() const override { return rings_; }
 
  private:
   struct FreeRing {
@@ -74,6 +60,7 @@ class Card {
   };
 
   Slot& slot_of(InstanceId instance);
+  void check_class(std::uint32_t traffic_class) const;
   Endpoint masked(Endpoint endpoint) const;
   RingId take_free_ring();
   void store_ring_context(RingId ring, const RingDestination& destination);

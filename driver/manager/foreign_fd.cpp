@@ -4,13 +4,18 @@
 #include <thread>
 
 #include "driver/manager/netdev.h"
+#include "driver/manager/no_lingering.h"
 
 namespace nicasim::manager {
 
 void ForeignFd::reset() noexcept {
   if (!fd_ || is_udp_socket(fd_.get())) return fd_.reset();
+  const NoLingering impatient;
   try {
-    std::thread([fd = std::move(fd_)]() mutable { fd.reset(); }).detach();
+    std::thread([fd = std::move(fd_)]() mutable {
+      const NoLingering on_that_thread;
+      fd.reset();
+    }).detach();
   } catch (const std::exception&) {
     // Out of threads. Unwinding has closed it here instead.
   }

@@ -7,8 +7,9 @@
 namespace nicasim::manager {
 
 // A descriptor that a client has had a hand in. Closing one can block for as long as the client
-// likes: it may be a lingering TCP socket, or a Unix socket with one in its queue. So a thread of
-// its own closes it, unless it is a UDP socket, whose port must be free by the time of the reply.
+// likes: it may be a lingering TCP socket, or a file that the client serves through FUSE. So a
+// thread of its own closes it, unless it is a UDP socket, whose port must be free by the time of
+// the reply.
 class ForeignFd {
  public:
   ForeignFd() = default;

@@ -11,6 +11,7 @@
 #include <utility>
 
 #include "driver/abi/unix_socket.h"
+#include "driver/manager/no_lingering.h"
 
 namespace nicasim::manager {
 namespace {
@@ -55,6 +56,8 @@ Listener::Listener(std::string path, const std::optional<std::string>& group)
 
 Listener::~Listener() {
   ::unlink(path_.c_str());
+  const NoLingering impatient;  // descriptors may be waiting in connections not yet accepted
+  socket_.reset();
 }
 
 }  // namespace nicasim::manager

@@ -10,6 +10,7 @@
 
 #include "driver/abi/environment.h"
 #include "driver/manager/fpga_route.h"
+#include "driver/manager/host_device.h"
 #include "driver/manager/innova_card.h"
 #include "driver/manager/kernel_qps.h"
 #include "driver/manager/listener.h"
@@ -21,12 +22,15 @@ namespace {
 
 namespace po = boost::program_options;
 
+constexpr const char* kVmPort = "/dev/virtio-ports/nica";
+
 struct Options {
   std::string netdev = "eth0";
   std::string socket = abi::manager_socket_path();
   std::string card;
   std::optional<std::string> card_key;
   std::optional<std::string> innova;
+  std::optional<std::string> vm_port;
   std::optional<std::string> group;
   bool add_route = false;
   int card_timeout = 60;
@@ -58,6 +62,9 @@ std::optional<Options> parse(int argc, char** argv) {
       "how long the card may take over one access");
   add("innova", po::value<std::string>()->value_name("FILE"),
       "drive a real card instead, through /dev/mst/*_fpga_rdma");
+  add("vm-port", po::value<std::string>()->value_name("FILE"),
+      fmt::format("in a VM, ask the host's manager instead, through this port ({})", kVmPort)
+          .c_str());
   add("add-route", po::bool_switch(&options.add_route),
       "route the FPGA's address, as rings on a real NIC need");
   add("ready-fd", po::value(&options.ready_fd)->value_name("N"),
@@ -76,8 +83,16 @@ std::optional<Options> parse(int argc, char** argv) {
   if (options.innova && (given.contains("card") || options.card_key)) {
     throw po::error("--innova cannot go with --card or --card-key");
   }
-  if (!options.innova && options.card.empty()) {
-    throw po::error("no card: run under nicasim, or give --card or --innova");
+  if (given.contains("vm-port")) {
+    if (options.innova || given.contains("card") || options.card_key) {
+      throw po::error("--vm-port cannot go with --innova, --card or --card-key");
+    }
+    options.vm_port = given["vm-port"].as<std::string>();
+  } else if (!options.innova && options.card.empty()) {
+    if (::access(kVmPort, F_OK) < 0) {
+      throw po::error("no card: run under nicasim, or give --card, --innova or --vm-port");
+    }
+    options.vm_port = kVmPort;
   }
   if (options.card_timeout <= 0) throw po::error("--card-timeout must be positive");
   return options;
@@ -116,14 +131,27 @@ class Host {
     if (card.register_map() == RegisterMap::kOriginal) {
       log("the card has NICA's original registers only, and cannot keep its users apart");
     }
-    Manager manager(card, qps, netdev_, ::geteuid());
-    serve(manager, {.listener = listener_.fd(), .card = card_socket, .log = log, .on_ready = [&] {
-                      announce_readiness(UniqueFd(options_.ready_fd));
-                    }});
+    serve_clients(card, qps, {.card = card_socket});
     card.shut_down();
   }
 
+  void share_as_guest(const std::string& port) {
+    QpDirectory& qps = use_real_nic();
+    HostDevice device(port, {.mac = netdev_.mac(), .address = netdev_.address()},
+                      std::chrono::seconds(options_.card_timeout));
+    serve_clients(device, qps, {.every_second = [&] { device.keep_alive(); }});
+    device.shut_down();
+  }
+
  private:
+  void serve_clients(Device& device, QpDirectory& qps, ServerConfig config) {
+    Manager manager(device, qps, netdev_, ::geteuid());
+    config.listener = listener_.fd();
+    config.log = log;
+    config.on_ready = [this] { announce_readiness(UniqueFd(options_.ready_fd)); };
+    serve(manager, config);
+  }
+
   const Options& options_;
   const Netdev netdev_;
   const Listener listener_;
@@ -136,7 +164,9 @@ void run(const Options& options) {
   raise_descriptor_limit();
 
   Host host(options);
-  if (options.innova) {
+  if (options.vm_port) {
+    host.share_as_guest(*options.vm_port);
+  } else if (options.innova) {
     InnovaCard bus(*options.innova);
     QpDirectory& qps = host.use_real_nic();
     Card card(bus);

@@ -5,62 +5,95 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string_view>
 #include <vector>
 
-#include "driver/abi/manager_protocol.h"
+#include "driver/abi/tenant_protocol.h"
 #include "driver/manager/card.h"
+#include "driver/manager/client.h"
 #include "driver/manager/netdev.h"
+#include "driver/manager/policy.h"
 
 namespace nicasim::manager {
-
-// One connection, known by its address. The kernel vouches for the ids.
-struct Client {
-  pid_t pid;
-  uid_t uid;
-};
 
 // Failures are Refusal or CardLost. What belongs to others is refused as if it did not exist.
 class Manager {
  public:
-  // `administrator`, like root, may inspect the instances of every user.
-  Manager(Card& card, QpDirectory& qps, Netdev netdev, uid_t administrator);
+  // `administrator`, like root, may inspect the instances of every tenant, and sets the policy.
+  Manager(Device& device, QpDirectory& qps, Netdev netdev, uid_t administrator);
+
+  // Refuses a client that is far beyond its tenant's quota of connections. One that is just beyond
+  // it may look around, so that it can be told why it can create nothing.
+  void connect(const Client& client);
+  void disconnect(const Client& client);
 
   // On the instances and rings of this very connection.
-  InstanceId create(const Client& client, std::string_view netdev, const Uuid& ikernel,
-                    std::uint32_t log_dram_size);
+  void require_netdev(std::string_view name) const;
+  InstanceId create(const Client& client, const Uuid& ikernel, std::uint32_t log_dram_size = 0,
+                    std::optional<std::uint32_t> traffic_class = std::nullopt);
   void destroy(const Client& client, InstanceId instance);
   std::uint32_t access(const Client& client, const abi::AccessRequest& request);
   FlowIds attach(const Client& client, InstanceId instance, int socket);
+  FlowIds attach(const Client& client, InstanceId instance, Endpoint endpoint);
   void detach(const Client& client, InstanceId instance, int socket);
+  void detach(const Client& client, InstanceId instance, Endpoint endpoint);
   RingId create_ring(const Client& client, InstanceId instance, std::uint32_t qp_number);
   void destroy_ring(const Client& client, RingId ring);
   void update_credits(const Client& client, RingId ring, std::uint16_t limit);
-  void disconnect(const Client& client);
 
-  // On those that the client's user may inspect.
+  // On what the client's user may inspect.
   std::uint32_t access_as_user(const Client& client, const abi::AccessRequest& request);
   std::vector<abi::InstanceRecord> list_instances(const Client& client) const;
   std::vector<abi::FlowRecord> list_flows(const Client& client) const;
   std::vector<abi::RingRecord> list_rings(const Client& client) const;
+  std::vector<abi::PlacementRecord> list_placements(const Client& client);
+  std::vector<abi::TenantRecord> list_tenants(const Client& client) const;
 
   // On the card as a whole.
-  std::vector<abi::SlotRecord> list_slots() const;
+  std::vector<abi::SlotRecord> list_slots() { return device_.list_slots(); }
   std::vector<abi::CounterRecord> list_counters();
+  std::vector<abi::ClassRecord> list_classes();
+
+  // For administrators only (administration.cpp).
+  void set_limit(const Client& client, const abi::SetLimitRequest& request);
+  void set_weight(const Client& client, const abi::ClassRecord& request);
+  void add_vm(const Client& client, const abi::VmRecord& request, VmChannels& channels);
+  void remove_vm(const Client& client, std::string_view name, VmChannels& channels);
+  std::vector<abi::VmRecord> list_vms(const Client& client) const;
 
  private:
+  struct Holding {
+    const Client* owner;
+    Uuid ikernel;
+    std::uint64_t dram_bytes;
+  };
+
+  Card& card();  // refused in a VM
+  bool is_administrator(const Client& client) const;
   bool owns(const Client& client, InstanceId instance) const;
   bool may_inspect(const Client& client, InstanceId instance) const;
+  void require_administrator(const Client& client) const;
   void require_instance(const Client& client, InstanceId instance) const;
   const Ring& require_ring(const Client& client, RingId ring) const;
   void require_qp(const Client& client, std::uint32_t qp_number);
+  void require_quota(const Client& client, abi::Limit limit, std::uint64_t amount) const;
+  void require_tenant_class(std::uint64_t traffic_class);
+  void require_unused_address(std::uint32_t address) const;
   void take_qp_from_stale_ring(const Client& client, std::uint32_t qp_number);
+  ClassSet classes_for(const Client& client, std::optional<std::uint32_t> wanted);
+  std::uint64_t connections_before(const Client& client) const;
+  abi::Usage usage_of(const Tenant& tenant) const;
+  const Vm* vm_at(std::uint32_t address) const;
 
-  Card& card_;
+  Device& device_;
   QpDirectory& qps_;
   const Netdev netdev_;
   const uid_t administrator_;
-  std::map<InstanceId, const Client*> owners_;
+  Policy policy_;
+  std::map<std::string, Vm, std::less<>> vms_;
+  std::map<Tenant, std::vector<const Client*>> connections_;  // oldest first
+  std::map<InstanceId, Holding> holdings_;
 };
 
 }  // namespace nicasim::manager

@@ -1,6 +1,7 @@
 #include "driver/manager/netdev.h"
 
 #include <fmt/core.h>
+#include <ifaddrs.h>
 #include <net/if.h>
 #include <netinet/in.h>
 #include <sys/ioctl.h>
@@ -8,6 +9,7 @@
 
 #include <cerrno>
 #include <cstring>
+#include <memory>
 #include <optional>
 #include <utility>
 
@@ -102,6 +104,20 @@ std::uint32_t Netdev::address() const {
   sockaddr_in address{};
   std::memcpy(&address, &answer.ifr_addr, sizeof address);
   return ntohl(address.sin_addr.s_addr);
+}
+
+bool Netdev::has_address(std::uint32_t address) const {
+  ifaddrs* first = nullptr;
+  if (::getifaddrs(&first) < 0) throw Refusal(errno, "the manager cannot list addresses");
+  const std::unique_ptr<ifaddrs, decltype(&::freeifaddrs)> list(first, ::freeifaddrs);
+  for (const ifaddrs* entry = first; entry != nullptr; entry = entry->ifa_next) {
+    const auto* own = reinterpret_cast<const sockaddr_in*>(entry->ifa_addr);
+    if (own == nullptr || own->sin_family != AF_INET) continue;
+    if (ntohl(own->sin_addr.s_addr) == address && ::if_nametoindex(entry->ifa_name) == index()) {
+      return true;
+    }
+  }
+  return false;
 }
 
 Endpoint Netdev::endpoint_of(int socket) const {

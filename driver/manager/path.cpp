@@ -14,7 +14,8 @@ Path::Path(RegisterBus& bus, RegisterMap map, Direction direction)
       map_(map),
       inbound_(direction == Direction::kNetToHost),
       base_(inbound_ ? hw::card::kN2hBase : hw::card::kH2nBase),
-      table_(bus, map, base_ + hw::path::kFlowGateway) {}
+      table_(bus, map, base_ + hw::path::kFlowGateway),
+      arbiter_(bus, map, base_ + hw::path::kArbiterGateway) {}
 
 bool Path::enabled() {
   return (bus_.read(base_ + hw::path::kEnable) & 1) != 0;
@@ -54,6 +55,14 @@ void Path::remove(Endpoint endpoint) {
   if (table_.read(flow::kRemove) != 1) {
     throw CardLost(fmt::format("a flow table has lost its entry for port {}", endpoint.port));
   }
+}
+
+std::uint32_t Path::quantum(std::uint32_t traffic_class) {
+  return arbiter_.read(hw::arbiter::kQuantum + 2 * traffic_class);
+}
+
+void Path::set_quantum(std::uint32_t traffic_class, std::uint32_t quantum) {
+  arbiter_.write(hw::arbiter::kQuantum + 2 * traffic_class, quantum);
 }
 
 void Path::stage_key(Endpoint endpoint) {

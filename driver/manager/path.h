@@ -10,7 +10,7 @@ namespace nicasim::manager {
 
 enum class Direction { kNetToHost, kHostToNet };
 
-// One direction of the pipeline, with its flow table.
+// One direction of the pipeline, with its flow table and its class arbiter.
 class Path {
  public:
   Path(RegisterBus& bus, RegisterMap map, Direction direction);
@@ -23,6 +23,9 @@ class Path {
   std::optional<std::uint32_t> insert(Endpoint endpoint, std::uint32_t slot, std::uint32_t number);
   void remove(Endpoint endpoint);
 
+  std::uint32_t quantum(std::uint32_t traffic_class);
+  void set_quantum(std::uint32_t traffic_class, std::uint32_t quantum);
+
  private:
   void stage_key(Endpoint endpoint);
 
@@ -31,6 +34,7 @@ class Path {
   bool inbound_;
   std::uint32_t base_;
   Gateway table_;
+  Gateway arbiter_;
 };
 
 }  // namespace nicasim::manager

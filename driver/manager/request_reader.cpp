@@ -10,17 +10,22 @@ void RequestReader::append(std::span<const std::byte> bytes, ForeignFd descripto
   descriptor_ = std::move(descriptor);
 }
 
-std::optional<Request> RequestReader::take_request() {
-  if (at_descriptor()) consume(1);  // of a request that was refused as malformed
-
+std::optional<abi::MessageHeader> RequestReader::next_header() const {
   abi::MessageHeader header{};
   if (bytes_.size() < sizeof header) return std::nullopt;
   std::memcpy(&header, bytes_.data(), sizeof header);
-  if (bytes_.size() < sizeof header + header.length) return std::nullopt;
+  return header;
+}
 
-  const auto body = bytes_.begin() + sizeof header;
-  Request request{header, {body, body + header.length}};
-  consume(sizeof header + header.length);
+std::optional<Request> RequestReader::take_request() {
+  if (at_descriptor()) consume(1);  // of a request that was refused as malformed
+
+  const std::optional<abi::MessageHeader> header = next_header();
+  if (!header || bytes_.size() < sizeof *header + header->length) return std::nullopt;
+
+  const auto body = bytes_.begin() + sizeof *header;
+  Request request{*header, {body, body + header->length}};
+  consume(sizeof *header + header->length);
   return request;
 }
 

@@ -5,15 +5,10 @@
 #include <span>
 #include <vector>
 
-#include "driver/abi/manager_protocol.h"
 #include "driver/manager/foreign_fd.h"
+#include "driver/manager/messages.h"
 
 namespace nicasim::manager {
-
-struct Request {
-  abi::MessageHeader header;
-  std::vector<std::byte> body;
-};
 
 // Cuts a client's stream into requests and descriptor messages, however its reads were split.
 class RequestReader {
@@ -23,6 +18,7 @@ class RequestReader {
   void append(std::span<const std::byte> bytes, ForeignFd descriptor);
 
   bool empty() const { return bytes_.empty(); }
+  std::optional<abi::MessageHeader> next_header() const;
   std::optional<Request> take_request();
 
   // Needs a byte. Gives nothing if that byte starts a header instead, and an empty descriptor if

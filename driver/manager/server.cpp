@@ -8,6 +8,7 @@
 #include <chrono>
 #include <csignal>
 #include <memory>
+#include <set>
 #include <utility>  // before Asio 1.74, which forgets it
 
 #include <boost/asio/io_context.hpp>
@@ -18,6 +19,8 @@
 #include <boost/asio/write.hpp>
 
 #include "driver/abi/unix_socket.h"
+#include "driver/manager/no_lingering.h"
+#include "driver/manager/vm_channels.h"
 
 namespace nicasim::manager {
 namespace {
@@ -29,18 +32,21 @@ using namespace std::chrono_literals;
 
 constexpr auto kAcceptRetryDelay = 100ms;
 
+// Descriptors may be waiting in the socket.
+void hang_up(Protocol::socket& socket) {
+  error_code ignored;
+  ForeignFd(UniqueFd(socket.release(ignored))).reset();
+}
+
 // Alive for as long as it waits for something. A client that does not read its replies is not read
 // from, so each holds one request and one reply at most.
 class Connection : public std::enable_shared_from_this<Connection> {
  public:
-  Connection(Protocol::socket socket, Manager& manager, Client client, const Session::Log& log)
-      : socket_(std::move(socket)), session_(manager, client, log) {}
+  Connection(Protocol::socket& socket, Manager& manager, VmChannels& vms, Client client,
+             const Log& log)
+      : session_(manager, vms, client, log), socket_(std::move(socket)) {}
 
-  // Descriptors may be waiting in the socket.
-  ~Connection() {
-    error_code ignored;
-    ForeignFd(UniqueFd(socket_.release(ignored))).reset();
-  }
+  ~Connection() { hang_up(socket_); }
 
   void advance() {
     if (auto reply = session_.next_reply()) {
@@ -63,8 +69,11 @@ class Connection : public std::enable_shared_from_this<Connection> {
   // Asio cannot receive descriptors.
   void receive() {
     std::vector<UniqueFd> descriptors;
-    const ssize_t size =
-        receive_with_fds(socket_.native_handle(), input_, descriptors, MSG_DONTWAIT);
+    ssize_t size = 0;
+    {
+      const NoLingering impatient;  // the kernel closes those for which the manager has no room
+      size = receive_with_fds(socket_.native_handle(), input_, descriptors, MSG_DONTWAIT);
+    }
     if (size <= 0) return session_.close();
     ForeignFd first;  // the only one that counts
     for (; !descriptors.empty(); descriptors.pop_back()) {
@@ -74,16 +83,21 @@ class Connection : public std::enable_shared_from_this<Connection> {
     advance();
   }
 
-  Protocol::socket socket_;
   Session session_;
+  Protocol::socket socket_;
   std::array<std::byte, 1024> input_{};
-  Session::Bytes reply_;
+  Bytes reply_;
 };
 
 class Acceptor {
  public:
-  Acceptor(asio::io_context& io, UniqueFd listener, Manager& manager, const Session::Log& log)
-      : acceptor_(io, Protocol(), listener.release()), retry_(io), manager_(manager), log_(log) {}
+  Acceptor(asio::io_context& io, UniqueFd listener, Manager& manager, VmChannels& vms,
+           const Log& log)
+      : acceptor_(io, Protocol(), listener.release()),
+        retry_(io),
+        manager_(manager),
+        vms_(vms),
+        log_(log) {}
 
   void accept() {
     acceptor_.async_accept([this](error_code error, Protocol::socket socket) {
@@ -99,8 +113,15 @@ class Acceptor {
     ucred peer{};
     socklen_t size = sizeof peer;
     if (::getsockopt(socket.native_handle(), SOL_SOCKET, SO_PEERCRED, &peer, &size) < 0) return;
-    std::make_shared<Connection>(std::move(socket), manager_, Client{peer.pid, peer.uid}, log_)
-        ->advance();
+    try {
+      std::make_shared<Connection>(socket, manager_, vms_, Client{peer.pid, peer.uid}, log_)
+          ->advance();
+    } catch (const Refusal& refusal) {
+      if (turned_away_.insert(peer.uid).second) {
+        log_(std::string("connections are closed unanswered: ") + refusal.what());
+      }
+      hang_up(socket);
+    }
   }
 
   // Out of descriptors, most likely. The clients that are connected carry on meanwhile.
@@ -113,8 +134,10 @@ class Acceptor {
   Protocol::acceptor acceptor_;
   asio::steady_timer retry_;
   Manager& manager_;
-  const Session::Log& log_;
+  VmChannels& vms_;
+  const Log& log_;
   bool failing_ = false;
+  std::set<uid_t> turned_away_;  // each is logged once
 };
 
 // The card's replies wake this too, after they have been read.
@@ -123,6 +146,14 @@ void watch_for_hang_up(asio::posix::stream_descriptor& card) {
     pollfd hang_up{.fd = card.native_handle(), .events = POLLRDHUP};
     if (::poll(&hang_up, 1, 0) > 0) throw CardLost("the card has gone");
     watch_for_hang_up(card);
+  });
+}
+
+void repeat(asio::steady_timer& timer, const std::function<void()>& task) {
+  timer.expires_after(1s);
+  timer.async_wait([&](error_code) {
+    task();
+    repeat(timer, task);
   });
 }
 
@@ -146,7 +177,11 @@ void serve(Manager& manager, const ServerConfig& config) {
     watch_for_hang_up(card);
   }
 
-  Acceptor acceptor(io, duplicate(config.listener), manager, config.log);
+  asio::steady_timer timer(io);
+  if (config.every_second) repeat(timer, config.every_second);
+
+  const std::unique_ptr<VmChannels> vms = make_vm_channels(io, manager, config.log);
+  Acceptor acceptor(io, duplicate(config.listener), manager, *vms, config.log);
   acceptor.accept();
   config.on_ready();
   io.run();

@@ -8,9 +8,10 @@
 namespace nicasim::manager {
 
 struct ServerConfig {
-  int listener;             // a listening socket
-  std::optional<int> card;  // a socket that hangs up if the card goes away
-  Session::Log log;
+  int listener;                        // a listening socket
+  std::optional<int> card;             // a socket that hangs up if the card goes away
+  std::function<void()> every_second;  // may be empty
+  Log log;
   std::function<void()> on_ready;
 };
 

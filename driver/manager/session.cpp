@@ -2,65 +2,22 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <cerrno>
-#include <cstring>
 #include <utility>
 
 #include "driver/abi/fixed_string.h"
-#include "driver/abi/unix_socket.h"
 
 namespace nicasim::manager {
-namespace {
 
 using abi::Opcode;
-using Bytes = Session::Bytes;
 
-// So that one client cannot bury the log.
-constexpr int kMaxRefusalsLogged = 10;
-
-void require_length(const Request& request, std::size_t length) {
-  if (request.body.size() != length) {
-    throw Refusal(EINVAL,
-                  fmt::format("the body has {} bytes, not {}", request.body.size(), length));
-  }
+Session::Session(Manager& manager, VmChannels& vms, Client client, Log log)
+    : manager_(manager),
+      vms_(vms),
+      client_(client),
+      responder_(fmt::format("pid {}", client.pid), std::move(log)) {
+  manager_.connect(client_);
 }
-
-template <typename Body>
-Body decode(const Request& request) {
-  Body body;
-  require_length(request, sizeof body);
-  std::memcpy(&body, request.body.data(), sizeof body);
-  return body;
-}
-
-template <typename Body>
-Bytes encode(const Body& body) {
-  const auto bytes = bytes_of(body);
-  return {bytes.begin(), bytes.end()};
-}
-
-template <typename Record>
-Bytes listing(const Request& request, const std::vector<Record>& records) {
-  require_length(request, 0);
-  const auto bytes = std::as_bytes(std::span(records));
-  return {bytes.begin(), bytes.end()};
-}
-
-Bytes frame(Opcode opcode, int status, const Bytes& body) {
-  const abi::MessageHeader header{.opcode = opcode,
-                                  .length = static_cast<std::uint16_t>(body.size()),
-                                  .status = static_cast<std::uint16_t>(status)};
-  Bytes message(sizeof header + body.size());
-  std::memcpy(message.data(), &header, sizeof header);
-  std::copy(body.begin(), body.end(), message.begin() + sizeof header);
-  return message;
-}
-
-}  // namespace
-
-Session::Session(Manager& manager, Client client, Log log)
-    : manager_(manager), client_(client), log_(std::move(log)) {}
 
 void Session::receive(std::span<const std::byte> bytes, ForeignFd descriptor) {
   reader_.append(bytes, std::move(descriptor));
@@ -71,30 +28,19 @@ std::optional<Bytes> Session::next_reply() {
     if (const auto awaited = std::exchange(awaited_, std::nullopt)) {
       // A client that could not send its descriptor has moved on, and expects no reply.
       if (const auto socket = reader_.take_descriptor()) {
-        return answer(awaited->opcode, [&] { return serve_socket(*awaited, *socket); });
+        return responder_.answer(awaited->opcode, [&] { return serve_socket(*awaited, *socket); });
       }
     }
     const std::optional<Request> request = reader_.take_request();
     if (!request) break;
-    if (auto reply = answer(request->header.opcode, [&] { return serve(*request); })) return reply;
+    if (auto reply = responder_.answer(request->header.opcode, [&] { return serve(*request); }))
+      return reply;
   }
   return std::nullopt;
 }
 
 void Session::close() {
   manager_.disconnect(client_);
-}
-
-std::optional<Bytes> Session::answer(Opcode opcode,
-                                     const std::function<std::optional<Bytes>()>& body) {
-  try {
-    const std::optional<Bytes> result = body();
-    if (!result) return std::nullopt;
-    return frame(opcode, 0, *result);
-  } catch (const Refusal& refusal) {
-    log_refusal(opcode, refusal);
-    return frame(opcode, refusal.error(), encode(abi::EmptyReply{}));
-  }
 }
 
 std::optional<Bytes> Session::serve(const Request& request) {
@@ -104,15 +50,21 @@ std::optional<Bytes> Session::serve(const Request& request) {
   switch (const Opcode opcode = request.header.opcode) {
     case Opcode::kCreate: {
       const auto body = decode<abi::CreateRequest>(request);
-      return encode(
-          abi::InstanceHandle{manager_.create(client_, abi::text_of(body.netdev), body.uuid, 0)});
+      manager_.require_netdev(abi::text_of(body.netdev));
+      return encode(abi::InstanceHandle{manager_.create(client_, body.uuid)});
     }
     case Opcode::kCreateWithAttributes: {
       const auto body = decode<abi::CreateWithAttributesRequest>(request);
-      const InstanceId instance =
-          manager_.create(client_, abi::text_of(body.netdev), body.uuid, body.log_dram_size);
+      manager_.require_netdev(abi::text_of(body.netdev));
+      const InstanceId instance = manager_.create(client_, body.uuid, body.log_dram_size);
       return encode(
           abi::CreateWithAttributesReply{sizeof(abi::CreateWithAttributesReply), instance});
+    }
+    case Opcode::kCreateInClass: {
+      const auto body = decode<abi::CreateInClassRequest>(request);
+      manager_.require_netdev(abi::text_of(body.netdev));
+      return encode(abi::InstanceHandle{
+          manager_.create(client_, body.uuid, body.log_dram_size, body.traffic_class)});
     }
     case Opcode::kDestroy:
       manager_.destroy(client_, decode<abi::InstanceHandle>(request).instance);
@@ -154,6 +106,27 @@ std::optional<Bytes> Session::serve(const Request& request) {
     case Opcode::kAccessAsUser:
       return encode(
           abi::AccessReply{manager_.access_as_user(client_, decode<abi::AccessRequest>(request))});
+
+    case Opcode::kListPlacements:
+      return listing(request, manager_.list_placements(client_));
+    case Opcode::kListTenants:
+      return listing(request, manager_.list_tenants(client_));
+    case Opcode::kListClasses:
+      return listing(request, manager_.list_classes());
+    case Opcode::kListVms:
+      return listing(request, manager_.list_vms(client_));
+    case Opcode::kSetLimit:
+      manager_.set_limit(client_, decode<abi::SetLimitRequest>(request));
+      return encode(abi::EmptyReply{});
+    case Opcode::kSetWeight:
+      manager_.set_weight(client_, decode<abi::ClassRecord>(request));
+      return encode(abi::EmptyReply{});
+    case Opcode::kAddVm:
+      manager_.add_vm(client_, decode<abi::VmRecord>(request), vms_);
+      return encode(abi::EmptyReply{});
+    case Opcode::kRemoveVm:
+      manager_.remove_vm(client_, abi::text_of(decode<abi::VmName>(request)), vms_);
+      return encode(abi::EmptyReply{});
   }
   throw Refusal(ENOSYS, "there is no such opcode");
 }
@@ -166,13 +139,6 @@ Bytes Session::serve_socket(AwaitedSocket request, const ForeignFd& socket) {
   }
   const FlowIds ids = manager_.attach(client_, request.instance, socket.get());
   return encode(abi::AttachReply{ids.h2n, ids.n2h});
-}
-
-void Session::log_refusal(Opcode opcode, const Refusal& refusal) {
-  if (refusals_logged_ == kMaxRefusalsLogged) return;
-  const bool last = ++refusals_logged_ == kMaxRefusalsLogged;
-  log_(fmt::format("pid {}: opcode {} refused: {}{}", client_.pid, static_cast<int>(opcode),
-                   refusal.what(), last ? " (no more are logged for this connection)" : ""));
 }
 
 }  // namespace nicasim::manager

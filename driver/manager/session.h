@@ -2,11 +2,8 @@
 #pragma once
 
 #include <cstddef>
-#include <functional>
 #include <optional>
 #include <span>
-#include <string_view>
-#include <vector>
 
 #include "driver/manager/manager.h"
 #include "driver/manager/request_reader.h"
@@ -15,11 +12,8 @@ namespace nicasim::manager {
 
 class Session {
  public:
-  using Bytes = std::vector<std::byte>;
-  using Log = std::function<void(std::string_view line)>;
-
-  // `log` is told why requests were refused.
-  Session(Manager& manager, Client client, Log log);
+  // `log` is told why requests were refused. Throws Refusal if the client is not to be served.
+  Session(Manager& manager, VmChannels& vms, Client client, Log log);
   Session(const Session&) = delete;
   Session& operator=(const Session&) = delete;
 
@@ -39,18 +33,15 @@ class Session {
     InstanceId instance;
   };
 
-  std::optional<Bytes> answer(abi::Opcode opcode,
-                              const std::function<std::optional<Bytes>()>& body);
   std::optional<Bytes> serve(const Request& request);
   Bytes serve_socket(AwaitedSocket request, const ForeignFd& socket);
-  void log_refusal(abi::Opcode opcode, const Refusal& refusal);
 
   Manager& manager_;
+  VmChannels& vms_;
   const Client client_;
-  const Log log_;
+  Responder responder_;
   RequestReader reader_;
   std::optional<AwaitedSocket> awaited_;
-  int refusals_logged_ = 0;
 };
 
 }  // namespace nicasim::manager

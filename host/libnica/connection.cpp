@@ -4,13 +4,11 @@
 #include <sys/socket.h>
 
 #include <algorithm>
-#include <charconv>
-#include <cstdlib>
 #include <mutex>
-#include <string_view>
 
 #include "driver/abi/environment.h"
 #include "driver/abi/wait.h"
+#include "host/libnica/settings.h"
 
 namespace nicasim::libnica {
 namespace {
@@ -22,13 +20,9 @@ constexpr const char* kTimeoutVariable = "NICA_TIMEOUT_MS";
 constexpr milliseconds kDefaultTimeout = 30s;
 
 milliseconds configured_timeout() {
-  const char* setting = ::secure_getenv(kTimeoutVariable);
-  if (setting == nullptr) return kDefaultTimeout;
-  const std::string_view text = setting;
-  int value = 0;
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), value);
-  if (error != std::errc() || end != text.end() || value <= 0) fail(EINVAL);
-  return milliseconds(value);
+  const milliseconds timeout(setting(kTimeoutVariable).value_or(kDefaultTimeout.count()));
+  if (timeout == 0ms) fail(EINVAL);
+  return timeout;
 }
 
 UniqueFd connect_to_manager() {

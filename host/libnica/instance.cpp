@@ -7,6 +7,9 @@
 #include <algorithm>
 #include <utility>
 
+#include "driver/abi/tenant_protocol.h"
+#include "host/libnica/settings.h"
+
 namespace nicasim::libnica {
 namespace {
 
@@ -48,8 +51,13 @@ Instance::Instance(std::string netdev, const abi::Uuid& uuid, std::uint32_t log_
   if (netdev_.size() > request.netdev.size()) fail(ENODEV);
   netdev_.copy(request.netdev.data(), request.netdev.size());
   connection_ = connection_of_this_process();
-  id_ = connection_->call<abi::CreateWithAttributesReply>(Opcode::kCreateWithAttributes, request)
-            .instance;
+  if (const auto traffic_class = setting("NICA_TRAFFIC_CLASS")) {
+    const abi::CreateInClassRequest placed{request.netdev, uuid, log_dram_size, *traffic_class};
+    id_ = connection_->call<abi::InstanceHandle>(Opcode::kCreateInClass, placed).instance;
+  } else {
+    id_ = connection_->call<abi::CreateWithAttributesReply>(Opcode::kCreateWithAttributes, request)
+              .instance;
+  }
 }
 
 void Instance::destroy() {

@@ -3,10 +3,13 @@
 #include <arpa/inet.h>
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <stdexcept>
 
 #include "driver/abi/fixed_string.h"
+#include "driver/abi/tenant_protocol.h"
 #include "driver/manager/catalog.h"
+#include "host/nicactl/tenant_commands.h"
 
 namespace nicasim::nicactl {
 namespace {
@@ -14,12 +17,6 @@ namespace {
 using abi::Opcode;
 using libnica::Connection;
 using manager::ikernel_name;
-
-std::string dotted(std::uint32_t address) {
-  const in_addr wire{htonl(address)};
-  std::array<char, INET_ADDRSTRLEN> text{};
-  return ::inet_ntop(AF_INET, &wire, text.data(), text.size());
-}
 
 // By its id, or by the name of an ikernel that has just one.
 abi::InstanceRecord find_instance(Connection& connection, const std::string& wanted) {
@@ -54,9 +51,19 @@ std::optional<Table> slots(Connection& connection, const Arguments& /*arguments*
 }
 
 std::optional<Table> ikernels(Connection& connection, const Arguments& /*arguments*/) {
-  Table table{{"instance", "ikernel", "pid", "uid"}};
-  for (const auto& record : connection.list<abi::InstanceRecord>(Opcode::kListInstances)) {
-    table.rows.push_back({record.instance, ikernel_name(record.uuid), record.pid, record.uid});
+  Table table{{"instance", "ikernel", "pid", "uid", "tenant", "class"}};
+  const auto records = connection.list<abi::InstanceRecord>(Opcode::kListInstances);
+  for (const auto& place : connection.list<abi::PlacementRecord>(Opcode::kListPlacements)) {
+    const auto record = std::ranges::find(records, place.instance, &abi::InstanceRecord::instance);
+    if (record == records.end()) continue;
+    const std::string tenant(abi::text_of(place.tenant));
+    const bool is_user = tenant.starts_with(abi::kUserPrefix);
+    const auto cell = [](bool known, std::uint32_t value) {
+      return known ? Table::Cell(value) : Table::kNone;
+    };
+    table.rows.push_back({place.instance, ikernel_name(record->uuid), cell(is_user, record->pid),
+                          cell(is_user, record->uid), tenant,
+                          cell(place.traffic_class != abi::kUnknownClass, place.traffic_class)});
   }
   return table;
 }
@@ -124,7 +131,7 @@ std::optional<Table> write(Connection& connection, const Arguments& arguments) {
   return std::nullopt;
 }
 
-constexpr std::array<Command, 8> kCommands{{
+constexpr auto kCommands = std::to_array<Command>({
     {"slots", "", "the ikernels that the card holds", 0, 0, slots},
     {"ikernels", "", "their instances, with owners", 0, 0, ikernels},
     {"flows", "", "attached sockets", 0, 0, flows},
@@ -134,9 +141,23 @@ constexpr std::array<Command, 8> kCommands{{
     {"registers", "INSTANCE", "read every named register", 1, 1, registers},
     {"read", "INSTANCE REGISTER", "read a register", 2, 2, read},
     {"write", "INSTANCE REGISTER VALUE", "write a register", 3, 3, write},
-}};
+    {"tenants", "", "what each tenant has, and may have", 0, 0, tenants},
+    {"limit", "TENANT LIMIT VALUE", "set a tenant's quota or traffic class", 3, 3, limit},
+    {"classes", "", "the traffic classes, with weights", 0, 0, classes},
+    {"weight", "CLASS WEIGHT", "set a class's weight, from 1 to 256", 2, 2, weight},
+    {"vms", "", "the VMs that may use the card", 0, 0, vms},
+    {"add-vm", "NAME ADDRESS MAC SOCKET [TIMEOUT_MS]", "serve a VM through its hypervisor's socket",
+     4, 5, add_vm},
+    {"remove-vm", "NAME", "free all that it has, and stop serving it", 1, 1, remove_vm},
+});
 
 }  // namespace
+
+std::string dotted(std::uint32_t address) {
+  const in_addr wire{htonl(address)};
+  std::array<char, INET_ADDRSTRLEN> text{};
+  return ::inet_ntop(AF_INET, &wire, text.data(), text.size());
+}
 
 std::span<const Command> commands() {
   return kCommands;

@@ -27,4 +27,6 @@ struct Command {
 
 std::span<const Command> commands();
 
+std::string dotted(std::uint32_t address);
+
 }  // namespace nicasim::nicactl

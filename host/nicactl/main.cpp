@@ -13,11 +13,16 @@ namespace {
 void print_help() {
   std::cout << "Usage: nicactl [--json] COMMAND\n\n";
   for (const Command& command : commands()) {
-    std::cout << fmt::format("  {:32}{}\n", fmt::format("{} {}", command.name, command.operands),
-                             command.summary);
+    constexpr std::size_t kWidth = 32;
+    std::string usage = fmt::format("{} {}", command.name, command.operands);
+    if (usage.size() >= kWidth) usage += fmt::format("\n  {:{}}", "", kWidth);
+    std::cout << fmt::format("  {:{}}{}\n", usage, kWidth, command.summary);
   }
   std::cout << "\nINSTANCE is an id, or the name of an ikernel that has one instance.\n"
-               "REGISTER is a name or a number.\n";
+               "REGISTER is a name or a number.\n"
+               "TENANT is default, user:NAME, user:UID or vm:NAME.\n"
+               "LIMIT is instances, flows, rings, dram (bytes, K, M or G), connections or class;\n"
+               "its VALUE may also be none or default.\n";
 }
 
 const Command& find_command(const std::string& name) {

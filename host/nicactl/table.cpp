@@ -9,7 +9,8 @@ namespace {
 
 std::string text_of(const Table::Cell& cell) {
   if (const auto* number = std::get_if<std::uint64_t>(&cell)) return std::to_string(*number);
-  return std::get<std::string>(cell);
+  if (const auto* text = std::get_if<std::string>(&cell)) return *text;
+  return "-";
 }
 
 }  // namespace

@@ -9,7 +9,8 @@
 namespace nicasim::nicactl {
 
 struct Table {
-  using Cell = std::variant<std::uint64_t, std::string>;
+  using Cell = std::variant<std::uint64_t, std::string, std::nullptr_t>;
+  static constexpr std::nullptr_t kNone = nullptr;  // "-", or null in JSON
 
   std::vector<std::string> columns;
   std::vector<std::vector<Cell>> rows;

@@ -15,9 +15,13 @@
 namespace nicasim::manager {
 namespace {
 
+using testing::AllOf;
+using testing::Contains;
+using testing::Each;
 using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::IsEmpty;
+using testing::Not;
 using testing::SizeIs;
 using testing::ThrowsMessage;
 
@@ -151,7 +155,7 @@ TEST_F(CardTest, AnInstanceThatCannotBeClearedIsFreedButNotGivenOut) {
   hardware_.busy.insert({kIkernelGateway, hw::gateway::kClearAddress});
   card_.destroy_instance(instance);
   EXPECT_THAT([&] { card_.create_instance(kThreshold); }, IsRefusedWith(ETIMEDOUT));
-  EXPECT_EQ(card_.free_instances(0), hw::card::kInstances);
+  EXPECT_EQ(card_.list_slots().at(0).instances_in_use, 0U);
 }
 
 class DrainTest : public CardTest, public testing::WithParamInterface<std::uint32_t> {};
@@ -184,6 +188,11 @@ TEST_F(CardTest, ARingIsNotReusedWhileItsMessagesAreQueued) {
   EXPECT_EQ(card_.create_ring(instance, {}), 1U);
 }
 
+struct NoChannels : VmChannels {
+  void open(const Vm& /*vm*/) override {}
+  void close(const Vm& /*vm*/) override {}
+};
+
 class ManagerTest : public CardTest {
  protected:
   static constexpr Client kAlice{.pid = 10, .uid = 1000};
@@ -192,8 +201,26 @@ class ManagerTest : public CardTest {
   static constexpr Client kAdministrator{.pid = 30, .uid = 500};
   static constexpr Client kRoot{.pid = 40, .uid = 0};
 
-  InstanceId create(const Client& client) { return manager_.create(client, "lo", kThreshold, 0); }
+  InstanceId create(const Client& client) { return manager_.create(client, kThreshold); }
 
+  void limit(std::string_view tenant, abi::Limit which, std::uint64_t value) {
+    abi::SetLimitRequest request{.limit = which, .value = value};
+    tenant.copy(request.tenant.data(), request.tenant.size());
+    manager_.set_limit(kAdministrator, request);
+  }
+
+  // Of as many instances as the client can get.
+  std::multiset<std::uint32_t> classes_until_enospc(const Client& client) {
+    std::multiset<std::uint32_t> classes;
+    EXPECT_THAT(
+        [&] {
+          for (;;) classes.insert(card_.class_of(create(client)).value());
+        },
+        IsRefusedWith(ENOSPC));
+    return classes;
+  }
+
+  NoChannels vms_;
   Manager manager_{card_, hardware_, Netdev("lo"), kAdministrator.uid};
 };
 
@@ -226,12 +253,77 @@ TEST_F(ManagerTest, ARingDoesNotFollowItsQpNumberToANewOwner) {
   EXPECT_THAT(card_.rings(), ElementsAre(testing::Key(fresh)));
 }
 
+TEST_F(ManagerTest, OnlyAdministratorsSetThePolicy) {
+  EXPECT_THAT([&] { manager_.set_limit(kBob, {{"default"}}); }, IsRefusedWith(EPERM));
+  EXPECT_THAT([&] { manager_.set_weight(kBob, {1, 5}); }, IsRefusedWith(EPERM));
+  EXPECT_THAT([&] { manager_.add_vm(kBob, {}, vms_); }, IsRefusedWith(EPERM));
+  EXPECT_THAT([&] { manager_.remove_vm(kBob, "a", vms_); }, IsRefusedWith(EPERM));
+  EXPECT_THAT([&] { manager_.list_vms(kBob); }, IsRefusedWith(EPERM));
+
+  limit("user:1000", abi::kFlows, 3);
+  EXPECT_THAT(manager_.list_tenants(kRoot), SizeIs(3));
+  EXPECT_THAT(manager_.list_tenants(kBob), SizeIs(2));  // the default, and his own
+}
+
+TEST_F(ManagerTest, AQuotaCoversAllConnectionsOfOneUserAndNoOther) {
+  limit("default", abi::kInstances, 3);
+  create(kAlice);
+  EXPECT_THAT(classes_until_enospc(kAliceAgain), SizeIs(2));
+  EXPECT_THAT(classes_until_enospc(kBob), SizeIs(3));
+
+  limit("user:2000", abi::kInstances, 5);
+  EXPECT_THAT(classes_until_enospc(kBob), SizeIs(2));
+  EXPECT_THAT(classes_until_enospc(kAlice), IsEmpty());
+  manager_.disconnect(kAliceAgain);
+  EXPECT_THAT(classes_until_enospc(kAlice), SizeIs(2));
+
+  limit("user:2000", abi::kInstances, abi::kAsDefault);
+  EXPECT_THAT(classes_until_enospc(kBob), IsEmpty());
+  limit("user:2000", abi::kInstances, abi::kNoLimit);
+  EXPECT_THAT(classes_until_enospc(kBob), SizeIs(hw::card::kInstances - 3 - 5));
+}
+
+TEST_F(ManagerTest, AClassGivenToOneTenantIsKeptFromTheOthers) {
+  limit("user:1000", abi::kClass, 3);
+  EXPECT_THAT([&] { manager_.create(kBob, kThreshold, 0, 3); }, IsRefusedWith(EPERM));
+  EXPECT_THAT([&] { manager_.create(kAlice, kThreshold, 0, 2); }, IsRefusedWith(EPERM));
+  EXPECT_THAT(classes_until_enospc(kBob), AllOf(SizeIs(56), Not(Contains(3))));
+  EXPECT_THAT(classes_until_enospc(kAlice), AllOf(SizeIs(8), Each(3)));
+}
+
+TEST_F(ManagerTest, ConnectionsBeyondTheQuotaCreateNothingAndAreFew) {
+  limit("default", abi::kConnections, 2);
+  const std::vector<Client> alices(7, kAlice);
+  for (std::size_t each = 0; each < 6; ++each) manager_.connect(alices[each]);
+  EXPECT_THAT([&] { manager_.connect(alices[6]); }, IsRefusedWith(ENOSPC));
+  EXPECT_NO_THROW(create(alices[1]));
+  EXPECT_THAT([&] { create(alices[2]); }, IsRefusedWith(ENOSPC));
+  manager_.disconnect(alices[0]);
+  EXPECT_NO_THROW(create(alices[2]));
+
+  EXPECT_NO_THROW(manager_.connect(kBob));
+  const std::vector<Client> roots(20, kRoot);
+  for (const Client& root : roots) EXPECT_NO_THROW(manager_.connect(root));
+}
+
+TEST_F(ManagerTest, TheLimitsOfAllTenantsFitOneListing) {
+  int uid = 0;
+  EXPECT_THAT(
+      [&] {
+        for (;; ++uid) limit("user:" + std::to_string(uid), abi::kRings, 1);
+      },
+      IsRefusedWith(ENOSPC));
+  EXPECT_LT(manager_.list_tenants(kRoot).size() * sizeof(abi::TenantRecord), UINT16_MAX);
+  limit("user:7", abi::kRings, abi::kAsDefault);
+  EXPECT_NO_THROW(limit("user:" + std::to_string(uid), abi::kRings, 1));
+}
+
 TEST_F(ManagerTest, ASessionAnswersTheSameHoweverItsInputIsSplit) {
   const std::uint16_t stream[] = {99, 2, 1, 0, 0xffff, 2, 4, 1, 0, 0, 0, 66, 0, 1, 0};
   const std::uint16_t replies[] = {99, 4, 0, ENOSYS, 0, 0, 2, 4, 0, ENOENT, 0, 0, 66, 0, 0, 0};
   for (std::size_t piece = 1; piece <= sizeof stream; ++piece) {
-    Session session(manager_, kAlice, [](std::string_view) {});
-    Session::Bytes output;
+    Session session(manager_, vms_, kAlice, [](std::string_view) {});
+    Bytes output;
     for (auto rest = bytes_of(stream); !rest.empty();) {
       const std::size_t size = std::min(piece, rest.size());
       session.receive(rest.first(size), {});
@@ -241,7 +333,8 @@ TEST_F(ManagerTest, ASessionAnswersTheSameHoweverItsInputIsSplit) {
       }
     }
     const auto expected = bytes_of(replies);
-    EXPECT_EQ(output, Session::Bytes(expected.begin(), expected.end())) << piece;
+    EXPECT_EQ(output, Bytes(expected.begin(), expected.end())) << piece;
+    session.close();
   }
 }
 

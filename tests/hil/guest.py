@@ -87,6 +87,7 @@ class Guest:
         self.bench = bench
         self.folder = Path(tempfile.mkdtemp(prefix="guest", dir=shared))
         self.console = self.folder / "console"
+        self.port = self.folder / "port"  # leads to the guest's /dev/virtio-ports/nica
         self.jobs = []
         qemu = require_tool("qemu-system-x86_64")
         kernel = kernel_folder()
@@ -94,7 +95,7 @@ class Guest:
         bench.add_tap(self.CABLE)
         self.qemu = subprocess.Popen(
             ["setpriv", "--pdeathsig", "KILL", *bench.enter, qemu, *self.options(kernel, shared)],
-            stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, bufsize=0)
+            stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, bufsize=0, cwd=self.folder)
 
     def options(self, kernel, shared):
         def export(tag, folder):
@@ -109,6 +110,8 @@ class Guest:
                        "cryptomgr.notests",
             "-serial", f"file:{self.console}", "-serial", "stdio",
             "-virtfs", export("root", "/") + ",readonly=on", "-virtfs", export("shared", shared),
+            "-chardev", f"socket,id=port,path={self.port.name},server=on,wait=off",
+            "-device", "virtio-serial-pci", "-device", "virtserialport,chardev=port,name=nica",
             "-netdev", f"tap,id=net,ifname={self.CABLE},script=no,downscript=no",
             "-device", f"virtio-net-pci,netdev=net,mac={self.MAC},romfile="]
 
@@ -123,6 +126,9 @@ class Guest:
             ip address add {self.IPV6}/64 dev eth0
             rdma link add {self.DEVICE} type rxe netdev eth0
             until grep -q ACTIVE /sys/class/infiniband/{self.DEVICE}/ports/1/state; do :; done
+
+            mkdir /dev/virtio-ports  # udev would do this
+            ln -s /dev/vport* /dev/virtio-ports/nica
 
             # Soft-RoCE drops a bad ICRC without a word or a count, so a probe watches the check.
             mount -t tracefs none {TRACING}

@@ -10,8 +10,8 @@ from pathlib import Path
 from support import BUILD, require_tool, unavailable
 
 # rdma_rxe needs crc32_generic, but does not say so.
-MODULES = ["virtio_pci", "virtio_net", "9pnet_virtio", "9p", "8021q", "crc32_generic", "rdma_rxe",
-           "rdma_ucm"]
+MODULES = ["virtio_pci", "virtio_net", "virtio_console", "9pnet_virtio", "9p", "8021q",
+           "crc32_generic", "rdma_rxe", "rdma_ucm"]
 XZ_MAGIC = b"\xfd7zXZ\0"
 
 

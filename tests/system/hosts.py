@@ -1,11 +1,14 @@
 """Lets a test hold sockets of a simulated host, and reach its manager, from outside."""
 
 import contextlib
+import json
 import socket
 import struct
+import subprocess
 
 from launcher import PATIENCE, PYTHON
 from nica_protocol import Client
+from support import program
 
 # Says its process id, then makes a socket for each request.
 SOCKET_MAKER = """
@@ -16,6 +19,13 @@ while request := link.recv(8):
     with socket.socket(*struct.unpack("2i", request)) as made:
         socket.send_fds(link, [b"."], [made.fileno()])
 """
+
+
+def nicactl(manager_path, *arguments, status=0):
+    result = subprocess.run([program("nicactl"), *map(str, arguments)], capture_output=True,
+                            env={"NICA_MANAGER_SOCKET": manager_path}, text=True, timeout=PATIENCE)
+    assert result.returncode == status, result.stderr
+    return result
 
 
 class Host(contextlib.ExitStack):
@@ -44,3 +54,9 @@ class Host(contextlib.ExitStack):
 
     def client(self):
         return self.enter_context(Client(self.manager_path))
+
+    def nicactl(self, *arguments, **options):
+        return nicactl(self.manager_path, *arguments, **options)
+
+    def rows(self, *arguments):
+        return json.loads(self.nicactl("--json", *arguments).stdout)

@@ -49,13 +49,8 @@ def refusal(call, *arguments, **options):
         return error.errno
 
 
-class Client(socket.socket):
+class Speaker(socket.socket):
     """A status other than 0 raises OSError."""
-
-    def __init__(self, path="/var/run/nica-manager.socket"):
-        super().__init__(socket.AF_UNIX, socket.SOCK_STREAM)
-        self.settimeout(120)
-        self.connect(str(path))
 
     def reply(self, opcode, count=None):
         """The words of the next reply, which must be to `opcode` and have `count` of them."""
@@ -70,6 +65,13 @@ class Client(socket.socket):
     def call(self, opcode, body=b"", count=1):
         self.sendall(request(opcode, body))
         return self.reply(opcode, count)
+
+
+class Client(Speaker):
+    def __init__(self, path="/var/run/nica-manager.socket"):
+        super().__init__(socket.AF_UNIX, socket.SOCK_STREAM)
+        self.settimeout(120)
+        self.connect(str(path))
 
     def pass_descriptor(self, file):
         socket.send_fds(self, [b"\0"], [file.fileno()])

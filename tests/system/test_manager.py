@@ -3,6 +3,7 @@
 import errno
 import os
 import random
+import resource
 import signal
 import socket
 import stat
@@ -211,27 +212,39 @@ def lingering_socket(host):
     return sender
 
 
-@pytest.mark.parametrize("way", ["attached", "unasked for", "behind others", "never read"])
+@pytest.mark.parametrize("way", ["attached", "unasked for", "behind others", "never read",
+                                 "inside another", "without room"])
 def test_a_descriptor_whose_close_blocks_stalls_nobody(testbed, h0, way):
     client, other, lingering = h0.client(), h0.client(), lingering_socket(h0)
     instance = client.create(THRESHOLD)
+    assert other.instances() == [instance]
     if way != "unasked for":
         client.begin_attach(instance)
     if way == "never read":
         client.sendall(request(nica.LIST_SLOTS) * 1024)
     others = [client.fileno()] * 20 if way == "behind others" else []
 
-    # Stopped, so that the manager's reference is sure to be the last.
     manager = peer_process(client)
+    if way == "without room":
+        resource.prlimit(manager, resource.RLIMIT_NOFILE, (3, 3))
+    if way == "inside another":
+        passed, inlet = socket.socketpair()
+        with inlet, lingering:
+            socket.send_fds(inlet, [b"."], [lingering.fileno()])
+    else:
+        passed = lingering
+
+    # Stopped, so that the manager's reference is sure to be the last.
     os.kill(manager, signal.SIGSTOP)
     wait_for(lambda: "T (stopped)" in Path(f"/proc/{manager}/status").read_text())
-    socket.send_fds(client, [b"\0"], [*others, lingering.fileno()])
-    lingering.close()
+    socket.send_fds(client, [b"\0"], [*others, passed.fileno()])
+    passed.close()
     client.close()
     os.kill(manager, signal.SIGCONT)
 
     wait_for(lambda: other.instances() == [])
     other.create(ECHO)
+    wait_for(lambda: "Threads:\t1\n" in Path(f"/proc/{manager}/status").read_text())
 
 
 def peer_process(connection):
@@ -373,6 +386,9 @@ def test_the_socket_is_private_and_a_card_has_one_manager(testbed, h0, tmp_path)
     (["--innova", "absent"], 1, "cannot open absent"),
     (["--innova", "file"], 1, "file is not the device file of an Innova card"),
     (["--innova", "file", "--card", "card"], 2, "--innova cannot go with --card"),
+    (["--vm-port", "absent"], 1, "cannot open absent"),
+    (["--vm-port", "file"], 1, "file is neither a port nor a socket"),
+    (["--vm-port", "file", "--card", "card"], 2, "--vm-port cannot go with"),
     (["--card", "card", "--group", "no such"], 1, "no group 'no such'"),
     (["--card", "card", "--socket", "file"], 1, "file exists and is not a socket"),
 ])

@@ -1,0 +1,166 @@
+#include "driver/manager/host_device.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cerrno>
+
+namespace nicasim::manager {
+namespace {
+
+using namespace std::chrono_literals;
+using vm::Opcode;
+using Clock = std::chrono::steady_clock;
+
+constexpr HostPort::Patience kFirstPatience = 250ms;
+constexpr HostPort::Patience kLongestPause = 4s;
+constexpr int kMaxRefusals = 3;
+
+constexpr const char* kGivenUp = "the host's manager has freed all that this VM had";
+
+vm::FlowRequest flow_request(InstanceId instance, Endpoint endpoint) {
+  return {.address = endpoint.address, .port = endpoint.port, .instance = instance};
+}
+
+}  // namespace
+
+template <typename Reply>
+Reply HostDevice::call(Opcode opcode, std::span<const std::byte> request) {
+  const Bytes body = port_.exchange(opcode, request, patience_);
+  Reply reply;
+  if (body.size() != sizeof reply) throw CardLost("the host's reply has the wrong length");
+  std::memcpy(&reply, body.data(), sizeof reply);
+  return reply;
+}
+
+// The host never refuses to take back what it knows to be ours.
+template <typename Handle>
+void HostDevice::release(Opcode opcode, Handle handle) {
+  try {
+    call(opcode, bytes_of(handle));
+  } catch (const Refusal&) {
+    throw CardLost(kGivenUp);
+  }
+}
+
+HostDevice::HostDevice(const std::string& port, const vm::Identity& identity,
+                       HostPort::Patience timeout)
+    : port_(port), patience_(kFirstPatience) {
+  introduce(identity, timeout);
+  patience_ = timeout;
+  keep_alive();
+}
+
+// The port may hold replies to this VM's last manager, and the host half a request from it.
+// Then the first attempts fail, in any way, and bring both ends into step.
+void HostDevice::introduce(const vm::Identity& identity, HostPort::Patience timeout) {
+  const auto deadline = Clock::now() + timeout;
+  for (int refusals = 0;; patience_ = std::min(2 * patience_, timeout)) {
+    try {
+      call(Opcode::kIntroduce, bytes_of(identity));
+      call<std::uint32_t>(Opcode::kCountRings);
+      call<Uuid>(Opcode::kGetUuid);
+      return;
+    } catch (const Refusal& refusal) {
+      if (++refusals == kMaxRefusals) {
+        if (refusal.error() != EPERM) throw;
+        throw Refusal(EPERM, "the host's manager knows this VM by another IPv4 or MAC address");
+      }
+    } catch (const CardLost&) {
+      if (Clock::now() >= deadline) throw;
+    }
+    port_.discard_input(std::min(patience_, kLongestPause));
+  }
+}
+
+void HostDevice::keep_alive() {
+  try {
+    call<std::uint32_t>(Opcode::kCountRings);
+  } catch (const Refusal&) {
+    throw CardLost(kGivenUp);
+  }
+}
+
+void HostDevice::shut_down() {
+  while (!instances_.empty()) destroy_instance(*instances_.begin());
+}
+
+std::vector<abi::SlotRecord> HostDevice::list_slots() {
+  const Bytes body = port_.exchange(Opcode::kListSlots, {}, patience_);
+  std::vector<abi::SlotRecord> records(body.size() / sizeof(abi::SlotRecord));
+  const auto bytes = std::as_writable_bytes(std::span(records));
+  std::copy_n(body.begin(), bytes.size(), bytes.begin());
+  return records;
+}
+
+InstanceId HostDevice::create_instance(const Uuid& ikernel, std::uint32_t log_dram_size,
+                                       ClassSet /*classes*/) {
+  const InstanceId instance =
+      call<abi::InstanceHandle>(Opcode::kCreate,
+                                bytes_of(vm::CreateRequest{ikernel, log_dram_size}))
+          .instance;
+  if (!instances_.insert(instance).second) throw CardLost(kGivenUp);
+  return instance;
+}
+
+// One by one, since NICA's host need not free them with the instance.
+void HostDevice::destroy_instance(InstanceId instance) {
+  for (auto next = flows_.begin(); next != flows_.end();) {
+    const auto [key, flow] = *next++;
+    if (flow.instance != instance) continue;
+    release(Opcode::kDetach, flow_request(instance, flow.endpoint));
+    flows_.erase(key);
+  }
+  for (auto next = rings_.begin(); next != rings_.end();) {
+    const auto [id, ring] = *next++;
+    if (ring.instance == instance) destroy_ring(id);
+  }
+  release(Opcode::kDestroy, abi::InstanceHandle{instance});
+  instances_.erase(instance);
+}
+
+std::optional<std::uint32_t> HostDevice::access(InstanceId instance, std::uint32_t address,
+                                                std::optional<std::uint32_t> value) {
+  const abi::AccessRequest request{instance, address, value.value_or(0), value.has_value()};
+  return call<abi::AccessReply>(Opcode::kAccess, bytes_of(request)).value;
+}
+
+FlowIds HostDevice::attach(InstanceId instance, Endpoint endpoint) {
+  const auto reply =
+      call<abi::AttachReply>(Opcode::kAttach, bytes_of(flow_request(instance, endpoint)));
+  const FlowIds ids{reply.h2n_flow, reply.n2h_flow};
+  flows_[endpoint.key()] = {instance, endpoint, ids};
+  return ids;
+}
+
+// The host sees one owner for all of this VM's flows, so it is here that they are kept apart.
+void HostDevice::detach(InstanceId instance, Endpoint endpoint) {
+  const auto flow = flows_.find(endpoint.key());
+  if (flow == flows_.end() || flow->second.instance != instance) {
+    throw Refusal(ENOENT,
+                  fmt::format("port {} is not attached to instance {}", endpoint.port, instance));
+  }
+  release(Opcode::kDetach, flow_request(instance, endpoint));
+  flows_.erase(flow);
+}
+
+RingId HostDevice::create_ring(InstanceId instance, const RingDestination& destination) {
+  const abi::CreateRingRequest request{instance, destination.qp_number};
+  const RingId ring = call<abi::RingHandle>(Opcode::kCreateRing, bytes_of(request)).ring;
+  if (!rings_.try_emplace(ring, Ring{instance, destination.qp_number}).second) {
+    throw CardLost(kGivenUp);
+  }
+  return ring;
+}
+
+void HostDevice::set_credit_limit(RingId ring, std::uint16_t limit) {
+  call(Opcode::kUpdateCredits, bytes_of(abi::UpdateCreditsRequest{ring, limit}));
+  rings_.at(ring).credit_limit = limit;
+}
+
+void HostDevice::destroy_ring(RingId ring) {
+  release(Opcode::kDestroyRing, abi::RingHandle{ring});
+  rings_.erase(ring);
+}
+
+}  // namespace nicasim::manager

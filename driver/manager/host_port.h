@@ -1,0 +1,36 @@
+// A guest's end of the VM protocol's stream.
+#pragma once
+
+#include <chrono>
+#include <span>
+#include <string>
+
+#include "driver/abi/unique_fd.h"
+#include "driver/manager/messages.h"
+#include "driver/manager/vm_protocol.h"
+
+namespace nicasim::manager {
+
+class HostPort {
+ public:
+  using Patience = std::chrono::milliseconds;
+
+  // `path` is a virtio-serial port, or a Unix socket that stands for one.
+  explicit HostPort(const std::string& path);
+
+  // Gives the reply's body. An error reply is a Refusal, and leaves the stream in step. No reply in
+  // time, or one that does not fit the request, is CardLost.
+  Bytes exchange(vm::Opcode opcode, std::span<const std::byte> body, Patience patience);
+
+  // Reads and forgets whatever comes within that time.
+  void discard_input(Patience patience);
+
+ private:
+  void send(std::span<const std::byte> data, Patience patience);
+  void receive(std::span<std::byte> data, Patience patience);
+  void await(short event, Patience patience);
+
+  UniqueFd port_;
+};
+
+}  // namespace nicasim::manager

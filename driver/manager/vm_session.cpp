@@ -1,0 +1,125 @@
+#include "driver/manager/vm_session.h"
+
+#include <cerrno>
+#include <utility>
+
+#include "hw/registers.h"
+
+namespace nicasim::manager {
+namespace {
+
+using vm::Opcode;
+
+// Well above any request's, so that a later opcode can be told that it is unknown.
+constexpr std::size_t kMaxBodyBytes = 255;
+
+bool could_be_request(const abi::MessageHeader& header) {
+  return header.flags == abi::kRequestFlag && header.status == 0 && header.length <= kMaxBodyBytes;
+}
+
+}  // namespace
+
+VmSession::VmSession(Manager& manager, const Vm& vm, Log log)
+    : manager_(manager), client_{.vm = &vm}, responder_(client_.tenant(), std::move(log)) {}
+
+std::optional<Bytes> VmSession::next_reply() {
+  const std::optional<abi::MessageHeader> header = reader_.next_header();
+  if (!header) return std::nullopt;
+  return responder_.answer(header->opcode, [&]() -> std::optional<Bytes> {
+    // Most likely the guest went down in the middle of a message, and this is its next life.
+    if (!could_be_request(*header)) {
+      close();
+      reader_ = {};
+      throw Refusal(EPROTO, "the stream is out of step; all that the VM had is freed");
+    }
+    const std::optional<Request> request = reader_.take_request();
+    if (!request) return std::nullopt;
+    return serve(*request);
+  });
+}
+
+void VmSession::close() {
+  manager_.disconnect(client_);
+  introduced_ = counted_rings_ = sends_keep_alives_ = false;
+}
+
+bool VmSession::expects_input() const {
+  return !reader_.empty() || sends_keep_alives_;
+}
+
+void VmSession::close_as_stalled() {
+  responder_.complain("it has stalled; all that it had is freed");
+  close();
+}
+
+Bytes VmSession::serve(const Request& request) {
+  const auto opcode = static_cast<Opcode>(request.header.opcode);
+  // A guest that has missed its own end must not take the new owners of its ids for itself.
+  if (!introduced_ && opcode != Opcode::kIntroduce) {
+    throw Refusal(EPERM, "the VM has not introduced itself");
+  }
+  switch (opcode) {
+    case Opcode::kIntroduce:
+      introduce(decode<vm::Identity>(request));
+      return encode(abi::EmptyReply{});
+    case Opcode::kCountRings:
+      require_length(request, 0);
+      sends_keep_alives_ = std::exchange(counted_rings_, true);  // NICA's guest asks just once
+      return encode(std::uint32_t{hw::card::kRings});
+    case Opcode::kGetUuid: {
+      require_length(request, 0);
+      const std::vector<abi::SlotRecord> slots = manager_.list_slots();
+      return encode(slots.empty() ? Uuid{} : slots.front().uuid);
+    }
+    case Opcode::kListSlots:
+      return listing(request, manager_.list_slots());
+
+    case Opcode::kCreate: {
+      const auto body = decode<vm::CreateRequest>(request);
+      return encode(abi::InstanceHandle{manager_.create(client_, body.uuid, body.log_dram_size)});
+    }
+    case Opcode::kDestroy:
+      manager_.destroy(client_, decode<abi::InstanceHandle>(request).instance);
+      return encode(abi::EmptyReply{});
+    case Opcode::kAccess:
+      return encode(
+          abi::AccessReply{manager_.access(client_, decode<abi::AccessRequest>(request))});
+
+    case Opcode::kAttach: {
+      const auto body = decode<vm::FlowRequest>(request);
+      const FlowIds ids =
+          manager_.attach(client_, body.instance, Endpoint{body.address, body.port});
+      return encode(abi::AttachReply{ids.h2n, ids.n2h});
+    }
+    case Opcode::kDetach: {
+      const auto body = decode<vm::FlowRequest>(request);
+      manager_.detach(client_, body.instance, Endpoint{body.address, body.port});
+      return encode(abi::EmptyReply{});
+    }
+
+    case Opcode::kCreateRing: {
+      const auto body = decode<abi::CreateRingRequest>(request);
+      return encode(abi::RingHandle{manager_.create_ring(client_, body.instance, body.qp_number)});
+    }
+    case Opcode::kDestroyRing:
+      manager_.destroy_ring(client_, decode<abi::RingHandle>(request).ring);
+      return encode(abi::EmptyReply{});
+    case Opcode::kUpdateCredits: {
+      const auto body = decode<abi::UpdateCreditsRequest>(request);
+      manager_.update_credits(client_, body.ring, static_cast<std::uint16_t>(body.credits));
+      return encode(abi::EmptyReply{});
+    }
+  }
+  throw Refusal(ENOSYS, "there is no such opcode");
+}
+
+void VmSession::introduce(const vm::Identity& identity) {
+  close();
+  if (identity.address != client_.vm->address || identity.mac != client_.vm->mac) {
+    throw Refusal(EPERM, "the VM states other addresses than it was given");
+  }
+  manager_.connect(client_);
+  introduced_ = true;
+}
+
+}  // namespace nicasim::manager
