@@ -1,7 +1,6 @@
 """The wall-clock speed of stock RDMA programs, beside Soft-RoCE in QEMU without KVM.
 
-Each figure is what the program prints, as the best of three runs. Both of Soft-RoCE's programs run
-in one guest, which spares it the emulated network.
+Each figure is what the client prints, as the best of three runs. Soft-RoCE runs between two guests.
 """
 
 import contextlib
@@ -12,13 +11,20 @@ from pathlib import Path
 
 from bench import Bench
 from goals import Goals
-from guest import Guest
+from guest import TRACING, Guest
 from interop import wait_until_listening
 from launcher import Nicasim
 
 RUNS = 3
 WRITE = "ib_write_bw -x1 -F -N"
 PINGPONG = "ibv_rc_pingpong -g1"
+
+
+class SecondGuest(Guest):
+    CABLE = "wire2"
+    MAC = "02:00:00:00:00:65"
+    IPV4 = "192.0.2.101"
+    IPV6 = "2001:db8::101"
 
 
 def megabytes_per_second(output):
@@ -29,11 +35,11 @@ def microseconds(output):
     return float(re.search(r"([\d.]+) usec/iter", output)[1])
 
 
-def in_guest(guest, command):
+def between_guests(first, second, command):
     for _ in range(RUNS):
-        server = guest.start(command)
-        wait_until_listening(guest, server, "tcp:18515")
-        yield guest.run(f"{command} {guest.IPV4}").stdout
+        server = first.start(command)
+        wait_until_listening(first, server, "tcp:18515")
+        yield second.run(f"{command} {first.IPV4}").stdout
         server.wait()
 
 
@@ -44,10 +50,18 @@ def simulated(nicasim, fpga, command):
 
 
 def measure_soft_roce(folder):
-    with contextlib.closing(Bench()) as bench, contextlib.closing(Guest(bench, folder)) as guest:
-        guest.bring_up()
-        return (max(map(megabytes_per_second, in_guest(guest, f"{WRITE} -n200"))),
-                min(map(microseconds, in_guest(guest, f"{PINGPONG} -n200"))))
+    with contextlib.ExitStack() as running:
+        bench = running.enter_context(contextlib.closing(Bench()))
+        bench.ip("link add joint type bridge")
+        bench.raise_silently("joint")
+        guests = [running.enter_context(contextlib.closing(kind(bench, folder)))
+                  for kind in (Guest, SecondGuest)]
+        for guest in guests:
+            bench.ip(f"link set {guest.CABLE} master joint")
+            guest.bring_up()
+            guest.run(f"echo >{TRACING}/set_event")  # the tests' probe would slow it down
+        return (max(map(megabytes_per_second, between_guests(*guests, f"{WRITE} -n200"))),
+                min(map(microseconds, between_guests(*guests, f"{PINGPONG} -n200"))))
 
 
 def main(program):
