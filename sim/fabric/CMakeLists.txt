@@ -1,2 +1,2 @@
-nicasim_library(nicasim_fabric SOURCES interface.cpp interface_port.cpp link.cpp
+nicasim_library(nicasim_fabric SOURCES fault_script.cpp interface.cpp interface_port.cpp link.cpp
                 PUBLIC nicasim_core nicasim_wire)

@@ -1,7 +1,6 @@
 #include "sim/fabric/link.h"
 
 #include <algorithm>
-#include <cmath>
 #include <utility>
 
 namespace nicasim::fabric {
@@ -12,29 +11,85 @@ constexpr std::size_t kFcsBytes = 4;
 constexpr std::size_t kGapBytes = 12;
 constexpr std::size_t kTaggedHeaderBytes = 18;
 
+using Action = FaultRule::Action;
+
+bool does(const FaultScript::Strike& strike, Action action) {
+  return strike.rule != nullptr && strike.rule->action == action;
+}
+
 }  // namespace
 
-Link::Link(Scheduler& scheduler, FrameNumbers& numbers, const LinkConfig& config)
-    : numbers_(numbers),
+Link::Link(Scheduler& scheduler, FrameNumbers& numbers, const LinkConfig& config,
+           const std::vector<FaultRule>& faults)
+    : scheduler_(scheduler),
+      numbers_(numbers),
       config_(config),
       random_(config.seed),
+      script_(faults, config.seed),
       arrival_alarm_(scheduler.make_alarm([this] { land_oldest(); })),
       resume_alarm_(scheduler.make_alarm([this] {
         if (!paused_ && on_resume_) on_resume_();
-      })) {}
+      })),
+      // A timeout, since the frames that should overtake may come from a program.
+      straggler_timeout_(scheduler.make_timeout([this] { release_stragglers(next_deadline_); },
+                                                [] { return true; })) {}
 
 void Link::send(Frame frame, Time departure) {
   if (frame.id == 0) frame.id = numbers_.next();
   ++sent_;
+  if (has_faults()) return send_with_faults(std::move(frame), departure);
+  launch(std::move(frame), departure);
+}
 
+void Link::launch(Frame frame, Time departure, FaultScript::Strike strike) {
   const Time start = std::max(departure, free_at_);
   const std::size_t wire_bytes =
       kPreambleBytes + std::max(frame.bytes.size(), kPaddedFrameBytes) + kFcsBytes;
-  free_at_ = start + duration_of(wire_bytes + kGapBytes);
+  const Time occupation = duration_of(wire_bytes + kGapBytes);
+  free_at_ = start + occupation;
 
-  const Time arrival = start + duration_of(wire_bytes) + config_.latency;
-  if (flights_.empty()) arrival_alarm_->set(arrival);
-  flights_.push_back({std::move(frame), arrival});
+  Time arrival = start + duration_of(wire_bytes) + config_.latency;
+  if (does(strike, Action::kDelay)) arrival += strike.rule->delay;
+  if (flights_.empty()) {
+    arrival_alarm_->set(arrival);
+  } else if (has_faults()) {
+    // Behind a late frame the others queue, and then follow at the line's rate.
+    arrival = std::max(arrival, flights_.back().arrival + occupation);
+  }
+  flights_.push_back({std::move(frame), arrival, std::move(strike)});
+}
+
+void Link::send_with_faults(Frame frame, Time departure) {
+  FaultScript::Strike strike = script_.apply(frame.bytes);
+  if (does(strike, Action::kReorder)) {
+    const FaultRule& rule = *strike.rule;
+    stragglers_.push_back(
+        {std::move(frame), std::move(strike), rule.overtaken_by, scheduler_.now() + rule.delay});
+    return release_stragglers(scheduler_.now());
+  }
+  if (does(strike, Action::kDuplicate)) {
+    ++duplicated_;
+    launch(frame, departure);
+  }
+  if (!does(strike, Action::kDrop)) {
+    for (Straggler& straggler : stragglers_) --straggler.overtakers_left;
+  }
+  launch(std::move(frame), departure, std::move(strike));
+  if (!stragglers_.empty()) release_stragglers(scheduler_.now());
+}
+
+void Link::release_stragglers(Time due) {
+  Time next = Time::max();
+  for (auto straggler = stragglers_.begin(); straggler != stragglers_.end();) {
+    if (straggler->overtakers_left == 0 || straggler->deadline <= due) {
+      launch(std::move(straggler->frame), scheduler_.now(), std::move(straggler->strike));
+      straggler = stragglers_.erase(straggler);
+    } else {
+      next = std::min(next, (straggler++)->deadline);
+    }
+  }
+  if (next == std::exchange(next_deadline_, next)) return;
+  next == Time::max() ? straggler_timeout_->cancel() : straggler_timeout_->set(next);
 }
 
 void Link::set_paused(bool paused) {
@@ -44,22 +99,33 @@ void Link::set_paused(bool paused) {
 }
 
 Counters Link::counters() const {
-  return {
-      {"sent", sent_},       {"delivered", delivered_},     {"delivered_bytes", delivered_bytes_},
-      {"drops.loss", lost_}, {"drops.too_long", too_long_}, {"in_flight", flights_.size()}};
+  Counters counters{{"sent", sent_},
+                    {"delivered", delivered_},
+                    {"delivered_bytes", delivered_bytes_},
+                    {"drops.loss", lost_},
+                    {"drops.too_long", too_long_},
+                    {"in_flight", flights_.size() + stragglers_.size()}};
+  if (!has_faults()) return counters;
+  counters.insert({{"drops.fault", dropped_}, {"duplicated", duplicated_}});
+  for (const auto& [name, count] : script_.counters()) counters["faults." + name] = count;
+  return counters;
 }
 
 Time Link::duration_of(std::size_t bytes) const {
   return Time(bytes * 8'000 / config_.gigabits_per_second);
 }
 
-Link::Fate Link::decide_fate(const Frame& frame) {
+Link::Fate Link::decide_fate(const Flight& flight) {
+  const Frame& frame = flight.frame;
+  if (does(flight.strike, Action::kDrop)) {
+    ++dropped_;
+    return Fate::kDropped;
+  }
   if (frame.bytes.size() > config_.mtu + kTaggedHeaderBytes) {
     ++too_long_;
     return Fate::kTooLong;
   }
-  // The standard fixes the engine's output but not a distribution's, and seeds should travel.
-  if (config_.loss > 0 && std::ldexp(static_cast<double>(random_() >> 11), -53) < config_.loss) {
+  if (config_.loss > 0 && chance(random_, config_.loss)) {
     ++lost_;
     return Fate::kLost;
   }
@@ -73,8 +139,8 @@ void Link::land_oldest() {
   flights_.pop_front();
   if (!flights_.empty()) arrival_alarm_->set(flights_.front().arrival);
 
-  const Fate fate = decide_fate(flight.frame);
-  if (observer_) observer_(flight.frame, flight.arrival, fate);
+  const Fate fate = decide_fate(flight);
+  if (observer_) observer_(flight.frame, flight.arrival, fate, flight.strike.note);
   if (fate == Fate::kDelivered) sink_->receive(std::move(flight.frame));
 }
 

@@ -5,11 +5,14 @@
 #include <functional>
 #include <memory>
 #include <random>
+#include <string_view>
+#include <vector>
 
 #include "sim/core/counters.h"
 #include "sim/core/frame.h"
 #include "sim/core/scheduler.h"
 #include "sim/core/transmitter.h"
+#include "sim/fabric/fault_script.h"
 
 namespace nicasim::fabric {
 
@@ -34,14 +37,17 @@ class FrameNumbers {
 };
 
 // One direction of an Ethernet cable. A frame occupies it for its preamble, its bytes (at least
-// 60), its FCS and the gap that follows. The bytes themselves are delivered as they were sent.
+// 60), its FCS and the gap that follows. The bytes themselves are delivered as they were sent,
+// unless a scripted fault strikes.
 class Link final : public Transmitter {
  public:
-  enum class Fate { kDelivered, kLost, kTooLong };
-  // Sees every frame when its last bit arrives or would have, so times never go back.
-  using Observer = std::function<void(const Frame&, Time arrival, Fate)>;
+  enum class Fate { kDelivered, kLost, kTooLong, kDropped };
+  // Sees every frame when its last bit arrives or would have, so times never go back. `fault`
+  // says what a scripted fault did to it, and is empty for most.
+  using Observer = std::function<void(const Frame&, Time arrival, Fate, std::string_view fault)>;
 
-  Link(Scheduler& scheduler, FrameNumbers& numbers, const LinkConfig& config);
+  Link(Scheduler& scheduler, FrameNumbers& numbers, const LinkConfig& config,
+       const std::vector<FaultRule>& faults = {});
 
   // Must be called before the first frame arrives.
   void connect(FrameSink& sink) { sink_ = &sink; }
@@ -50,8 +56,9 @@ class Link final : public Transmitter {
   // Asks the sender to stop, or lets it go on. Frames it has already sent still arrive.
   void set_paused(bool paused);
 
-  // sent = delivered + drops.loss + drops.too_long + in_flight
+  // sent + duplicated = delivered + drops + in_flight
   Counters counters() const;
+  bool has_faults() const { return !script_.empty(); }
 
   Time free_at() const override { return free_at_; }
   Time latency() const override { return config_.latency; }
@@ -63,22 +70,38 @@ class Link final : public Transmitter {
   struct Flight {
     Frame frame;
     Time arrival;
+    FaultScript::Strike strike;
+  };
+  // A frame that is being reordered.
+  struct Straggler {
+    Frame frame;
+    FaultScript::Strike strike;
+    std::uint64_t overtakers_left;
+    Time deadline;
   };
 
   Time duration_of(std::size_t bytes) const;
-  Fate decide_fate(const Frame& frame);
+  void launch(Frame frame, Time departure, FaultScript::Strike strike = {});
+  void send_with_faults(Frame frame, Time departure);
+  void release_stragglers(Time due);
+  Fate decide_fate(const Flight& flight);
   void land_oldest();
 
+  Scheduler& scheduler_;
   FrameNumbers& numbers_;
   LinkConfig config_;
   FrameSink* sink_ = nullptr;
   Observer observer_;
   std::function<void()> on_resume_;
   std::mt19937_64 random_;
+  FaultScript script_;
 
   std::deque<Flight> flights_;
+  std::vector<Straggler> stragglers_;
   std::unique_ptr<Alarm> arrival_alarm_;
   std::unique_ptr<Alarm> resume_alarm_;
+  std::unique_ptr<Alarm> straggler_timeout_;
+  Time next_deadline_ = Time::max();  // of a straggler
   Time free_at_{0};
   bool paused_ = false;
 
@@ -87,6 +110,8 @@ class Link final : public Transmitter {
   std::uint64_t delivered_bytes_ = 0;
   std::uint64_t lost_ = 0;
   std::uint64_t too_long_ = 0;
+  std::uint64_t dropped_ = 0;
+  std::uint64_t duplicated_ = 0;
 };
 
 }  // namespace nicasim::fabric

@@ -92,6 +92,29 @@ std::size_t TestbedConfig::index_of(std::string_view host) const {
       fmt::format("there is no host '{}'; this testbed has {}", host, names));
 }
 
+std::vector<std::string_view> TestbedConfig::endpoint_names() const {
+  std::vector<std::string_view> names;
+  names.reserve(hosts.size());
+  for (const HostConfig& host : hosts) names.emplace_back(host.name);
+  return names;
+}
+
+std::string_view TestbedConfig::far_end_of(std::string_view endpoint) const {
+  for (const std::string_view other : endpoint_names()) {
+    if (other != endpoint) return other;
+  }
+  return {};
+}
+
+std::vector<fabric::FaultRule> TestbedConfig::faults_between(std::string_view from,
+                                                             std::string_view to) const {
+  std::vector<fabric::FaultRule> rules = faults;
+  std::erase_if(rules, [&](const fabric::FaultRule& rule) {
+    return (!rule.from.empty() && rule.from != from) || (!rule.to.empty() && rule.to != to);
+  });
+  return rules;
+}
+
 std::vector<Neighbour> TestbedConfig::neighbours_of(const HostConfig& host) const {
   std::vector<Neighbour> neighbours;
   for (const HostConfig& other : hosts) {

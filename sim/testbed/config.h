@@ -51,6 +51,7 @@ struct Neighbour {
 struct TestbedConfig {
   std::vector<HostConfig> hosts{HostConfig::numbered(0), HostConfig::numbered(1)};
   fabric::LinkConfig network;  // its seed is the whole run's
+  std::vector<fabric::FaultRule> faults;
   hca::Timing hca;
   fpga::FpgaConfig fpga;
   bool namespaces = true;
@@ -63,6 +64,11 @@ struct TestbedConfig {
   // Also lowers the MTU to the interface's.
   void set_uplink(const std::string& interface);
   std::size_t index_of(std::string_view host) const;
+  // All that a network link may start or end at.
+  std::vector<std::string_view> endpoint_names() const;
+  // The other end of one's cable. An uplink or a loose end has no name.
+  std::string_view far_end_of(std::string_view endpoint) const;
+  std::vector<fabric::FaultRule> faults_between(std::string_view from, std::string_view to) const;
   // Every address of every other host.
   std::vector<Neighbour> neighbours_of(const HostConfig& host) const;
   void check_hosts_are_distinct() const;

@@ -5,7 +5,10 @@
 
 #include <algorithm>
 
+#include "hw/registers.h"
+#include "sim/core/nearest.h"
 #include "sim/testbed/toml_table.h"
+#include "sim/wire/roce.h"
 
 namespace nicasim::testbed {
 namespace {
@@ -13,11 +16,29 @@ namespace {
 constexpr std::int64_t kFormatVersion = 1;
 constexpr std::size_t kLongestHostName = 63;
 constexpr std::size_t kLongestInterfaceName = IFNAMSIZ - 1;
+constexpr Time kLongestReordering = std::chrono::milliseconds(10);
+
+const TomlTable::Schema kSchema{
+    {"", {"format_version", "seed", "network", "hca", "fpga", "host", "fault"}},
+    {"network", {"mtu", "link_delay", "loss", "lids"}},
+    {"hca", {"doorbell", "pcie_latency", "pcie_gbps", "per_packet"}},
+    {"fpga", {"ikernels", "skip_idle"}},
+    {"host", {"name", "fpga", "mac", "interface", "addresses", "vlan"}},
+    {"host.vlan", {"id", "addresses"}},
+    {"fault",
+     {"name", "action", "from", "to", "protocol", "port", "qp", "opcode", "psn", "nth", "every",
+      "probability", "limit", "delay", "overtaken_by", "offset"}},
+};
 
 template <typename T>
 T within(T value, T least, T most) {
   if (value >= least && value <= most) return value;
   throw std::invalid_argument(fmt::format("{} is not between {} and {}", value, least, most));
+}
+
+std::uint64_t positive(std::int64_t count) {
+  if (count > 0) return count;
+  throw std::invalid_argument(fmt::format("{} is not a count of 1 or more", count));
 }
 
 // Names become paths, waveform scopes and keys of stats.json.
@@ -76,8 +97,7 @@ void read_host(const TomlTable& table, HostConfig& host) {
     host.interfaces.front().name = checked_name(name, kLongestInterfaceName);
   });
   read_addresses(table, host.interfaces.front());
-  table.each_table("vlan", {"id", "addresses"},
-                   [&](const TomlTable& vlan) { read_vlan(vlan, host); });
+  table.each_table("vlan", [&](const TomlTable& vlan) { read_vlan(vlan, host); });
 }
 
 void read_network(const TomlTable& table, fabric::LinkConfig& link) {
@@ -93,13 +113,103 @@ void read_hca(const TomlTable& table, hca::Timing& timing) {
   table.number("pcie_gbps", [&](double rate) { timing.pcie_gbps = within(rate, 0.001, 1e6); });
 }
 
+std::string checked_ikernel(const std::string& name, const std::filesystem::path& folder) {
+  const std::filesystem::path path = folder / name;
+  if (std::error_code absent; std::filesystem::is_regular_file(path, absent)) {
+    return std::filesystem::absolute(path);
+  }
+  if (name.find('/') != std::string::npos) {
+    throw std::invalid_argument("there is no file " + path.string());
+  }
+  std::vector<std::string_view> shipped;
+  for (const hw::Ikernel& ikernel : hw::kIkernels) {
+    if (name == ikernel.name || name == fmt::format("{}.model", ikernel.name)) return name;
+    shipped.push_back(ikernel.name);
+  }
+  throw std::invalid_argument(
+      fmt::format("there is no ikernel '{}'; {}", name, suggest(name, shipped, "shipped ones")));
+}
+
 void read_fpga(const TomlTable& table, const std::filesystem::path& folder,
                fpga::FpgaConfig& fpga) {
   table.each_text("ikernels", [&](const std::string& name) {
-    const bool is_path = name.find('/') != std::string::npos;
-    fpga.ikernels.push_back(is_path ? (folder / name).string() : name);
+    fpga.ikernels.push_back(checked_ikernel(name, folder));
   });
   table.boolean("skip_idle", [&](bool skip) { fpga.skip_idle = skip; });
+}
+
+void read_match(const TomlTable& table, fabric::FrameMatch& match) {
+  using Protocol = fabric::FrameMatch::Protocol;
+  const auto up_to = [](std::int64_t most, auto& field) {
+    return [most, &field](std::int64_t value) { field = within<std::int64_t>(value, 0, most); };
+  };
+  table.choice("protocol", {"roce", "udp", "tcp", "icmp"},
+               [&](std::size_t index) { match.protocol = static_cast<Protocol>(index); });
+  table.integer("port", up_to(UINT16_MAX, match.port));
+  table.integer("qp", up_to(wire::kMask24, match.qp));
+  table.integer("psn", up_to(wire::kMask24, match.psn));
+  if (table.has_text("opcode")) {
+    std::vector<std::string_view> names;
+    for (const auto& family : fabric::opcode_families()) names.push_back(family.name);
+    table.choice("opcode", names, [&](std::size_t index) {
+      match.opcodes = fabric::opcode_families()[index].opcodes;
+    });
+  } else {
+    table.each_integer("opcode", [&](std::int64_t opcode) {
+      match.opcodes.push_back(within<std::int64_t>(opcode, 0, UINT8_MAX));
+    });
+  }
+
+  if (match.protocol == Protocol::kIcmp) table.refuse("port", "ICMP has no ports");
+  if (match.protocol != Protocol::kTcp && match.protocol != Protocol::kIcmp) return;
+  for (const char* key : {"qp", "psn", "opcode"}) table.refuse(key, "only RoCE packets have one");
+}
+
+void read_action(const TomlTable& table, fabric::FaultRule& rule) {
+  using Action = fabric::FaultRule::Action;
+  table.require("action", R"("drop")");
+  table.choice("action", {"drop", "corrupt", "duplicate", "delay", "reorder"},
+               [&](std::size_t index) { rule.action = static_cast<Action>(index); });
+
+  if (rule.action == Action::kDelay) {
+    table.require("delay", R"("10us")");
+  } else if (rule.action == Action::kReorder) {
+    rule.delay = kLongestReordering;
+  } else {
+    table.refuse("delay", "only the actions delay and reorder take one");
+  }
+  if (rule.action != Action::kReorder) table.refuse("overtaken_by", "the action is not reorder");
+  if (rule.action != Action::kCorrupt) table.refuse("offset", "the action is not corrupt");
+  read_delay(table, "delay", rule.delay);
+  table.integer("overtaken_by", [&](std::int64_t count) { rule.overtaken_by = positive(count); });
+  table.integer("offset", [&](std::int64_t offset) {
+    rule.offset = within<std::int64_t>(offset, 0, kMaxFrameBytes - 1);
+  });
+}
+
+void read_fault(const TomlTable& table, TestbedConfig& config) {
+  fabric::FaultRule rule{.name = fmt::format("fault{}", config.faults.size() + 1)};
+  table.text("name",
+             [&](const std::string& name) { rule.name = checked_name(name, kLongestHostName); });
+  if (std::ranges::count(config.faults, rule.name, &fabric::FaultRule::name) != 0) {
+    const std::string reason = fmt::format("another fault is called {}", rule.name);
+    table.refuse("name", reason);
+    throw std::invalid_argument(reason);
+  }
+  read_action(table, rule);
+
+  const std::vector<std::string_view> ends = config.endpoint_names();
+  table.choice("from", ends, [&](std::size_t index) { rule.from = ends[index]; });
+  table.choice("to", ends, [&](std::size_t index) { rule.to = ends[index]; });
+  if (rule.from == rule.to) table.refuse("to", "a host's frames to itself cross no link");
+  read_match(table, rule.match);
+
+  if (table.has("nth")) table.refuse("every", "give either nth or every");
+  table.each_integer("nth", [&](std::int64_t place) { rule.nth.push_back(positive(place)); });
+  table.integer("every", [&](std::int64_t count) { rule.every = positive(count); });
+  table.integer("limit", [&](std::int64_t count) { rule.limit = positive(count); });
+  table.number("probability", [&](double chance) { rule.probability = checked_loss(chance); });
+  config.faults.push_back(std::move(rule));
 }
 
 }  // namespace
@@ -113,7 +223,7 @@ TestbedConfig read_testbed_file(const std::filesystem::path& path) {
         fmt::format("{}:{}: format_version: this nicasim reads version {}, not {}", path.string(),
                     root.at("format_version").source().begin.line, kFormatVersion, *version));
   }
-  const TomlTable file(root, "", {"format_version", "seed", "network", "hca", "fpga", "host"});
+  const TomlTable file(root, kSchema);
   file.require("format_version", std::to_string(kFormatVersion));
   file.integer("format_version", [](std::int64_t /*checked above*/) {});
 
@@ -121,22 +231,21 @@ TestbedConfig read_testbed_file(const std::filesystem::path& path) {
   file.integer("seed", [&](std::int64_t seed) {
     config.network.seed = within<std::int64_t>(seed, 0, INT64_MAX);
   });
-  file.table("network", {"mtu", "link_delay", "loss", "lids"}, [&](const TomlTable& table) {
+  file.table("network", [&](const TomlTable& table) {
     read_network(table, config.network);
     table.boolean("lids", [&](bool lids) { config.lids = lids; });
   });
-  file.table("hca", {"doorbell", "pcie_latency", "pcie_gbps", "per_packet"},
-             [&](const TomlTable& table) { read_hca(table, config.hca); });
-  file.table("fpga", {"ikernels", "skip_idle"},
+  file.table("hca", [&](const TomlTable& table) { read_hca(table, config.hca); });
+  file.table("fpga",
              [&](const TomlTable& table) { read_fpga(table, path.parent_path(), config.fpga); });
 
   std::int64_t hosts = 0;
-  file.each_table("host", {"name", "fpga", "mac", "interface", "addresses", "vlan"},
-                  [&](const TomlTable& table) {
-                    config.resize(++hosts);
-                    read_host(table, config.hosts.back());
-                    config.check_hosts_are_distinct();
-                  });
+  file.each_table("host", [&](const TomlTable& table) {
+    config.resize(++hosts);
+    read_host(table, config.hosts.back());
+    config.check_hosts_are_distinct();
+  });
+  file.each_table("fault", [&](const TomlTable& table) { read_fault(table, config); });
   return config;
 }
 

@@ -6,10 +6,11 @@
 #include <algorithm>
 #include <array>
 #include <cstring>
-#include <numeric>
+#include <sstream>
 #include <vector>
 
 #include "driver/abi/unique_fd.h"
+#include "sim/core/nearest.h"
 
 namespace nicasim::testbed {
 namespace {
@@ -39,27 +40,37 @@ std::string read_file(const std::filesystem::path& path) {
   throw std::invalid_argument(path.string() + " is larger than 1 MiB");
 }
 
-std::size_t edit_distance(std::string_view from, std::string_view to) {
-  std::vector<std::size_t> row(to.size() + 1);
-  std::iota(row.begin(), row.end(), 0);
-  for (const char letter : from) {
-    std::size_t diagonal = row[0]++;
-    for (std::size_t i = 1; i < row.size(); ++i) {
-      const bool differs = std::tolower(static_cast<unsigned char>(letter)) != to[i - 1];
-      diagonal = std::exchange(row[i], std::min({row[i] + 1, row[i - 1] + 1, diagonal + differs}));
-    }
-  }
-  return row.back();
+std::string_view trimmed(std::string_view text) {
+  text.remove_prefix(std::min(text.find_first_not_of(" \t"), text.size()));
+  return text.substr(0, text.find_last_not_of(" \t\r") + 1);
 }
 
-std::string suggest(std::string_view key, TomlTable::Keys known) {
-  const auto distance = [&](std::string_view other) { return edit_distance(key, other); };
-  const std::string_view nearest = *std::ranges::min_element(known, {}, distance);
-  if (distance(nearest) <= 2) return fmt::format("did you mean '{}'?", nearest);
-  std::string list;
-  for (const std::string_view other : known)
-    list += fmt::format("{}{}", list.empty() ? "" : ", ", other);
-  return "the keys here are " + list;
+// The parser tells neither the key nor the usual cause.
+std::string explain_syntax_error(const std::string& text, const toml::parse_error& error) {
+  std::istringstream lines(text);
+  std::string section;
+  std::string line;
+  for (auto left = error.source().begin.line; left > 0 && std::getline(lines, line); --left) {
+    const std::string_view header = trimmed(line);
+    if (!header.starts_with('[')) continue;
+    const std::size_t start = std::min(header.find_first_not_of("[ "), header.size());
+    section = std::string(header.substr(start, header.find_first_of("] ", start) - start)) + '.';
+  }
+
+  const std::size_t separator = line.find_first_of("=:");
+  const std::string_view key = trimmed(std::string_view(line).substr(0, separator));
+  if (separator == std::string::npos || key.empty() || key.starts_with('#')) {
+    return std::string(error.description());
+  }
+  const std::string_view value = trimmed(std::string_view(line).substr(separator + 1));
+  std::string_view advice;
+  if (line[separator] == ':') {
+    advice = "; write KEY = VALUE";
+  } else if (value.find_first_of("\"'") == std::string_view::npos &&
+             error.description().find("redefine") == std::string_view::npos) {
+    advice = "; text and times go in straight quotes, as in \"500ns\", and numbers are as in 0.01";
+  }
+  return fmt::format("{}{}: {}{}", section, key, error.description(), advice);
 }
 
 template <typename T>
@@ -78,23 +89,49 @@ toml::table parse_toml_file(const std::filesystem::path& path) {
   try {
     return toml::parse(text, path.string());
   } catch (const toml::parse_error& error) {
-    throw LocatedError(error.source(), error.description());
+    throw LocatedError(error.source(), explain_syntax_error(text, error));
   }
 }
 
-TomlTable::TomlTable(const toml::table& table, std::string prefix, Keys known)
-    : table_(table), prefix_(std::move(prefix)) {
+TomlTable::TomlTable(const toml::table& table, const Schema& schema, std::string section)
+    : table_(table), schema_(schema), section_(std::move(section)) {
+  const auto known = schema.find(section_);
   for (const auto& [key, node] : table) {
-    if (std::ranges::find(known, key.str()) != known.end()) continue;
-    throw LocatedError(key.source(), fmt::format("{}{}: unknown key; {}", prefix_, key.str(),
-                                                 suggest(key.str(), known)));
+    if (known == schema.end() || std::ranges::count(known->second, key.str()) != 0) continue;
+    throw LocatedError(key.source(), fmt::format("{}: unknown key; {}", full_name(key.str()),
+                                                 advice_for(key.str())));
   }
+}
+
+std::string TomlTable::full_name(std::string_view key) const {
+  return fmt::format("{}{}{}", section_, section_.empty() ? "" : ".", key);
+}
+
+std::string TomlTable::advice_for(std::string_view unknown_key) const {
+  std::string homes;
+  for (const auto& [section, keys] : schema_) {
+    if (std::ranges::count(keys, unknown_key) == 0) continue;
+    homes += homes.empty() ? "" : " or ";
+    homes += section.empty() ? "at the top, before any section" : "in the section " + section;
+  }
+  const std::string nearest = suggest(unknown_key, schema_.at(section_), "keys here");
+  return homes.empty() ? nearest : fmt::format("it belongs {}. Otherwise, {}", homes, nearest);
+}
+
+std::vector<std::string> TomlTable::keys() const {
+  std::vector<std::string> all;
+  for (const auto& [key, node] : table_) all.emplace_back(key.str());
+  return all;
 }
 
 void TomlTable::require(std::string_view key, std::string_view example) const {
   if (has(key)) return;
   throw LocatedError(table_.source(),
-                     fmt::format("{0}{1}: missing; write '{1} = {2}'", prefix_, key, example));
+                     fmt::format("{}: missing; write '{} = {}'", full_name(key), key, example));
+}
+
+void TomlTable::refuse(std::string_view key, const std::string& reason) const {
+  visit(key, [&](const toml::node& /*node*/) { throw std::invalid_argument(reason); });
 }
 
 void TomlTable::integer(std::string_view key, const Use<std::int64_t>& use) const {
@@ -120,26 +157,43 @@ void TomlTable::text(std::string_view key, const Use<std::string>& use) const {
   });
 }
 
+void TomlTable::choice(std::string_view key, const std::vector<std::string_view>& words,
+                       const Use<std::size_t>& use) const {
+  text(key, [&](const std::string& word) {
+    const auto found = std::ranges::find(words, word);
+    if (found != words.end()) return use(found - words.begin());
+    throw std::invalid_argument(
+        fmt::format("'{}' is unknown; {}", word, suggest(word, words, "choices")));
+  });
+}
+
+void TomlTable::table(std::string_view key, const Use<TomlTable>& use) const {
+  const std::string name = full_name(key);
+  visit(key, [&](const toml::node& node) {
+    if (!node.is_table()) throw std::invalid_argument("expected a section [" + name + "]");
+    use(TomlTable(*node.as_table(), schema_, name));
+  });
+}
+
+void TomlTable::each_integer(std::string_view key, const Use<std::int64_t>& use) const {
+  visit_each(key, [&](const toml::node& node) {
+    use(expect(node.value_exact<std::int64_t>(), "a whole number"));
+  });
+}
+
 void TomlTable::each_text(std::string_view key, const Use<std::string>& use) const {
-  visit_each(key, "a list in brackets", [&](const toml::node& node) {
+  visit_each(key, [&](const toml::node& node) {
     use(expect(node.value_exact<std::string>(), "text in quotes"));
   });
 }
 
-void TomlTable::table(std::string_view key, Keys known, const Use<TomlTable>& use) const {
-  const std::string name = prefix_ + std::string(key);
-  visit(key, [&](const toml::node& node) {
-    if (!node.is_table()) throw std::invalid_argument("expected a section [" + name + "]");
-    use(TomlTable(*node.as_table(), name + '.', known));
-  });
-}
-
-void TomlTable::each_table(std::string_view key, Keys known, const Use<TomlTable>& use) const {
-  const std::string name = prefix_ + std::string(key);
-  const std::string expected = "sections [[" + name + "]]";
-  visit_each(key, expected, [&](const toml::node& node) {
-    if (!node.is_table()) throw std::invalid_argument("expected " + expected);
-    use(TomlTable(*node.as_table(), name + '.', known));
+void TomlTable::each_table(std::string_view key, const Use<TomlTable>& use) const {
+  const std::string name = full_name(key);
+  const std::string expected = "expected sections [[" + name + "]]";
+  if (!table_[key].is_array()) refuse(key, expected);
+  visit_each(key, [&](const toml::node& node) {
+    if (!node.is_table()) throw std::invalid_argument(expected);
+    use(TomlTable(*node.as_table(), schema_, name));
   });
 }
 
@@ -147,10 +201,9 @@ void TomlTable::visit(std::string_view key, const Visitor& visitor) const {
   if (const toml::node* const node = table_.get(key)) locate_errors(key, *node, visitor);
 }
 
-void TomlTable::visit_each(std::string_view key, std::string_view expected,
-                           const Visitor& visitor) const {
+void TomlTable::visit_each(std::string_view key, const Visitor& visitor) const {
   visit(key, [&](const toml::node& node) {
-    if (!node.is_array()) throw std::invalid_argument(fmt::format("expected {}", expected));
+    if (!node.is_array()) return visitor(node);
     for (const toml::node& element : *node.as_array()) locate_errors(key, element, visitor);
   });
 }
@@ -162,7 +215,7 @@ void TomlTable::locate_errors(std::string_view key, const toml::node& node,
   } catch (const LocatedError&) {
     throw;
   } catch (const std::invalid_argument& error) {
-    throw LocatedError(node.source(), fmt::format("{}{}: {}", prefix_, key, error.what()));
+    throw LocatedError(node.source(), fmt::format("{}: {}", full_name(key), error.what()));
   }
 }
 

@@ -5,9 +5,10 @@
 #include <cstdint>
 #include <filesystem>
 #include <functional>
-#include <initializer_list>
+#include <map>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace nicasim::testbed {
 
@@ -19,33 +20,47 @@ toml::table parse_toml_file(const std::filesystem::path& path);
 // std::invalid_argument that starts "FILE:LINE: KEY: ".
 class TomlTable {
  public:
-  using Keys = std::initializer_list<std::string_view>;
+  // The keys of each section, by its full name; the top of the file is "". A section that is not
+  // listed may have any keys.
+  using Schema = std::map<std::string, std::vector<std::string_view>, std::less<>>;
   template <typename T>
   using Use = std::function<void(const T&)>;
 
-  // Refuses keys other than `known`, suggesting the nearest.
-  TomlTable(const toml::table& table, std::string prefix, Keys known);
+  // Refuses unknown keys, suggesting the nearest or the section that has them.
+  TomlTable(const toml::table& table, const Schema& schema, std::string section = "");
 
+  std::vector<std::string> keys() const;
+  bool has(std::string_view key) const { return table_.contains(key); }
+  bool has_text(std::string_view key) const { return table_[key].is_string(); }
   void require(std::string_view key, std::string_view example) const;
+  void refuse(std::string_view key, const std::string& reason) const;
 
   void integer(std::string_view key, const Use<std::int64_t>& use) const;
   void number(std::string_view key, const Use<double>& use) const;
   void boolean(std::string_view key, const Use<bool>& use) const;
   void text(std::string_view key, const Use<std::string>& use) const;
+  // Gives the position of the text among `words`.
+  void choice(std::string_view key, const std::vector<std::string_view>& words,
+              const Use<std::size_t>& use) const;
+  void table(std::string_view key, const Use<TomlTable>& use) const;
+
+  // These two also take a single value as a list of one.
+  void each_integer(std::string_view key, const Use<std::int64_t>& use) const;
   void each_text(std::string_view key, const Use<std::string>& use) const;
-  void table(std::string_view key, Keys known, const Use<TomlTable>& use) const;
-  void each_table(std::string_view key, Keys known, const Use<TomlTable>& use) const;
-  bool has(std::string_view key) const { return table_.contains(key); }
+  void each_table(std::string_view key, const Use<TomlTable>& use) const;
 
  private:
   using Visitor = std::function<void(const toml::node&)>;
 
+  std::string full_name(std::string_view key) const;
+  std::string advice_for(std::string_view unknown_key) const;
   void visit(std::string_view key, const Visitor& visitor) const;
-  void visit_each(std::string_view key, std::string_view expected, const Visitor& visitor) const;
+  void visit_each(std::string_view key, const Visitor& visitor) const;
   void locate_errors(std::string_view key, const toml::node& node, const Visitor& visitor) const;
 
   const toml::table& table_;
-  std::string prefix_;
+  const Schema& schema_;
+  std::string section_;
 };
 
 }  // namespace nicasim::testbed

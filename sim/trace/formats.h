@@ -37,6 +37,7 @@ inline constexpr std::size_t kBlockOverhead = 12;
 
 // An option's code has a meaning only within its kind of block.
 inline constexpr std::uint16_t kEndOfOptions = 0;
+inline constexpr std::uint16_t kComment = 1;
 inline constexpr std::uint16_t kSectionApplication = 4;
 inline constexpr std::uint16_t kInterfaceName = 2;
 inline constexpr std::uint16_t kInterfaceResolution = 9;

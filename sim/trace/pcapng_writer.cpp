@@ -72,18 +72,20 @@ PcapngWriter::Interface PcapngWriter::add_interface(std::string_view name) {
   return Interface{interfaces_++};
 }
 
-void PcapngWriter::write(Interface interface, Time time, const Frame& frame) {
+void PcapngWriter::write(Interface interface, Time time, const Frame& frame,
+                         std::string_view comment) {
   const std::uint64_t stamp = std::chrono::floor<std::chrono::nanoseconds>(time).count();
   const auto length = static_cast<std::uint32_t>(frame.bytes.size());
-  BlockBuilder()
-      .field(interface)
+  BlockBuilder block;
+  block.field(interface)
       .field(static_cast<std::uint32_t>(stamp >> 32))
       .field(static_cast<std::uint32_t>(stamp))
       .field(length)  // captured
       .field(length)  // on the wire
       .padded({reinterpret_cast<const char*>(frame.bytes.data()), length})
-      .option(pcapng::kPacketId, bytes_of(std::uint64_t{frame.id}))
-      .write(file_, pcapng::Block::kEnhancedPacket);
+      .option(pcapng::kPacketId, bytes_of(std::uint64_t{frame.id}));
+  if (!comment.empty()) block.option(pcapng::kComment, comment);
+  block.write(file_, pcapng::Block::kEnhancedPacket);
 }
 
 }  // namespace nicasim::trace

@@ -20,7 +20,7 @@ class PcapngWriter {
   explicit PcapngWriter(const std::filesystem::path& path);
 
   Interface add_interface(std::string_view name);
-  void write(Interface interface, Time time, const Frame& frame);
+  void write(Interface interface, Time time, const Frame& frame, std::string_view comment = {});
 
   // Makes what was written so far readable by others.
   void flush() { file_.flush(); }

@@ -23,7 +23,7 @@ TEST(TestbedFileTest, ReadsEveryKey) {
       seed = 9
       network = {mtu = 1500, link_delay = "2us", loss = 1}
       hca = {doorbell = "1ns", pcie_latency = "2ns", per_packet = "3ns", pcie_gbps = 63.5}
-      fpga = {ikernels = ["echo", "mine/x.so", "/y.so"], skip_idle = false}
+      fpga = {ikernels = ["echo", "../status", "/proc/version"], skip_idle = false}
       [[host]]
       name = "a"
       fpga = "none"
@@ -41,7 +41,8 @@ TEST(TestbedFileTest, ReadsEveryKey) {
   EXPECT_EQ(config.hca.pcie_latency, 2ns);
   EXPECT_EQ(config.hca.per_packet, 3ns);
   EXPECT_EQ(config.hca.pcie_gbps, 63.5);
-  EXPECT_THAT(config.fpga.ikernels, ElementsAre("echo", "/proc/self/fd/mine/x.so", "/y.so"));
+  EXPECT_THAT(config.fpga.ikernels,
+              ElementsAre("echo", "/proc/self/fd/../status", "/proc/version"));
   EXPECT_FALSE(config.fpga.skip_idle);
 
   ASSERT_EQ(config.hosts.size(), 1);
@@ -69,12 +70,33 @@ TEST(TestbedFileTest, MistakesNameTheLineAndTheKey) {
       {"[network]\nlink-delay = '1us'",
        ":3: network.link-delay: unknown key; did you mean 'link_delay'?"},
       {"[[hosts]]", ":2: hosts: unknown key; did you mean 'host'?"},
-      {"mtu = 1500", ":2: mtu: unknown key; the keys here are format_version, seed, network"},
+      {"mtu = 1500", ":2: mtu: unknown key; it belongs in the section network"},
+      {"[network]\nseed = 1", ":3: network.seed: unknown key; it belongs at the top"},
+      {"[network]\nMTU = 1500", ":3: network.MTU: unknown key; did you mean 'mtu'?"},
+      {"[hca]\nlatency = '1us'", "did you mean 'pcie_latency'?"},
+      {"[network]\nlink_speed = 1", "the nearest is 'link_delay', and the keys here are mtu, "},
+      {"[network]\r\n\r\nmtu: 1500\r\n", ":4: network.mtu: "},
+      {"[network]\nmtu = 1500\nmtu = 9000", ":4: network.mtu: "},
+      {"[fpga]\nikernels = ['treshold']",
+       ":3: fpga.ikernels: there is no ikernel 'treshold'; did you mean 'threshold'?"},
+      {"[fpga]\nikernels = ['mine/x.so']",
+       ":3: fpga.ikernels: there is no file /proc/self/fd/mine/x.so"},
+      {"[[fault]]", ":2: fault.action: missing"},
+      {"[[fault]]\naction = 'dorp'", ":3: fault.action: 'dorp' is unknown; did you mean 'drop'?"},
+      {"[[fault]]\naction = 'delay'", ":2: fault.delay: missing"},
+      {"[[fault]]\naction = 'drop'\ndelay = '1us'", ":4: fault.delay: only the actions"},
+      {"[[fault]]\naction = 'drop'\nfrom = 'h2'", ":4: fault.from: 'h2' is unknown"},
+      {"[[fault]]\naction = 'drop'\nnth = [1, 0]", ":4: fault.nth: 0 is not a count"},
+      {"[[fault]]\naction = 'drop'\nprobability = 5", ":4: fault.probability: 5 is not"},
+      {"[[fault]]\naction = 'drop'\nopcode = 'rdma_write'", "did you mean 'write'?"},
+      {"[[fault]]\naction = 'drop'\nprotocol = 'tcp'\nqp = 1", ":5: fault.qp: only RoCE"},
+      {"fault = [{name = 'a', action = 'drop'}, {name = 'a'}]", "fault.name: another fault"},
       {"[network]\nmtu = '1500'", ":3: network.mtu: expected a whole number"},
       {"[network]\nloss = true", ":3: network.loss: expected a number"},
       {"[hca]\ndoorbell = '5'", ":3: hca.doorbell: '5' is not a time"},
       {"[hca]\npcie_gbps = nan", ":3: hca.pcie_gbps: nan is not between"},
-      {"[hca]\ndoorbell = 5ns", ":3: "},
+      {"[hca]\ndoorbell = 5ns", ":3: hca.doorbell: "},
+      {"[hca]\ndoorbell = \u201c5ns\u201d", "go in straight quotes"},
       {"[host]", ":2: host: expected sections [[host]]"},
       {"[[host]]\nname = '../x'", ":3: host.name: '../x' is not"},
       {"[[host]]\nname = ''", ":3: host.name: '' is not"},

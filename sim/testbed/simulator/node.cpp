@@ -68,7 +68,8 @@ void write_listeners(const std::filesystem::path& file, const std::vector<cm::Li
 
 Node::Node(const NodeContext& context, std::size_t index, std::optional<NetworkStack> stack)
     : host_(context.config.hosts[index]),
-      to_net_(context.scheduler, context.frame_numbers, network_link(context.config, index)) {
+      to_net_(context.scheduler, context.frame_numbers, network_link(context.config, index),
+              context.config.faults_between(name(), context.config.far_end_of(name()))) {
   context.recorder.capture(to_net_, name() + ".to_net");
   if (host_.has_fpga) add_fpga(context);
   add_hca(context, std::move(stack));
@@ -144,12 +145,19 @@ FrameSink& Node::from_net() {
 
 void Node::plug_into(const NodeContext& context, fabric::Interface interface) {
   from_net_ = std::make_unique<fabric::Link>(context.scheduler, context.frame_numbers,
-                                             network_link(context.config, 1));
+                                             network_link(context.config, 1),
+                                             context.config.faults_between({}, name()));
   context.recorder.capture(*from_net_, name() + ".from_net");
   from_net_->connect(from_net());
   uplink_ =
       std::make_unique<fabric::InterfacePort>(context.scheduler, std::move(interface), *from_net_);
   to_net_.connect(*uplink_);
+}
+
+Counters Node::network_counters() const {
+  Counters total = from_net_ ? from_net_->counters() : Counters{};
+  for (const auto& [name, count] : to_net_.counters()) total[name] += count;
+  return total;
 }
 
 void Node::add_stats(Stats& stats) {

@@ -46,6 +46,8 @@ class Node {
   KernelPort* kernel() { return kernel_.get(); }
   hca::Hca& hca() { return *hca_; }
 
+  // The links to and from the network that are this node's, summed.
+  Counters network_counters() const;
   // For the end of a run.
   void add_stats(Stats& stats);
 

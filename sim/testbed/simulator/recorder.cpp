@@ -13,9 +13,12 @@ Recorder::Recorder(const Outputs& outputs, const RunDirectory& directory)
 
 void Recorder::capture(fabric::Link& link, const std::string& name) {
   if (!capture_) return;
-  link.observe([this, interface = capture_->add_interface(name)](const Frame& frame, Time arrival,
-                                                                 fabric::Link::Fate fate) {
-    if (fate == fabric::Link::Fate::kDelivered) capture_->write(interface, arrival, frame);
+  using Fate = fabric::Link::Fate;
+  const auto delivered = capture_->add_interface(name);
+  const auto dropped = link.has_faults() ? capture_->add_interface(name + ".dropped") : delivered;
+  link.observe([=, this](const Frame& frame, Time arrival, Fate fate, std::string_view fault) {
+    if (fate == Fate::kDelivered) capture_->write(delivered, arrival, frame, fault);
+    if (fate == Fate::kDropped) capture_->write(dropped, arrival, frame, fault);
   });
 }
 

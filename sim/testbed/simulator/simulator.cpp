@@ -34,7 +34,8 @@ class Simulator {
  public:
   Simulator(const TestbedConfig& config, const Outputs& outputs, const RunDirectory& directory,
             Connections connections, UniqueFd launcher)
-      : launcher_(std::move(launcher)),
+      : config_(config),
+        launcher_(std::move(launcher)),
         clock_(config.simulated_clock ? std::make_unique<ProgramClock>(directory.clock_file())
                                       : nullptr),
         scheduler_(config.uplink ? Pacing::kRealTime : Pacing::kWall, clock_.get()),
@@ -59,6 +60,7 @@ class Simulator {
 
   void run() {
     recorder_.record([this] { serve_launcher(); }, [this] { return stats(); });
+    report_idle_faults();
   }
 
  private:
@@ -128,12 +130,26 @@ class Simulator {
     tell_launcher(SimulatorMessage::kDrained);
   }
 
+  // A test whose fault never happened has shown nothing.
+  void report_idle_faults() {
+    Counters total;
+    for (const auto& node : nodes_) {
+      for (const auto& [name, count] : node->network_counters()) total[name] += count;
+    }
+    for (const fabric::FaultRule& rule : config_.faults) {
+      if (total["faults." + rule.name + ".struck"] != 0) continue;
+      log("the fault {} struck no frame; {} matched it", rule.name,
+          total["faults." + rule.name + ".matched"]);
+    }
+  }
+
   Stats stats() {
     Stats stats{.simulated_time = scheduler_.now()};
     for (const auto& node : nodes_) node->add_stats(stats);
     return stats;
   }
 
+  const TestbedConfig& config_;
   UniqueFd launcher_;
   Signals signals_;
 
