@@ -1,13 +1,11 @@
 // Sends numbered UDP datagrams with seeded random values, and says what a server should have seen.
 #include <arpa/inet.h>
-#include <netdb.h>
 #include <sys/socket.h>
 
 #include <algorithm>
 #include <chrono>
 #include <cstring>
 #include <deque>
-#include <memory>
 #include <random>
 #include <stdexcept>
 #include <thread>
@@ -15,6 +13,7 @@
 #include "driver/abi/unique_fd.h"
 #include "driver/abi/wait.h"
 #include "host/examples/datagram.h"
+#include "host/examples/peer.h"
 #include "host/examples/program.h"
 
 namespace nicasim::examples {
@@ -59,22 +58,12 @@ struct Sent {
 };
 
 UniqueFd connect_to(const std::string& host, std::uint32_t port) {
-  const addrinfo hints{.ai_family = AF_INET, .ai_socktype = SOCK_DGRAM};
-  addrinfo* found = nullptr;
-  if (const int error = ::getaddrinfo(host.c_str(), std::to_string(port).c_str(), &hints, &found)) {
-    throw std::runtime_error("cannot resolve " + host + ": " + ::gai_strerror(error));
-  }
-  const std::unique_ptr<addrinfo, void (*)(addrinfo*)> peer(found, ::freeaddrinfo);
-
   // With a small buffer, send blocks before the kernel's queue for an unresolved neighbour drops.
-  const int buffer_size = 32 << 10;
-  const std::string action = "cannot reach " + host;
+  const int size = 32 << 10;
   UniqueFd socket(::socket(AF_INET, SOCK_DGRAM, 0));
-  check(socket &&
-            ::setsockopt(socket.get(), SOL_SOCKET, SO_SNDBUF, &buffer_size, sizeof buffer_size) ==
-                0 &&
-            ::connect(socket.get(), peer->ai_addr, peer->ai_addrlen) == 0,
-        action);
+  check(socket && ::setsockopt(socket.get(), SOL_SOCKET, SO_SNDBUF, &size, sizeof size) == 0,
+        "cannot open a socket");
+  connect_to_peer(socket.get(), host, port);
   return socket;
 }
 

@@ -10,6 +10,8 @@
 
 #include "host/examples/attached_socket.h"
 #include "host/examples/datagram.h"
+#include "host/examples/ikernel_registers.h"
+#include "host/examples/message_ring.h"
 #include "hw/registers.h"
 
 namespace nicasim::examples {
@@ -20,6 +22,7 @@ using Clock = std::chrono::steady_clock;
 
 // A register read is a round trip through the manager, so progress is checked only so often.
 constexpr std::chrono::milliseconds kCheckInterval{20};
+constexpr std::uint32_t kValueBytes = kValueEnd - kValueOffset;
 
 struct Settings {
   std::string interface = "eth0";
@@ -35,56 +38,12 @@ struct Tally {
   std::uint64_t count = 0;
   std::uint64_t sum = 0;
 
-  void add(std::uint32_t big_endian_value) {
+  void add(const void* big_endian) {
+    std::uint32_t value = 0;
+    std::memcpy(&value, big_endian, sizeof value);
     ++count;
-    sum += ntohl(big_endian_value);
+    sum += ntohl(value);
   }
-};
-
-// Each message is one value, and lands in a word of its own.
-class ValueRing {
- public:
-  ValueRing(ikernel* sender, std::uint32_t size) : values_(size) {
-    ring_.reset(custom_ring_create(sender, size));
-    check(ring_ != nullptr, "cannot create a ring");
-    region_.reset(custom_ring_reg_mr(ring_.get(), values_.data(), size * sizeof values_[0],
-                                     IBV_ACCESS_LOCAL_WRITE));
-    check(region_ != nullptr, "cannot register the ring's buffers");
-    for (std::uint32_t index = 0; index < size; ++index) post(index, index + 1 == size);
-  }
-
-  int id() const { return custom_ring_handle(ring_.get()); }
-
-  bool receive(Tally& tally) {
-    std::array<ibv_wc, 256> completions;
-    const int count = custom_ring_poll_cq(ring_.get(), completions.size(), completions.data());
-    check(count >= 0, "cannot poll the ring");
-    for (int i = 0; i < count; ++i) {
-      const ibv_wc& completion = completions[i];
-      if (completion.status != IBV_WC_SUCCESS) {
-        throw std::runtime_error(std::string("a receive failed: ") +
-                                 ibv_wc_status_str(completion.status));
-      }
-      tally.add(values_[completion.wr_id]);
-      // Credits cost a round trip too, so they go back a quarter of the ring at a time.
-      post(completion.wr_id, tally.count % (values_.size() / 4 + 1) == 0);
-    }
-    return count > 0;
-  }
-
- private:
-  void post(std::uint64_t index, bool update_credits) {
-    ibv_sge buffer{reinterpret_cast<std::uintptr_t>(&values_[index]), sizeof values_[0],
-                   region_->lkey};
-    ibv_recv_wr request{.wr_id = index, .sg_list = &buffer, .num_sge = 1};
-    ibv_recv_wr* rejected = nullptr;
-    check(custom_ring_post_recv_attr(ring_.get(), &request, &rejected, 1, update_credits) == 0,
-          "cannot post a receive");
-  }
-
-  std::vector<std::uint32_t> values_;
-  Owned<custom_ring> ring_{nullptr, custom_ring_destroy};
-  Owned<ibv_mr> region_{nullptr, ibv_dereg_mr};
 };
 
 class Server {
@@ -92,12 +51,17 @@ class Server {
   explicit Server(const Settings& settings)
       : filter_(create_ikernel(settings.interface, reg::kDescription)) {
     write(reg::kThreshold, settings.threshold);
-    if (settings.ring) write(reg::kRingId, ring_.emplace(filter_.get(), settings.ring_size).id());
+    if (settings.ring) {
+      write(reg::kRingId, ring_.emplace(filter_.get(), settings.ring_size, kValueBytes).id());
+    }
     socket_ = attach_socket(filter_.get(), settings.port);
   }
 
   // Takes what has arrived, and says whether there was anything.
-  bool receive() { return ring_ ? ring_->receive(tally_) : receive_datagram(); }
+  bool receive() {
+    if (!ring_) return receive_datagram();
+    return ring_->receive([&](MessageRing::Message value) { tally_.add(value.data()); });
+  }
 
   // Whether the ikernel has seen `count` datagrams, and all that it let through are accounted for.
   bool has_served(std::uint32_t count) {
@@ -133,9 +97,7 @@ class Server {
     if (::poll(&readable, 1, kCheckInterval.count()) <= 0) return false;
     std::array<char, kValueEnd> start{};  // as in the ikernel, missing bytes count as 0
     check(::recv(socket_.get(), start.data(), start.size(), 0) >= 0, "cannot receive");
-    std::uint32_t value = 0;
-    std::memcpy(&value, &start[kValueOffset], sizeof value);
-    tally_.add(value);
+    tally_.add(&start[kValueOffset]);
     return true;
   }
 
@@ -149,19 +111,13 @@ class Server {
     return memory[SK_MEMINFO_DROPS];
   }
 
-  std::uint32_t read(int address) {
-    int value = 0;
-    check(ik_read(filter_.get(), address, &value) == 0, "cannot read a register");
-    return value;
-  }
-
-  void write(int address, std::uint32_t value) {
-    check(ik_write(filter_.get(), address, static_cast<int>(value)) == 0,
-          "cannot write a register");
+  std::uint32_t read(std::uint32_t address) { return read_register(filter_.get(), address); }
+  void write(std::uint32_t address, std::uint32_t value) {
+    write_register(filter_.get(), address, value);
   }
 
   Owned<ikernel> filter_;
-  std::optional<ValueRing> ring_;
+  std::optional<MessageRing> ring_;
   UniqueFd socket_;
   Tally tally_;
 };
