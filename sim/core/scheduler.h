@@ -41,6 +41,10 @@ class Scheduler {
   virtual std::unique_ptr<Alarm> make_timeout(Callback callback,
                                               std::function<bool()> may_fire_early) = 0;
 
+  // For hardware that measures ages. From now on, whenever nothing has work in a live run, the
+  // time catches up with the wall clock.
+  virtual void follow_wall_clock() {}
+
   virtual std::unique_ptr<Watch> watch(int fd, Callback callback) = 0;
 };
 

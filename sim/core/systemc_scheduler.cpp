@@ -48,6 +48,7 @@ class SystemcScheduler::Impl {
   Time now() const { return now_; }
   bool quiet() const { return alarms_.empty(); }
   Time time_slept() const { return slept_; }
+  void follow_wall_clock();
   bool run_until(const std::function<bool()>& done);
 
  private:
@@ -65,6 +66,7 @@ class SystemcScheduler::Impl {
   Timekeeper* keeper_;
   Time now_{0};
   Time slept_{0};
+  std::optional<WallClock::time_point> wall_at_zero_;  // while the time follows the wall clock
   std::uint64_t serial_ = 0;
   Queue alarms_;
   Queue timeouts_;
@@ -224,6 +226,11 @@ void SystemcScheduler::Impl::hold() {
   poll(keeper_->awaits_reaction() ? kHoldInterval : 0s);
 }
 
+void SystemcScheduler::Impl::follow_wall_clock() {
+  if (pacing_ == Pacing::kNone || wall_at_zero_) return;
+  wall_at_zero_ = WallClock::now() - std::chrono::ceil<WallClock::duration>(now_);
+}
+
 // Waits for a descriptor, or for the timeout if there is one. Returns the simulated time it took.
 Time SystemcScheduler::Impl::sleep(const QueuedAlarm* timeout) {
   const auto start = WallClock::now();
@@ -231,9 +238,11 @@ Time SystemcScheduler::Impl::sleep(const QueuedAlarm* timeout) {
   if (tells_keeper) keeper_->fell_quiet();
   poll(timeout != nullptr ? std::optional(timeout->wall_deadline() - start) : std::nullopt);
   if (tells_keeper) keeper_->woke_up();
-  if (pacing_ != Pacing::kRealTime) return Time{0};
+  if (pacing_ != Pacing::kRealTime && !wall_at_zero_) return Time{0};
 
-  const auto wall = WallClock::now() - start;
+  const auto reached =
+      wall_at_zero_ ? *wall_at_zero_ + std::chrono::ceil<WallClock::duration>(now_) : start;
+  const auto wall = std::max(WallClock::now() - reached, WallClock::duration{0});
   if (wall > kLongestRun - std::chrono::ceil<WallClock::duration>(now_)) {
     throw std::runtime_error("simulated time ends after 100 days");
   }
@@ -297,6 +306,10 @@ std::unique_ptr<Alarm> SystemcScheduler::make_timeout(Callback callback,
                                                       std::function<bool()> may_fire_early) {
   return std::make_unique<Impl::QueuedAlarm>(*impl_, std::move(callback),
                                              std::move(may_fire_early));
+}
+
+void SystemcScheduler::follow_wall_clock() {
+  impl_->follow_wall_clock();
 }
 
 std::unique_ptr<Watch> SystemcScheduler::watch(int fd, Callback callback) {

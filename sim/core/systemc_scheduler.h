@@ -30,6 +30,7 @@ class SystemcScheduler final : public Scheduler {
   std::unique_ptr<Alarm> make_alarm(Callback callback) override;
   std::unique_ptr<Alarm> make_timeout(Callback callback,
                                       std::function<bool()> may_fire_early) override;
+  void follow_wall_clock() override;
   std::unique_ptr<Watch> watch(int fd, Callback callback) override;
 
   // Runs until `done`, which is asked first and after every callback. Sleeps while there is
@@ -42,7 +43,7 @@ class SystemcScheduler final : public Scheduler {
   // No hardware has work. Timeouts may still be pending.
   bool quiet() const;
 
-  // The part of now() that Pacing::kRealTime has added while asleep.
+  // The part of now() that has been added while asleep.
   Time time_slept() const;
 
  private:

@@ -110,6 +110,7 @@ class FpgaDevice::Impl {
       timer_->set(stop_for(timer));
     } else {
       timer_->cancel();
+      if (timer != kNever) scheduler_.follow_wall_clock();  // an ikernel's KEEP_TIME
     }
   }
 

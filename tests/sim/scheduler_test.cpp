@@ -126,6 +126,21 @@ TEST_F(SchedulerTest, BesideBusyHardwareATimeoutFiresEarlyOnceItAgrees) {
   EXPECT_LT(scheduler_.now(), 10ms);
 }
 
+TEST_F(SchedulerTest, FollowingTheWallClockMakesUpForBusyTimeToo) {
+  const auto start = WallClock::now();
+  scheduler_.follow_wall_clock();
+  const auto slow = scheduler_.make_alarm([this] {
+    std::this_thread::sleep_for(20ms);
+    ::eventfd_write(event_.get(), 1);
+  });
+  const auto watch = scheduler_.watch(event_.get(), [] {});
+  slow->set(1ns);
+  int wakings = 0;
+  scheduler_.run_until([&] { return scheduler_.now() >= 20ms || ++wakings == 1000; });
+  EXPECT_GE(scheduler_.now(), 20ms);
+  EXPECT_LE(scheduler_.now(), WallClock::now() - start);
+}
+
 TEST(RealTimeSchedulerTest, QuietTimeFollowsTheWallClock) {
   SystemcScheduler scheduler(Pacing::kRealTime);
   const UniqueFd timer(::timerfd_create(CLOCK_MONOTONIC, 0));

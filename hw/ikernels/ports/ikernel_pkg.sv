@@ -9,6 +9,8 @@ package ikernel_pkg;
   typedef logic [63:0] cycle_t;
 
   localparam cycle_t NEVER = '1;
+  // As a wake-up: none, but `now` must keep up with the world while a testbed is idle.
+  localparam cycle_t KEEP_TIME = NEVER - 1;
 
   typedef enum logic {
     TO_HOST,
