@@ -36,8 +36,15 @@ module frame_store
   localparam int unsigned BITS = $clog2(BEATS);
   typedef logic [BITS:0] pointer_t;
 
-  beat_t beats[QUEUES][BEATS];
-  descriptor_t descriptors[QUEUES][BEATS];  // at the address of the frame's first beat
+  // One dimension each, or synthesis takes a whole queue for a word.
+  beat_t beats[QUEUES*BEATS];
+  descriptor_t descriptors[QUEUES*BEATS];  // at the address of the frame's first beat
+
+  typedef logic [$clog2(QUEUES*BEATS)-1:0] address_t;
+
+  function automatic address_t address(logic [QUEUE_BITS-1:0] queue, logic [BITS-1:0] at);
+    return address_t'({queue, at});
+  endfunction
 
   // A word each, which simulates faster than packing them; synthesis drops the constant bits.
   logic [QUEUES-1:0][31:0] write_q, committed_q, read_q;
@@ -56,11 +63,11 @@ module frame_store
       automatic pointer_t start = pointer_t'(committed_q[write_queue_i]);
       automatic pointer_t next = pointer_t'(write_q[write_queue_i]);
       if (push_i && !overflow_o) begin
-        beats[write_queue_i][next[BITS-1:0]] <= beat_i;
+        beats[address(write_queue_i, next[BITS-1:0])] <= beat_i;
         next += 1'b1;
       end
       if (commit_i && !overflow_o) begin
-        descriptors[write_queue_i][start[BITS-1:0]] <= descriptor_i;
+        descriptors[address(write_queue_i, start[BITS-1:0])] <= descriptor_i;
         committed_q[write_queue_i] <= 32'(next);
       end else if (commit_i || discard_i) begin
         next = start;
@@ -71,8 +78,8 @@ module frame_store
 
     if (pop_i) begin
       automatic pointer_t at = pointer_t'(read_q[read_queue_i]);
-      if (!in_frame_o) descriptor_o <= descriptors[read_queue_i][at[BITS-1:0]];
-      beat_o <= beats[read_queue_i][at[BITS-1:0]];
+      if (!in_frame_o) descriptor_o <= descriptors[address(read_queue_i, at[BITS-1:0])];
+      beat_o <= beats[address(read_queue_i, at[BITS-1:0])];
       read_q[read_queue_i] <= 32'(pointer_t'(at + 1'b1));
       started_q <= 1'b1;
     end
