@@ -1,6 +1,11 @@
-include(Verilate)
+include(Ikernel)
 
-set(shipped passthrough threshold echo)
+# In the order of their slots: these three, then every other folder with a description.
+set(first passthrough threshold echo)
+file(GLOB found CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/ikernels ikernels/*/ikernel.toml)
+list(TRANSFORM found REPLACE "/.*" "")
+set(shipped ${first} ${found})
+list(REMOVE_DUPLICATES shipped)
 list(TRANSFORM shipped REPLACE ".+" "${CMAKE_CURRENT_SOURCE_DIR}/ikernels/\\0/ikernel.toml"
      OUTPUT_VARIABLE descriptions)
 
@@ -15,15 +20,15 @@ add_custom_target(register-docs
   COMMAND ${CMAKE_COMMAND} -E copy ${generated}/registers.md ${PROJECT_SOURCE_DIR}/docs/registers.md
   DEPENDS generated-docs VERBATIM)
 
-nicasim_generate(shell-sv ${generated}/hw/regs_pkg.sv)
-add_custom_target(nicasim_rtl_registers DEPENDS ${generated}/hw/regs_pkg.sv)
-
 add_custom_target(ikernels)
 foreach(name ${shipped})
   set(folder ${CMAKE_CURRENT_SOURCE_DIR}/ikernels/${name})
   nicasim_ikernel(${name} ${folder} ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/nicasim/ikernels)
-  add_dependencies(ikernels ikernel-${name})
-  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.sv)
+  add_dependencies(ikernels ikernel-${name} ikernel-${name}-model)
+endforeach()
+
+foreach(name ${first})
+  file(GLOB sources CONFIGURE_DEPENDS ikernels/${name}/*.sv)
   list(APPEND ikernel_sources ${generated}/ikernels/${name}/${name}_pkg.sv ${sources})
   list(APPEND ikernel_registers ${name}_registers)
 endforeach()

@@ -33,7 +33,9 @@ package bus_pkg;
     logic [31:0] data;
   } reply_t;
 
+  /* verilator lint_off UNUSEDPARAM */  // an ikernel need not refuse anything
   localparam reply_t REFUSED = '{done: 1'b1, failed: 1'b1, data: '0};
+  /* verilator lint_on UNUSEDPARAM */
 
   function automatic reply_t reply(logic [31:0] data);
     return '{done: 1'b1, failed: 1'b0, data: data};

@@ -10,6 +10,9 @@ target_include_directories(nicasim-verilated SYSTEM PUBLIC ${include} ${include}
 target_compile_definitions(nicasim-verilated PRIVATE VL_USER_STOP VL_USER_FATAL VL_USER_FINISH
                                                      VL_PRINTF=nicasim_rtl_printf)
 target_compile_options(nicasim-verilated PUBLIC -ftls-model=initial-exec)
+add_library(nicasim::verilated ALIAS nicasim-verilated)
+
+add_subdirectory(plugin)
 
 nicasim_library(nicasim_fpga
   SOURCES bridge.cpp dpi.cpp fpga_device.cpp fpga_design.cpp hardware_counters.cpp mac.cpp

@@ -1,16 +1,16 @@
 // The shell against an ikernel that misbehaves.
 
 #include "sim/core/frame.h"
-#include "tests/hw/kit/bench.h"
+#include "tests/hw/slots.h"
 
-namespace nicasim::hwtest {
+namespace nicasim::kit {
 namespace {
 
 constexpr Instance kRogue{kRogueSlot, 1};
 
 class RogueBench : public Bench {
  public:
-  explicit RogueBench(const BenchConfig& config = {}) : Bench(config) {
+  explicit RogueBench(const BenchConfig& config = {}) : Bench(with_rogue(config)) {
     card.enable();
     card.attach(kPort, kRogue);
   }
@@ -174,7 +174,9 @@ TEST(BusyRegister, HoldsUpNoOtherGatewayAndNoPacket) {
   bench.card.write(base + kCommand, rogue::kSlow | kCommandGo.encode(1));
 
   EXPECT_EQ(bench.card.read(Gateway::of({kThresholdSlot}), hw::threshold::kMin), 0xffffffff);
-  bench.send_both_ways(10);
+  for (int i = 0; i < 20; ++i)
+    bench.offer(kDirections[i % 2], bench.traffic.plain_frame(kPort, 300));
+  bench.run(2000);
   EXPECT_EQ(bench.scoreboard.delivered(), 20);
   // The request must stand still, whatever software does meanwhile.
   bench.card.write(base + kCommand, rogue::kDram | kCommandGo.encode(1));
@@ -202,4 +204,4 @@ TEST(Timer, WakesAnIkernelInTheVeryCycleAndCostsNothingUntilThen) {
 }
 
 }  // namespace
-}  // namespace nicasim::hwtest
+}  // namespace nicasim::kit

@@ -3,9 +3,9 @@
 #include <fstream>
 #include <sstream>
 
-#include "tests/hw/kit/bench.h"
+#include "tests/hw/slots.h"
 
-namespace nicasim::hwtest {
+namespace nicasim::kit {
 namespace {
 
 constexpr std::uint32_t kAllOnes = 0xffffffff;
@@ -218,4 +218,4 @@ TEST_F(Control, AGatewayActsOnlyWhenGoRises) {
 }
 
 }  // namespace
-}  // namespace nicasim::hwtest
+}  // namespace nicasim::kit

@@ -3,23 +3,11 @@
 #include <set>
 
 #include "sim/core/frame.h"
-#include "tests/hw/kit/bench.h"
-#include "tests/hw/kit/mixed_load.h"
+#include "tests/hw/mixed_load.h"
+#include "tests/hw/slots.h"
 
-namespace nicasim::hwtest {
+namespace nicasim::kit {
 namespace {
-
-testing::AssertionResult registers_match(Bench& bench, Instance instance) {
-  for (const hw::Register& reg : bench.bridge.ikernels()[instance.slot].registers) {
-    const std::uint32_t actual = bench.card.read(Gateway::of(instance), reg.address);
-    const std::uint32_t expected = bench.reference.ikernel_register(instance, reg.address);
-    if (actual != expected) {
-      return testing::AssertionFailure() << reg.name << " of instance " << instance.id << " is "
-                                         << actual << ", expected " << expected;
-    }
-  }
-  return testing::AssertionSuccess();
-}
 
 struct Pace {
   const char* name;
@@ -39,7 +27,7 @@ TEST_P(RandomTraffic, MatchesTheModel) {
   MixedLoad load(bench.card, seed);
   bench.play(12000, [&](Direction, std::size_t) { return load.frame(); });
   EXPECT_TRUE(bench.matches_model());
-  for (const Instance instance : load.instances()) EXPECT_TRUE(registers_match(bench, instance));
+  for (const Instance instance : load.instances()) EXPECT_TRUE(bench.registers_match(instance));
 
   // The load must go on reaching every outcome that needs neither overload nor a disabled path.
   for (const Direction direction : kDirections) {
@@ -260,7 +248,7 @@ TEST_F(Datapath, RegisterAccessesDoNotDisturbTraffic) {
   bench.play(
       15000, [&](Direction, std::size_t) { return load.frame(); }, access_something);
   EXPECT_TRUE(bench.matches_model());
-  for (const Instance instance : load.instances()) EXPECT_TRUE(registers_match(bench, instance));
+  for (const Instance instance : load.instances()) EXPECT_TRUE(bench.registers_match(instance));
 }
 
 using Ikernels = Datapath;
@@ -301,7 +289,7 @@ TEST_F(Ikernels, BytesPastAShortPayloadCountAsZero) {
     return encode(datagram, {.trailer = Bytes(30, 0xff)});
   });
   EXPECT_TRUE(bench.matches_model());
-  EXPECT_TRUE(registers_match(bench, threshold));
+  EXPECT_TRUE(bench.registers_match(threshold));
   EXPECT_EQ(bench.counters()["slots.echo.drops.no_reply_wanted"], 10);
 }
 
@@ -312,7 +300,7 @@ TEST_F(Ikernels, WritingOneRegisterLosesNoUpdateOfAnother) {
       5000, [&](Direction, std::size_t) { return traffic.plain_frame(kPort, 64); },
       [&] { card.write(Gateway::of(instance), hw::threshold::kThreshold, 0); });
   EXPECT_TRUE(bench.matches_model());
-  EXPECT_TRUE(registers_match(bench, instance));
+  EXPECT_TRUE(bench.registers_match(instance));
 }
 
 TEST_F(Ikernels, InstancesKeepTheirOwnStateUntilCleared) {
@@ -335,13 +323,13 @@ TEST_F(Ikernels, InstancesKeepTheirOwnStateUntilCleared) {
       return traffic.sound_frame(kPort + traffic.below(instances.size()), traffic.between(42, 150));
     });
     EXPECT_TRUE(bench.matches_model());
-    for (const Instance instance : instances) EXPECT_TRUE(registers_match(bench, instance));
+    for (const Instance instance : instances) EXPECT_TRUE(bench.registers_match(instance));
   };
   exercise();
   for (const Instance instance : instances) {
     if (traffic.one_in(2)) continue;
     card.write(Gateway::of(instance), hw::gateway::kClearAddress, traffic.word());
-    EXPECT_TRUE(registers_match(bench, instance));
+    EXPECT_TRUE(bench.registers_match(instance));
   }
   exercise();
 }
@@ -351,7 +339,7 @@ TEST_F(Ikernels, EveryThresholdRegisterCanBeWritten) {
   for (const hw::Register& reg : hw::threshold::kRegisters) {
     card.write(Gateway::of(instance), reg.address,
                reg.address == hw::threshold::kRingId ? 63 : traffic.word());
-    EXPECT_TRUE(registers_match(bench, instance));
+    EXPECT_TRUE(bench.registers_match(instance));
   }
 }
 
@@ -411,7 +399,7 @@ TEST_F(Rings, ThresholdCountsWhatItCouldNotSend) {
   card.write(Gateway::of(threshold), hw::threshold::kThreshold, 0x80000000);
   bench.play(kToHost, 100, [&](std::size_t) { return traffic.plain_frame(kPort + 1, 64); });
   EXPECT_TRUE(bench.matches_model());
-  EXPECT_TRUE(registers_match(bench, threshold));
+  EXPECT_TRUE(bench.registers_match(threshold));
   EXPECT_EQ(bench.scoreboard.delivered(), 10);
 }
 
@@ -531,4 +519,4 @@ TEST_F(Rings, CreditForARingThatDoesNotExistReachesNoOther) {
 }
 
 }  // namespace
-}  // namespace nicasim::hwtest
+}  // namespace nicasim::kit

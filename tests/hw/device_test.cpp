@@ -12,9 +12,9 @@
 #include "sim/core/systemc_scheduler.h"
 #include "sim/fabric/link.h"
 #include "sim/fpga/fpga_device.h"
-#include "tests/hw/kit/bench.h"
+#include "tests/hw/slots.h"
 
-namespace nicasim::hwtest {
+namespace nicasim::kit {
 namespace {
 
 namespace fs = std::filesystem;
@@ -58,7 +58,7 @@ TEST(BrokenStream, RaisesAFaultAndLeavesAWaveformUpToIt) {
   const ScratchFile waves("fault.fst");
   Cycle fault_cycle = 0;
   {
-    Bench bench({.waves = waves.path});
+    Bench bench(with_rogue({.waves = waves.path}));
     EXPECT_THAT([&] { bench.card.write(Gateway::of({kRogueSlot}), rogue::kBreakStream, 1); },
                 ThrowsMessage<fpga::RtlFault>(
                     AllOf(HasSubstr("only_the_last_beat_is_short"), HasSubstr("rogue"))));
@@ -75,7 +75,7 @@ TEST(BrokenStream, RaisesAFaultAndLeavesAWaveformUpToIt) {
 
 TEST(BrokenStream, DoesNotHauntTheNextRun) {
   {
-    Bench broken;
+    Bench broken(with_rogue());
     EXPECT_THROW(broken.card.write(Gateway::of({kRogueSlot}), rogue::kBreakStream, 1),
                  fpga::RtlFault);
     broken.run(100);
@@ -85,7 +85,7 @@ TEST(BrokenStream, DoesNotHauntTheNextRun) {
 }
 
 TEST(BrokenStream, FaultsItsOwnRunWhileAnotherComesAndGoes) {
-  Bench broken;
+  Bench broken(with_rogue());
   EXPECT_TRUE(Bench().matches_model());
   EXPECT_THROW(broken.card.write(Gateway::of({kRogueSlot}), rogue::kBreakStream, 1),
                fpga::RtlFault);
@@ -154,7 +154,7 @@ class Rig {
         receivers{Receiver(scheduler), Receiver(scheduler)},
         device(rtl, scheduler, name, config,
                {outputs[kToHost], outputs[kToNet], [this](bool pause) { pause_host(pause); }}),
-        reference(device.ikernels()),
+        reference(config.ikernels),
         card({[this](std::uint32_t address) { return read(address); },
               [this](std::uint32_t address, std::uint32_t value) { write(address, value); }},
              reference) {
@@ -165,8 +165,7 @@ class Rig {
 
   void send(Direction direction, const Bytes& bytes, std::shared_ptr<void> witness = {}) {
     const std::uint32_t id = numbers_.next();
-    if (auto prediction = reference.process(direction, bytes))
-      scoreboard_.expect(id, std::move(*prediction));
+    scoreboard_.expect(reference.process(direction, bytes, id).frames);
     inputs[direction].send({bytes, id, std::move(witness)}, scheduler_.now());
   }
 
@@ -381,4 +380,4 @@ TEST(TwoDevices, GiveTheSameResultsWithAWaveform) {
 }
 
 }  // namespace
-}  // namespace nicasim::hwtest
+}  // namespace nicasim::kit

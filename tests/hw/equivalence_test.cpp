@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
-#include "tests/hw/kit/bench.h"
-#include "tests/hw/kit/mixed_load.h"
+#include "tests/hw/mixed_load.h"
 #include "tests/hw/single_top.h"
+#include "tests/hw/slots.h"
 
-namespace nicasim::hwtest {
+namespace nicasim::kit {
 namespace {
 
 // All that can be seen from outside. The scoreboard vouches for the bytes of the beats.
@@ -125,7 +125,8 @@ class Equivalence : public testing::TestWithParam<int> {
 
   BenchConfig config{.gaps = 0.2 * GetParam(),
                      .stalls = 0.25 * GetParam(),
-                     .seed = static_cast<std::uint64_t>(GetParam())};
+                     .seed = static_cast<std::uint64_t>(GetParam()),
+                     .ikernels = all_ikernels()};
 };
 
 TEST_P(Equivalence, SkippingIdleCyclesChangesNothing) {
@@ -192,4 +193,4 @@ TEST(Silence, CostsNoEvaluation) {
 }
 
 }  // namespace
-}  // namespace nicasim::hwtest
+}  // namespace nicasim::kit

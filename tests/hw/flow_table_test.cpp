@@ -1,8 +1,8 @@
 #include <set>
 
-#include "tests/hw/kit/bench.h"
+#include "tests/hw/slots.h"
 
-namespace nicasim::hwtest {
+namespace nicasim::kit {
 namespace {
 
 constexpr std::uint32_t kEveryField = 0xf;
@@ -180,4 +180,4 @@ TEST_F(FlowTable, MayChangeUnderAFrame) {
 }
 
 }  // namespace
-}  // namespace nicasim::hwtest
+}  // namespace nicasim::kit

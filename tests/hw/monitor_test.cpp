@@ -3,11 +3,11 @@
 #include <algorithm>
 
 #include "sim/fpga/shell_events.h"
-#include "tests/hw/kit/bench.h"
-#include "tests/hw/kit/mixed_load.h"
+#include "tests/hw/mixed_load.h"
 #include "tests/hw/single_top.h"
+#include "tests/hw/slots.h"
 
-namespace nicasim::hwtest {
+namespace nicasim::kit {
 namespace {
 
 namespace monitor = hw::monitor;
@@ -265,4 +265,4 @@ TEST(Monitor, RecordsOnlyWhatWasSelectedAndOnlyWhileArmed) {
 }
 
 }  // namespace
-}  // namespace nicasim::hwtest
+}  // namespace nicasim::kit

@@ -2,9 +2,9 @@
 
 #include "sim/fpga/design.h"
 
-namespace nicasim::hwtest {
+namespace nicasim::kit {
 
 // hw/nica_top.sv, with its ikernels, as one Verilated model.
 std::unique_ptr<fpga::Design> make_single_top(VerilatedContext& context, const char* name);
 
-}  // namespace nicasim::hwtest
+}  // namespace nicasim::kit

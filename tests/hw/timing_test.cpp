@@ -4,10 +4,10 @@
 #include <numeric>
 
 #include "sim/core/frame.h"
-#include "tests/hw/kit/bench.h"
-#include "tests/hw/kit/mixed_load.h"
+#include "tests/hw/mixed_load.h"
+#include "tests/hw/slots.h"
 
-namespace nicasim::hwtest {
+namespace nicasim::kit {
 namespace {
 
 constexpr std::uint16_t kNoFlow = 999;
@@ -377,4 +377,4 @@ TEST(Overload, EveryFrameOfAFloodLeavesOrIsANamedDrop) {
 }
 
 }  // namespace
-}  // namespace nicasim::hwtest
+}  // namespace nicasim::kit

@@ -8,9 +8,11 @@ package ikernel_pkg;
   typedef logic [2:0] class_t;
   typedef logic [63:0] cycle_t;
 
+  /* verilator lint_off UNUSEDPARAM */  // an ikernel need not name them
   localparam cycle_t NEVER = '1;
   // As a wake-up: none, but `now` must keep up with the world while a testbed is idle.
   localparam cycle_t KEEP_TIME = NEVER - 1;
+  /* verilator lint_on UNUSEDPARAM */
 
   typedef enum logic {
     TO_HOST,

@@ -9,10 +9,15 @@
 #include "hw/description.h"
 #include "sim/fpga/model.h"
 
+namespace nicasim::model {
+class Ikernel;
+class Shell;
+}  // namespace nicasim::model
+
 namespace nicasim::fpga {
 
 // Changes with this file, and with the types on the ports of hw/shell/slot/slot.sv.
-inline constexpr int kPluginVersion = 2;
+inline constexpr int kPluginVersion = 3;
 inline constexpr const char* kPluginSymbol = "nicasim_ikernel";
 
 // The ports of a slot's model, as words with the lowest first. The bridge copies them unread.
@@ -40,6 +45,8 @@ struct PluginEntry {
   int version;
   const hw::Ikernel* description;
   std::unique_ptr<SlotModel> (*make)(VerilatedContext& context, const char* name);
+  // Only if the ikernel is a C++ model, which `make` then puts in a slot.
+  std::unique_ptr<model::Ikernel> (*make_model)(model::Shell& shell) = nullptr;
 };
 
 }  // namespace nicasim::fpga

@@ -29,7 +29,9 @@ fs::path shipped_folder() {
 fs::path locate(const std::string& name) {
   std::string shipped;
   for (const hw::Ikernel& ikernel : hw::kIkernels) {
-    if (ikernel.name == name) return shipped_folder() / (name + ".so");
+    if (name == ikernel.name || name == fmt::format("{}.model", ikernel.name)) {
+      return shipped_folder() / (name + ".so");
+    }
     shipped += fmt::format("{}, ", ikernel.name);
   }
   if (std::error_code ignored; fs::is_regular_file(name, ignored)) return fs::absolute(name);
@@ -49,13 +51,17 @@ const PluginEntry* load(const fs::path& path) {
   return entry;
 }
 
+std::vector<std::string> or_all(std::vector<std::string> names) {
+  if (names.empty()) {
+    for (const hw::Ikernel& ikernel : hw::kIkernels) names.emplace_back(ikernel.name);
+  }
+  return names;
+}
+
 }  // namespace
 
 std::vector<const PluginEntry*> load_plugins(const std::vector<std::string>& names) {
-  std::vector<std::string> wanted = names;
-  if (wanted.empty()) {
-    for (const hw::Ikernel& ikernel : hw::kIkernels) wanted.emplace_back(ikernel.name);
-  }
+  const std::vector<std::string> wanted = or_all(names);
   if (wanted.size() > hw::card::kSlots) {
     refuse("{} ikernels were given, but the FPGA has {} slots", wanted.size(), hw::card::kSlots);
   }
@@ -73,6 +79,24 @@ std::vector<const PluginEntry*> load_plugins(const std::vector<std::string>& nam
     plugins.push_back(plugin);
   }
   return plugins;
+}
+
+std::vector<const PluginEntry*> load_models(const std::vector<std::string>& names) {
+  std::vector<const PluginEntry*> models;
+  for (const std::string& name : or_all(names)) {
+    fs::path path = locate(name);
+    const PluginEntry* plugin = load(path);
+    if (plugin->make_model == nullptr) {
+      if (!fs::exists(path.replace_extension(".model.so"))) {
+        refuse("ikernel '{}' has no model: {} is built from a model.cpp beside its RTL", name,
+               path.string());
+      }
+      plugin = load(path);
+      if (plugin->make_model == nullptr) refuse("{} is not a C++ model", path.string());
+    }
+    models.push_back(plugin);
+  }
+  return models;
 }
 
 }  // namespace nicasim::fpga

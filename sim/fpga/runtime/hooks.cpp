@@ -21,9 +21,7 @@ std::string place(const char* file, int line) {
 
 void fail(const char* file, int line, const char* cause) {
   const std::string error = std::exchange(last_error, {});
-  if (failure) return;
-  failure = error.empty() ? place(file, line) + ": " + cause : error;
-  Verilated::threadContextp()->gotError(true);
+  nicasim::fpga::report_rtl_failure(error.empty() ? place(file, line) + ": " + cause : error);
 }
 
 }  // namespace
@@ -57,6 +55,12 @@ void vl_finish(const char* file, int line, const char* /*scope*/) {
 
 void vl_fatal(const char* file, int line, const char* /*scope*/, const char* message) {
   throw nicasim::fpga::RtlFault(place(file, line) + ": " + message);
+}
+
+void nicasim::fpga::report_rtl_failure(std::string message) {
+  if (failure) return;
+  failure = std::move(message);
+  Verilated::threadContextp()->gotError(true);
 }
 
 std::optional<std::string> nicasim::fpga::take_rtl_failure() {

@@ -9,6 +9,9 @@ int nicasim_rtl_printf(const char* format, ...) __attribute__((format(printf, 1,
 
 namespace nicasim::fpga {
 
+// As a failed assertion, for C++ code that runs inside a model.
+void report_rtl_failure(std::string message);
+
 // The first failed assertion, $stop or $finish since the last call. A model carries on after one,
 // so that its cycle ends and reaches the waveform.
 std::optional<std::string> take_rtl_failure();

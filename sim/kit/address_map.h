@@ -4,14 +4,14 @@
 #include <array>
 #include <cstdint>
 
+#include "hw/model.h"
 #include "hw/registers.h"
-#include "ikernels/rogue/plugin_description.h"
 
-namespace nicasim::hwtest {
+namespace nicasim::kit {
 
-namespace rogue = hw::plugin;
-
-enum Direction { kToHost, kToNet };
+using model::Direction;
+using model::kToHost;
+using model::kToNet;
 inline constexpr std::array kDirections{kToHost, kToNet};
 
 inline constexpr unsigned kBypassClass = hw::card::kClasses - 1;
@@ -54,4 +54,4 @@ struct Gateway {
   }
 };
 
-}  // namespace nicasim::hwtest
+}  // namespace nicasim::kit

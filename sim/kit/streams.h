@@ -5,9 +5,9 @@
 #include <vector>
 
 #include "sim/fpga/beat.h"
-#include "tests/hw/kit/traffic.h"
+#include "sim/kit/traffic.h"
 
-namespace nicasim::hwtest {
+namespace nicasim::kit {
 
 using fpga::Cycle;
 
@@ -82,4 +82,4 @@ class StreamSink final : public fpga::BeatSink {
 // The cycles without a beat, between the first transfer and the last.
 Cycle idle_cycles(const std::vector<Transfer>& transfers);
 
-}  // namespace nicasim::hwtest
+}  // namespace nicasim::kit

@@ -5,11 +5,14 @@
 #include <cstdint>
 #include <optional>
 #include <span>
-#include <vector>
 
-namespace nicasim::hwtest {
+#include "hw/model.h"
 
-using Bytes = std::vector<std::uint8_t>;
+namespace nicasim::kit {
+
+using model::Bytes;
+using model::Datagram;
+using model::Endpoint;
 using ByteView = std::span<const std::uint8_t>;
 
 inline constexpr std::size_t kEthernetBytes = 14;
@@ -23,20 +26,6 @@ inline constexpr std::uint16_t kEtherTypeIpv4 = 0x0800;
 inline constexpr std::uint16_t kEtherTypeVlan = 0x8100;
 inline constexpr std::uint8_t kProtocolUdp = 17;
 inline constexpr std::uint16_t kRocePort = 4791;
-
-struct Endpoint {
-  std::uint64_t mac = 0;
-  std::uint32_t ip = 0;
-  std::uint16_t port = 0;
-};
-
-struct Datagram {
-  Endpoint source;
-  Endpoint destination;
-  std::optional<std::uint16_t> tag;
-  std::uint16_t ip_id = 0;
-  Bytes payload;
-};
 
 // Departures from the form in which the FPGA sends a datagram.
 struct Quirks {
@@ -77,4 +66,4 @@ std::uint16_t udp_checksum(std::uint32_t source_ip, std::uint32_t destination_ip
 // Changes the payload's first two bytes so that the datagram's checksum computes to 0.
 Datagram with_checksum_zero(Datagram datagram);
 
-}  // namespace nicasim::hwtest
+}  // namespace nicasim::kit

@@ -4,9 +4,9 @@
 #include <cstdint>
 #include <random>
 
-#include "tests/hw/kit/frames.h"
+#include "sim/kit/frames.h"
 
-namespace nicasim::hwtest {
+namespace nicasim::kit {
 
 inline constexpr std::uint16_t kPort = 1111;  // for tests that need just one
 
@@ -48,4 +48,4 @@ class Traffic : public Random {
   Datagram fitted(std::uint16_t port, std::size_t frame_bytes, std::size_t other_bytes);
 };
 
-}  // namespace nicasim::hwtest
+}  // namespace nicasim::kit

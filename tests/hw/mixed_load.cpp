@@ -1,9 +1,9 @@
-#include "tests/hw/kit/mixed_load.h"
+#include "tests/hw/mixed_load.h"
 
 #include "sim/core/frame.h"
-#include "tests/hw/kit/bench.h"
+#include "tests/hw/slots.h"
 
-namespace nicasim::hwtest {
+namespace nicasim::kit {
 namespace {
 
 constexpr std::uint16_t kFirstPort = 7000;
@@ -53,4 +53,4 @@ Bytes MixedLoad::frame() {
   return traffic_.one_in(4) ? traffic_.flawed_frame(port, size) : traffic_.sound_frame(port, size);
 }
 
-}  // namespace nicasim::hwtest
+}  // namespace nicasim::kit

@@ -1,10 +1,10 @@
 // A card with every kind of flow in use, and random frames for it.
 #pragma once
 
-#include "tests/hw/kit/card.h"
-#include "tests/hw/kit/traffic.h"
+#include "sim/kit/card.h"
+#include "sim/kit/traffic.h"
 
-namespace nicasim::hwtest {
+namespace nicasim::kit {
 
 // Uses the slots of the shipped ikernels only.
 class MixedLoad {
@@ -22,4 +22,4 @@ class MixedLoad {
   std::uint16_t ports_ = 0;
 };
 
-}  // namespace nicasim::hwtest
+}  // namespace nicasim::kit

@@ -1,10 +1,10 @@
-#include "tests/hw/kit/card.h"
+#include "sim/kit/card.h"
 
 #include <fmt/core.h>
 
 #include <stdexcept>
 
-namespace nicasim::hwtest {
+namespace nicasim::kit {
 namespace {
 
 std::uint32_t data_of(Reply reply, Gateway gateway, std::uint32_t address) {
@@ -20,7 +20,7 @@ void Card::write(std::uint32_t address, std::uint32_t value) {
   reference_.write(address, value);
 }
 
-Reply Card::access(Gateway gateway, std::uint32_t address, std::optional<std::uint32_t> value) {
+Reply Card::exchange(Gateway gateway, std::uint32_t address, std::optional<std::uint32_t> value) {
   using namespace hw::gateway;
   const std::uint32_t base = gateway.base();
   const auto await_done = [&](std::uint32_t level) {
@@ -39,13 +39,17 @@ Reply Card::access(Gateway gateway, std::uint32_t address, std::optional<std::ui
   const Reply reply{read(base + kStatus), read(base + kDataOut)};
   write(base + kCommand, 0);
   await_done(0);
+  return reply;
+}
 
-  if (reply.status != kOk) return reply;
+Reply Card::access(Gateway gateway, std::uint32_t address, std::optional<std::uint32_t> value) {
+  const Reply reply = exchange(gateway, address, value);
+  if (reply.status != hw::gateway::kOk) return reply;
   if (value) {
-    written_[{base, address}] = *value;
+    written_[{gateway.base(), address}] = *value;
     reference_.write(gateway, address, *value);
   } else {
-    reference_.read(gateway, address);
+    reference_.read(gateway, address, reply.data);
   }
   return reply;
 }
@@ -124,4 +128,4 @@ void Card::open_ring(Instance owner, unsigned ring, std::uint32_t limit,
   credit(owner, ring, {.limit = limit, .reset = true});
 }
 
-}  // namespace nicasim::hwtest
+}  // namespace nicasim::kit

@@ -1,12 +1,13 @@
-#include "tests/hw/kit/reference.h"
+#include "sim/kit/reference.h"
 
 #include <string_view>
 #include <utility>
 #include <variant>
 
 #include "sim/core/frame.h"
+#include "sim/fpga/plugin/plugin.h"
 
-namespace nicasim::hwtest {
+namespace nicasim::kit {
 namespace {
 
 using Reason = std::string_view;
@@ -70,21 +71,17 @@ std::variant<Datagram, Reason> decode(ByteView frame) {
   return datagram;
 }
 
-unsigned class_of(unsigned instance) {
-  const unsigned low_bits = instance % hw::card::kClasses;
-  return low_bits == kBypassClass ? 0 : low_bits;
-}
-
 }  // namespace
 
-Reference::Reference(const std::vector<hw::Ikernel>& ikernels)
+Reference::Reference(const std::vector<std::string>& ikernels)
     : ring_registers_{{hw::ring::kSourceMacLow, 1},
                       {hw::ring::kSourceIp, 0x0a000001},
                       {hw::ring::kSourcePort, kRocePort},
                       {hw::ring::kDestinationPort, kRocePort}} {
-  for (const hw::Ikernel& ikernel : ikernels) {
-    slots_.push_back(
-        {"slots." + std::string(ikernel.name) + ".", IkernelModel::make(ikernel.name)});
+  for (const fpga::PluginEntry* plugin : fpga::load_models(ikernels)) {
+    slots_.push_back(std::make_unique<ReferenceSlot>(
+        *plugin->description, plugin->make_model, counters_,
+        [this, slot = slots_.size()](const auto& emission) { emit(slot, emission); }));
   }
 }
 
@@ -93,30 +90,16 @@ void Reference::write(std::uint32_t address, std::uint32_t value) {
     if (address == path_base(direction) + hw::path::kEnable) paths_[direction].enabled = value & 1;
   }
   for (unsigned slot = 0; slot < slots_.size(); ++slot) {
-    if (address == slot_base(slot) + hw::slot::kCredit) write_credit(slots_[slot], value);
+    if (address == slot_base(slot) + hw::slot::kCredit) slots_[slot]->write_credit(value);
   }
-}
-
-void Reference::write_credit(Slot& slot, std::uint32_t value) {
-  using namespace hw::slot;
-  const unsigned ring = kCreditRing.decode(value);
-  if (ring == 0 || ring >= hw::card::kRings) return;
-  Grant& grant = slot.grants[ring];
-  grant.open = kCreditClose.decode(value) == 0;
-  grant.limit = kCreditLimit.decode(value);
-  grant.owner.reset();
-  if (kCreditOwned.decode(value) != 0) grant.owner = kCreditOwner.decode(value);
-  if (kCreditReset.decode(value) != 0) grant.sent = 0;
 }
 
 void Reference::write(Gateway gateway, std::uint32_t address, std::uint32_t value) {
   if (gateway.block == Gateway::kFlows) paths_[gateway.direction].flow_registers[address] = value;
   if (gateway.block == Gateway::kRings) write_ring(address, value);
-  if (gateway.block != Gateway::kIkernel) return;
-
-  IkernelModel& ikernel = *slots_.at(gateway.instance.slot).ikernel;
-  if (address == hw::gateway::kClearAddress) return ikernel.clear(gateway.instance.id);
-  ikernel.at(gateway.instance.id, address) = value;
+  if (gateway.block == Gateway::kIkernel) {
+    slots_.at(gateway.instance.slot)->write(gateway.instance.id, address, value);
+  }
 }
 
 void Reference::write_ring(std::uint32_t address, std::uint32_t value) {
@@ -127,8 +110,9 @@ void Reference::write_ring(std::uint32_t address, std::uint32_t value) {
   }
 }
 
-void Reference::read(Gateway gateway, std::uint32_t address) {
+void Reference::read(Gateway gateway, std::uint32_t address, std::uint32_t result) {
   using namespace hw::flow;
+  if (gateway.block == Gateway::kIkernel) ikernel_register(gateway.instance, address);
   if (gateway.block != Gateway::kFlows) return;
   Path& path = paths_[gateway.direction];
   Registers& staged = path.flow_registers;
@@ -136,11 +120,12 @@ void Reference::read(Gateway gateway, std::uint32_t address) {
                     staged[kDestinationPort]};
   if (address == kRemove) path.flows.erase(key);
   if (address == kInsert) {
-    path.flows.try_emplace(key, FlowRule{staged[kAction], {staged[kSlot], staged[kInstance]}});
+    path.flows.try_emplace(key,
+                           Entry{{staged[kAction], {staged[kSlot], staged[kInstance]}}, result});
   }
 }
 
-std::optional<FlowRule> Reference::look_up(Direction direction, const Datagram& datagram) {
+std::optional<Reference::Entry> Reference::look_up(Direction direction, const Datagram& datagram) {
   using namespace hw::flow;
   Path& path = paths_[direction];
   const auto masked = [&](hw::Field field, std::uint32_t value) {
@@ -154,17 +139,18 @@ std::optional<FlowRule> Reference::look_up(Direction direction, const Datagram& 
   return found->second;
 }
 
-std::optional<Prediction> Reference::process(Direction direction, const Bytes& frame) {
+Forecast Reference::process(Direction direction, const Bytes& frame, std::uint32_t id) {
   const auto count = [&](Reason reason) {
     ++counters_[name_of(direction) + ("." + std::string(reason))];
   };
   const auto drop = [&](Reason reason) {
     count(reason);
-    return std::nullopt;
+    return Forecast{};
   };
   const auto bypass = [&](Reason reason) {
     count(reason);
-    return send({{direction, direction, std::nullopt, kBypassClass}, frame});
+    send({{direction, direction, std::nullopt, kBypassClass}, id, frame});
+    return Forecast{.frames = std::exchange(prompted_, {})};
   };
 
   count(census(frame));
@@ -174,57 +160,39 @@ std::optional<Prediction> Reference::process(Direction direction, const Bytes& f
   if (const Reason* reason = std::get_if<Reason>(&decoded)) return bypass(*reason);
 
   auto& datagram = std::get<Datagram>(decoded);
-  const auto rule = look_up(direction, datagram);
-  if (!rule) return bypass("bypass.no_flow");
-  if (rule->action == hw::flow::kActionDrop) return drop("drops.flow_rule");
-  if (rule->action != hw::flow::kActionIkernel) return bypass("bypass.flow_rule");
-  if (rule->instance.slot >= slots_.size()) return drop("drops.empty_slot");
+  const auto entry = look_up(direction, datagram);
+  if (!entry) return bypass("bypass.no_flow");
+  const auto [action, instance] = entry->rule;
+  if (action == hw::flow::kActionDrop) return drop("drops.flow_rule");
+  if (action != hw::flow::kActionIkernel) return bypass("bypass.flow_rule");
+  if (instance.slot >= slots_.size()) return drop("drops.empty_slot");
   count("steered");
-  return run_slot(rule->instance.slot, {direction, rule->instance.id, std::move(datagram)});
+  slots_[instance.slot]->deliver(direction, {std::move(datagram), instance.id, 0, entry->flow, id});
+  return {instance.slot, std::exchange(prompted_, {})};
 }
 
-std::optional<Prediction> Reference::run_slot(unsigned index, Packet packet) {
-  Slot& slot = slots_[index];
-  const Direction in = packet.direction;
-  const auto count = [&](Reason reason) {
-    ++counters_[slot.prefix + name_of(packet.direction) + "." + std::string(reason)];
-  };
-  const auto drop = [&](Reason reason) {
-    count(reason);
-    return std::nullopt;
-  };
+std::vector<Prediction> Reference::advance(model::Cycle cycle) {
+  for (const auto& slot : slots_) slot->advance(cycle);
+  return std::exchange(unprompted_, {});
+}
 
-  count("accepted");
-  count("consumed");
-  const auto has_credit = [&](unsigned ring) { return slot.grants.at(ring).has_credit(); };
-  if (const auto event = slot.ikernel->process(packet, has_credit)) {
-    ++counters_[slot.prefix + std::string(*event)];
-    return std::nullopt;
-  }
+std::vector<std::string> Reference::unpredicted_counters() const {
+  std::vector<std::string> names;
+  for (const auto& slot : slots_) slot->add_unpredicted_counters(names);
+  return names;
+}
 
-  Prediction prediction{.route = {in, packet.direction, index, class_of(packet.instance)},
+void Reference::emit(unsigned slot, const ReferenceSlot::Emission& emission) {
+  const auto& [cause, direction, packet] = emission;
+  Prediction prediction{.route = {cause, direction, slot, model::class_of(packet.owner)},
+                        .id = packet.id,
                         .ring = packet.ring};
-  if (packet.ring == 0) {
-    prediction.frame = encode(packet.datagram);
-    if (prediction.frame.size() > kMaxFrameBytes) return drop("drops.too_long");
-    if (packet.datagram.destination.port == kRocePort) return drop("drops.roce_port");
-    count("emitted.udp");
-  } else {
-    Grant& grant = slot.grants.at(packet.ring);
-    const bool owned = grant.open && grant.owner.value_or(packet.instance) == packet.instance;
-    if (packet.datagram.payload.size() > hw::card::kRingMessageBytes) return drop("drops.too_long");
-    if (!owned || packet.direction != kToHost) return drop("drops.ring_not_owned");
-    if (!grant.has_credit()) return drop("drops.ring_no_credit");
-    ++grant.sent;
-    prediction.message = address_message(packet);
-    prediction.frame = encode(prediction.message);
-    count("emitted.ring");
-  }
-  count("forwarded");
-  return send(std::move(prediction));
+  if (packet.ring != 0) prediction.message = address_message(packet);
+  prediction.frame = packet.ring != 0 ? encode(prediction.message) : encode(packet);
+  send(std::move(prediction));
 }
 
-RingMessage Reference::address_message(const Packet& packet) {
+RingMessage Reference::address_message(const model::Packet& packet) {
   using namespace hw::ring;
   Registers& all = ring_registers_;
   Registers& own = ring_contexts_[packet.ring];
@@ -236,19 +204,19 @@ RingMessage Reference::address_message(const Packet& packet) {
                endpoint(all[kSourceMacHigh], all[kSourceMacLow], all[kSourceIp], all[kSourcePort]),
            .destination = endpoint(own[kDestinationMacHigh], own[kDestinationMacLow],
                                    own[kDestinationIp], all[kDestinationPort]),
-           .ip_id = packet.datagram.ip_id,
-           .payload = packet.datagram.payload},
+           .ip_id = packet.ip_id,
+           .payload = packet.payload},
           own[kQpNumber],
           own[kPsn]++};
 }
 
-Prediction Reference::send(Prediction prediction) {
+void Reference::send(Prediction prediction) {
   prediction.frame = padded(std::move(prediction.frame));
   const std::string sent = name_of(prediction.route.out) +
                            (".sent.class" + std::to_string(prediction.route.traffic_class));
   ++counters_[sent + ".frames"];
   counters_[sent + ".bytes"] += prediction.frame.size();
-  return prediction;
+  (prediction.route.in ? prompted_ : unprompted_).push_back(std::move(prediction));
 }
 
-}  // namespace nicasim::hwtest
+}  // namespace nicasim::kit

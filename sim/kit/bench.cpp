@@ -1,6 +1,6 @@
-#include "tests/hw/kit/bench.h"
+#include "sim/kit/bench.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <verilated.h>
 
 #include <algorithm>
@@ -9,7 +9,7 @@
 #include "sim/core/frame.h"
 #include "sim/fpga/hardware_counters.h"
 
-namespace nicasim::hwtest {
+namespace nicasim::kit {
 namespace {
 
 // A queue holds 512 beats, and a class is congested once half of its queue is used.
@@ -46,25 +46,13 @@ Counters named_with(std::string_view part, Counters counters) {
   return counters;
 }
 
-testing::AssertionResult verdict(const std::vector<std::string>& errors) {
-  constexpr std::size_t kShown = 12;
-  if (errors.empty()) return testing::AssertionSuccess();
-  auto failure = testing::AssertionFailure() << errors.size() << " errors";
-  for (std::size_t i = 0; i < std::min(kShown, errors.size()); ++i) failure << "\n  " << errors[i];
-  return failure;
+std::uint64_t drops_in(const Counters& counters) {
+  std::uint64_t dropped = 0;
+  for (const auto& [name, value] : named_with(".drops.", counters)) dropped += value;
+  return dropped;
 }
 
 }  // namespace
-
-std::vector<std::string> shipped_ikernels() {
-  return {"passthrough", "threshold", "echo"};
-}
-
-std::vector<std::string> all_ikernels() {
-  std::vector<std::string> names = shipped_ikernels();
-  names.emplace_back(NICASIM_ROGUE_PLUGIN);
-  return names;
-}
 
 Bench::Bench(const BenchConfig& config)
     : rtl_(make_context(config)),
@@ -73,22 +61,26 @@ Bench::Bench(const BenchConfig& config)
       bridge(*rtl_,
              {.ikernels = config.ikernels, .skip_idle = config.skip_idle, .design = config.design},
              {.host = {sources[kToNet], sinks[kToHost]}, .net = {sources[kToHost], sinks[kToNet]}}),
-      reference(bridge.ikernels()),
+      reference(config.ikernels),
       card({[this](std::uint32_t address) { return bridge.read(address); },
             [this](std::uint32_t address, std::uint32_t value) { bridge.write(address, value); }},
            reference) {}
 
 Bench::Pending Bench::predict(Direction direction, Bytes frame) {
-  auto prediction = reference.process(direction, frame);
-  return {std::move(frame), std::move(prediction)};
+  // An odd factor gives distinct ids that use every bit.
+  const std::uint32_t id = ++offered_ * 0x9e3779b1;
+  Forecast forecast = reference.process(direction, frame, id);
+  return {std::move(frame), id, std::move(forecast)};
 }
 
 std::uint32_t Bench::enqueue(Direction direction, Pending pending, Cycle not_before) {
-  // An odd factor gives distinct ids that use every bit.
-  const std::uint32_t id = ++offered_ * 0x9e3779b1;
-  if (pending.prediction) scoreboard.expect(id, std::move(*pending.prediction));
-  sources[direction].add(std::move(pending.frame), id, not_before);
-  return id;
+  if (const auto slot = pending.forecast.slot) {
+    Backlog& backlog = backlogs_[*slot][direction];
+    backlog.beats += backlog.frames.emplace_back(beats_in(pending.frame.size()));
+  }
+  scoreboard.expect(std::move(pending.forecast.frames));
+  sources[direction].add(std::move(pending.frame), pending.id, not_before);
+  return pending.id;
 }
 
 std::uint32_t Bench::offer(Direction direction, Bytes frame, Cycle not_before) {
@@ -106,16 +98,44 @@ void Bench::offer_at_line_rate(Direction direction, std::size_t count,
   }
 }
 
-bool Bench::has_room_for(const Pending& pending) const {
-  if (!pending.prediction) return true;
-  const Route& route = pending.prediction->route;
-  const std::size_t own = beats_in(pending.frame.size());
-  const std::size_t in_class = scoreboard.beats_in_flight(route.out, route.traffic_class);
-  if (route.traffic_class == kBypassClass) return own + in_class <= kQueueWindowBeats;
+// An ikernel may be slow and send nothing, so only its slot's counters tell what it has read.
+bool Bench::input_has_room(Direction direction, const Pending& pending) {
+  const auto slot = pending.forecast.slot;
+  if (!slot) return true;
+  Backlog& backlog = backlogs_[*slot][direction];
+  const auto fits = [&] {
+    return backlog.beats + beats_in(pending.frame.size()) <= kQueueWindowBeats;
+  };
+  if (fits()) return true;
 
-  std::size_t in_slots = 0;
-  for (unsigned c = 0; c < kBypassClass; ++c) in_slots += scoreboard.beats_in_flight(route.out, c);
-  return in_class <= kClassWindowBeats && own + in_slots <= kQueueWindowBeats;
+  const std::uint32_t lane =
+      slot_base(*slot) + (direction == kToHost ? hw::slot::kN2hCounters : hw::slot::kH2nCounters);
+  const std::uint32_t gone =
+      bridge.read(lane + hw::lane::kConsumed) + bridge.read(lane + hw::lane::kDropsInputQueueFull);
+  for (; backlog.gone != gone && !backlog.frames.empty(); ++backlog.gone) {
+    backlog.beats -= backlog.frames.front();
+    backlog.frames.pop_front();
+  }
+  return fits();
+}
+
+bool Bench::outputs_have_room(const Pending& pending) const {
+  std::size_t own = 0;
+  for (const Prediction& prediction : pending.forecast.frames) {
+    own += beats_in(prediction.frame.size());
+  }
+  own = std::min(std::max(own, beats_in(pending.frame.size())), kQueueWindowBeats);
+
+  return std::ranges::all_of(pending.forecast.frames, [&](const Prediction& prediction) {
+    const Route& route = prediction.route;
+    const std::size_t in_class = scoreboard.beats_in_flight(route.out, route.traffic_class);
+    if (route.traffic_class == kBypassClass) return own + in_class <= kQueueWindowBeats;
+
+    std::size_t in_slots = 0;
+    for (unsigned c = 0; c < kBypassClass; ++c)
+      in_slots += scoreboard.beats_in_flight(route.out, c);
+    return in_class <= kClassWindowBeats && own + in_slots <= kQueueWindowBeats;
+  });
 }
 
 void Bench::play(std::array<std::size_t, 2> counts, const FrameMaker& make,
@@ -128,7 +148,7 @@ void Bench::play(std::array<std::size_t, 2> counts, const FrameMaker& make,
       for (auto& pending = next[direction]; sent[direction] < counts[direction];
            ++sent[direction]) {
         if (!pending) pending = predict(direction, make(direction, sent[direction]));
-        if (!has_room_for(*pending)) break;
+        if (!outputs_have_room(*pending) || !input_has_room(direction, *pending)) break;
         enqueue(direction, std::move(*pending), 0);
         pending.reset();
       }
@@ -137,7 +157,7 @@ void Bench::play(std::array<std::size_t, 2> counts, const FrameMaker& make,
     run(kStepCycles);
     if (quiet_cycles(start) > kHungCycles) {
       throw std::runtime_error(
-          fmt::format("frames are stuck or lost: {}", matches_model().message()));
+          fmt::format("frames are stuck or lost: {}", fmt::join(differences(), "; ")));
     }
   }
   drain();
@@ -157,6 +177,7 @@ void Bench::play(Direction direction, std::size_t count,
 
 void Bench::run(Cycle cycles) {
   bridge.run_through(cycle() + cycles);
+  scoreboard.expect(reference.advance(cycle()));
   for (const Direction direction : kDirections) {
     for (const Delivery& delivery : sinks[direction].take_deliveries()) {
       scoreboard.observe(direction, delivery);
@@ -179,8 +200,10 @@ Cycle Bench::quiet_cycles(Cycle since) const {
 
 void Bench::drain() {
   const Cycle start = cycle();
-  const auto inputs_empty = [&] { return sources[kToHost].empty() && sources[kToNet].empty(); };
-  while (quiet_cycles(start) < (inputs_empty() ? kQuietCycles : kHungCycles)) run(kQuietCycles / 4);
+  const auto patience = [&] {
+    return bridge.next_work() == fpga::kNever ? kQuietCycles : kHungCycles;
+  };
+  while (quiet_cycles(start) < patience()) run(kQuietCycles / 4);
 }
 
 Counters Bench::counters() {
@@ -196,34 +219,52 @@ std::vector<std::string> Bench::settle() {
   return errors;
 }
 
-testing::AssertionResult Bench::matches_model() {
+std::vector<std::string> Bench::differences() {
   std::vector<std::string> errors = settle();
   if (const auto missing = scoreboard.missing(); !missing.empty()) {
     errors.push_back(
         fmt::format("{} frames are missing, {:#x} is one", missing.size(), missing[0]));
   }
 
-  // The rogue's own events are about time, which the model knows nothing of.
   Counters actual = counters();
-  for (const hw::Counter& event : rogue::kEvents)
-    actual.erase("slots.rogue." + std::string(event.name));
-  compare(actual, reference.counters(), errors);
-  return verdict(errors);
+  Counters expected = reference.counters();
+  for (const std::string& name : reference.unpredicted_counters()) {
+    actual.erase(name);
+    expected.erase(name);
+  }
+  compare(actual, expected, errors);
+  return errors;
 }
 
-testing::AssertionResult Bench::accounts_for_every_frame() {
+std::vector<std::string> Bench::unaccounted() {
   std::vector<std::string> errors = settle();
   const Counters actual = counters();
   compare(named_with(".received.", actual), named_with(".received.", reference.counters()), errors);
   compare(named_with(".sent.", actual), scoreboard.sent(), errors);
 
-  std::uint64_t dropped = 0;
-  for (const auto& [name, value] : named_with(".drops.", actual)) dropped += value;
-  if (offered_ != scoreboard.delivered() + dropped) {
-    errors.push_back(fmt::format("of {} frames, {} left and {} are counted as dropped", offered_,
-                                 scoreboard.delivered(), dropped));
+  // One for each frame offered, unless an ikernel multiplies or absorbs them.
+  const std::uint64_t due = scoreboard.predicted() + drops_in(reference.counters());
+  if (due != scoreboard.delivered() + drops_in(actual)) {
+    errors.push_back(fmt::format("of {} frames, {} left and {} are counted as dropped", due,
+                                 scoreboard.delivered(), drops_in(actual)));
   }
-  return verdict(errors);
+  return errors;
 }
 
-}  // namespace nicasim::hwtest
+std::vector<std::string> Bench::register_differences(Instance instance) {
+  const auto shown = [](std::optional<std::uint32_t> value) {
+    return value ? std::to_string(*value) : "refused";
+  };
+  std::vector<std::string> errors;
+  for (const hw::Register& reg : bridge.ikernels().at(instance.slot).registers) {
+    const Reply reply = card.exchange(Gateway::of(instance), reg.address);
+    const auto actual = reply.status == hw::gateway::kOk ? std::optional(reply.data) : std::nullopt;
+    const auto expected = reference.ikernel_register(instance, reg.address);
+    if (actual == expected) continue;
+    errors.push_back(fmt::format("{} of instance {} is {}, expected {}", reg.name, instance.id,
+                                 shown(actual), shown(expected)));
+  }
+  return errors;
+}
+
+}  // namespace nicasim::kit

@@ -4,6 +4,7 @@
 #include <gtest/gtest.h>
 
 #include <array>
+#include <deque>
 #include <filesystem>
 #include <functional>
 #include <memory>
@@ -13,17 +14,20 @@
 
 #include "sim/fpga/bridge.h"
 #include "sim/fpga/rtl_context.h"
-#include "tests/hw/kit/card.h"
-#include "tests/hw/kit/scoreboard.h"
-#include "tests/hw/kit/streams.h"
+#include "sim/kit/card.h"
+#include "sim/kit/scoreboard.h"
+#include "sim/kit/streams.h"
 
-namespace nicasim::hwtest {
+namespace nicasim::kit {
 
-// The slots of a bench, unless it is told otherwise. The first three are as in the synthesizable
-// top, and the rest are empty.
-enum SlotIndex : unsigned { kPassthroughSlot, kThresholdSlot, kEchoSlot, kRogueSlot, kEmptySlot };
-std::vector<std::string> shipped_ikernels();
-std::vector<std::string> all_ikernels();
+// Inline, so that GoogleTest is linked into the test alone.
+inline testing::AssertionResult verdict(const std::vector<std::string>& errors) {
+  constexpr std::size_t kShown = 12;
+  if (errors.empty()) return testing::AssertionSuccess();
+  auto failure = testing::AssertionFailure() << errors.size() << " errors";
+  for (std::size_t i = 0; i < std::min(kShown, errors.size()); ++i) failure << "\n  " << errors[i];
+  return failure;
+}
 
 struct BenchConfig {
   double gaps = 0;    // the probability of a gap after each input beat
@@ -32,7 +36,8 @@ struct BenchConfig {
   bool skip_idle = true;
   std::optional<int> power_up_seed;  // starts every register and memory with random bits
   std::optional<std::filesystem::path> waves;
-  std::vector<std::string> ikernels = all_ikernels();
+  // What the slots hold, as for --ikernel. Each is held against its NAME.model.so.
+  std::vector<std::string> ikernels{"passthrough", "threshold", "echo"};
   fpga::DesignFactory design = fpga::make_fpga_design;
 };
 
@@ -57,14 +62,18 @@ class Bench {
   void run(Cycle cycles);
   // Keeps both outputs from accepting anything for that long.
   void block_outputs(Cycle cycles);
-  // Runs until the inputs are empty and no port has moved for a long while.
+  // Runs until the inputs are empty, the FPGA is idle and no port has moved for a long while.
   void drain();
 
   // Drains. Then every frame and every counter must be as the model says.
-  testing::AssertionResult matches_model();
+  testing::AssertionResult matches_model() { return verdict(differences()); }
   // Drains. Frames may have been dropped, but each must be in a `drops` counter, and the rest
   // must have left whole and in order.
-  testing::AssertionResult accounts_for_every_frame();
+  testing::AssertionResult accounts_for_every_frame() { return verdict(unaccounted()); }
+  // Reads each described register of an instance, in the FPGA and in the model.
+  testing::AssertionResult registers_match(Instance instance) {
+    return verdict(register_differences(instance));
+  }
 
   // Those that are not 0.
   Counters counters();
@@ -73,19 +82,32 @@ class Bench {
  private:
   struct Pending {
     Bytes frame;
-    std::optional<Prediction> prediction;
+    std::uint32_t id;
+    Forecast forecast;
+  };
+
+  // The frames on their way to an ikernel, as of the last look at its counters.
+  struct Backlog {
+    std::deque<std::size_t> frames;  // their beats
+    std::size_t beats = 0;
+    std::uint32_t gone = 0;
   };
 
   Pending predict(Direction direction, Bytes frame);
-  bool has_room_for(const Pending& pending) const;
+  bool input_has_room(Direction direction, const Pending& pending);
+  bool outputs_have_room(const Pending& pending) const;
   std::uint32_t enqueue(Direction direction, Pending pending, Cycle not_before);
   void play(std::array<std::size_t, 2> counts, const FrameMaker& make,
             const std::function<void()>& meanwhile);
   Cycle quiet_cycles(Cycle since) const;
   std::vector<std::string> settle();
+  std::vector<std::string> differences();
+  std::vector<std::string> unaccounted();
+  std::vector<std::string> register_differences(Instance instance);
 
   std::unique_ptr<fpga::RtlContext> rtl_;
   std::uint32_t offered_ = 0;
+  std::array<std::array<Backlog, 2>, hw::card::kSlots> backlogs_;
 
  public:
   std::array<StreamSource, 2> sources;  // by direction, like the sinks
@@ -96,4 +118,4 @@ class Bench {
   Card card;
 };
 
-}  // namespace nicasim::hwtest
+}  // namespace nicasim::kit

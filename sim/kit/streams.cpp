@@ -1,4 +1,4 @@
-#include "tests/hw/kit/streams.h"
+#include "sim/kit/streams.h"
 
 #include <algorithm>
 #include <bit>
@@ -6,7 +6,7 @@
 
 #include "sim/fpga/mac.h"
 
-namespace nicasim::hwtest {
+namespace nicasim::kit {
 namespace {
 
 using fpga::kBeatBytes;
@@ -73,4 +73,4 @@ Cycle idle_cycles(const std::vector<Transfer>& transfers) {
   return transfers.at(transfers.size() - 1).cycle - transfers.at(0).cycle + 1 - transfers.size();
 }
 
-}  // namespace nicasim::hwtest
+}  // namespace nicasim::kit

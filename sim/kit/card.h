@@ -6,9 +6,9 @@
 #include <optional>
 #include <utility>
 
-#include "tests/hw/kit/reference.h"
+#include "sim/kit/reference.h"
 
-namespace nicasim::hwtest {
+namespace nicasim::kit {
 
 struct Bus {
   std::function<std::uint32_t(std::uint32_t address)> read;
@@ -43,6 +43,8 @@ class Card {
 
   // The whole gateway protocol: a write if there is a value, else a read.
   Reply access(Gateway gateway, std::uint32_t address, std::optional<std::uint32_t> value = {});
+  // The same, unknown to the reference model.
+  Reply exchange(Gateway gateway, std::uint32_t address, std::optional<std::uint32_t> value = {});
   // These throw std::runtime_error unless the access succeeds.
   std::uint32_t read(Gateway gateway, std::uint32_t address);
   void write(Gateway gateway, std::uint32_t address, std::uint32_t value);
@@ -74,4 +76,4 @@ class Card {
   std::map<std::pair<std::uint32_t, std::uint32_t>, std::uint32_t> written_;  // by base and address
 };
 
-}  // namespace nicasim::hwtest
+}  // namespace nicasim::kit

@@ -1,11 +1,11 @@
-#include "tests/hw/kit/frames.h"
+#include "sim/kit/frames.h"
 
 #include <algorithm>
 #include <boost/crc.hpp>
 
 #include "sim/core/frame.h"
 
-namespace nicasim::hwtest {
+namespace nicasim::kit {
 namespace {
 
 constexpr std::size_t kIpChecksumAt = 10;
@@ -149,4 +149,4 @@ Datagram with_checksum_zero(Datagram datagram) {
   return datagram;
 }
 
-}  // namespace nicasim::hwtest
+}  // namespace nicasim::kit

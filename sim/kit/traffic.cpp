@@ -1,4 +1,4 @@
-#include "tests/hw/kit/traffic.h"
+#include "sim/kit/traffic.h"
 
 #include <algorithm>
 #include <array>
@@ -6,7 +6,7 @@
 
 #include "sim/core/frame.h"
 
-namespace nicasim::hwtest {
+namespace nicasim::kit {
 namespace {
 
 constexpr std::uint64_t kMacMask = 0xffff'ffff'ffff;
@@ -156,4 +156,4 @@ std::size_t Traffic::frame_size() {
   return between(kHeaderBytes, one_in(64) ? kMaxFrameBytes : one_in(8) ? 1514 : 200);
 }
 
-}  // namespace nicasim::hwtest
+}  // namespace nicasim::kit

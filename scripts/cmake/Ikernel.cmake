@@ -1,0 +1,73 @@
+# Ikernels as plug-ins, in this tree or in a project of their own.
+
+include_guard(GLOBAL)
+include(${CMAKE_CURRENT_LIST_DIR}/Verilate.cmake)
+
+# nicasim_ikernel(NAME [FOLDER [OUTPUT_FOLDER]]), by default the current source and build folders.
+# From FOLDER/ikernel.toml and the files beside it, it makes these targets:
+#
+#   ikernel-NAME              NAME.so, if there are .sv files. Its module is NAME
+#   ikernel-NAME-model        NAME.model.so, if there are .cpp files. FOLDER/model.cmake may add to it
+#   ikernel-NAME-description  a library to link for <plugin_description.h>
+#   lint-NAME_slot            verilator --lint-only -Wall
+function(nicasim_ikernel name)
+  set(folder ${CMAKE_CURRENT_SOURCE_DIR})
+  set(output_folder ${CMAKE_CURRENT_BINARY_DIR})
+  if(ARGC GREATER 1)
+    get_filename_component(folder ${ARGV1} ABSOLUTE)
+  endif()
+  if(ARGC GREATER 2)
+    set(output_folder ${ARGV2})
+  endif()
+
+  set(generated ${NICASIM_GENERATED_DIR}/ikernels/${name})
+  nicasim_generate(ikernel-sv ${generated}/${name}_pkg.sv ${folder}/ikernel.toml)
+  nicasim_generate(plugin-cpp ${generated}/plugin_description.h ${folder}/ikernel.toml)
+  add_custom_target(${name}_registers
+                    DEPENDS ${generated}/${name}_pkg.sv ${generated}/plugin_description.h)
+
+  set(description ikernel-${name}-description)
+  add_library(${description} INTERFACE)
+  add_dependencies(${description} ${name}_registers)
+  target_include_directories(${description} SYSTEM INTERFACE ${generated})
+  target_include_directories(${description} INTERFACE ${NICASIM_INCLUDE_DIR})
+  target_compile_features(${description} INTERFACE cxx_std_20)
+
+  file(GLOB rtl CONFIGURE_DEPENDS ${folder}/*.sv)
+  file(GLOB model CONFIGURE_DEPENDS ${folder}/*.cpp)
+  if(NOT rtl AND NOT model)
+    message(FATAL_ERROR "${folder} holds neither ${name}.sv nor model.cpp")
+  endif()
+
+  if(rtl)
+    # Verilator reads files in order, and a package must come before its users.
+    file(GLOB packages ${folder}/*_pkg.sv)
+    file(GLOB headers CONFIGURE_DEPENDS ${folder}/*.svh)
+    set(rtl ${packages} ${rtl})
+    list(REMOVE_DUPLICATES rtl)
+    nicasim_model(${name}_slot TOP slot
+      SOURCES ${generated}/${name}_pkg.sv ${rtl} ${NICASIM_DATA_DIR}/hw/shell/slot/slot.sv
+      HEADERS ${headers}
+      ARGUMENTS -DNICA_IKERNEL=${name} -I${folder}
+      DEPENDS ${name}_registers)
+    _nicasim_plugin(ikernel-${name} ${output_folder} ${name} plugin_main.cpp)
+    target_link_libraries(ikernel-${name} PRIVATE ${name}_slot ${description})
+    target_compile_definitions(ikernel-${name} PRIVATE NICASIM_MODEL=V${name}_slot
+                                                       NICASIM_MODEL_HEADER="V${name}_slot.h")
+  endif()
+
+  if(model)
+    _nicasim_plugin(ikernel-${name}-model ${output_folder} ${name}.model model_main.cpp ${model})
+    target_link_libraries(ikernel-${name}-model PRIVATE nicasim::model ${description})
+    include(${folder}/model.cmake OPTIONAL)
+  endif()
+endfunction()
+
+function(_nicasim_plugin target output_folder file main)
+  add_library(${target} MODULE ${NICASIM_DATA_DIR}/sim/fpga/plugin/${main} ${ARGN})
+  set_target_properties(${target} PROPERTIES PREFIX "" OUTPUT_NAME ${file}
+                        LIBRARY_OUTPUT_DIRECTORY ${output_folder} CXX_VISIBILITY_PRESET hidden)
+  if(COMMAND nicasim_conventions)
+    nicasim_conventions(${target})
+  endif()
+endfunction()

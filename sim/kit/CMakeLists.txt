@@ -1,0 +1,9 @@
+find_package(GTest REQUIRED)
+
+nicasim_library(nicasim-kit SHARED
+  SOURCES bench.cpp card.cpp frames.cpp reference.cpp reference_slot.cpp scoreboard.cpp streams.cpp
+          traffic.cpp
+          $<TARGET_OBJECTS:nicasim_fpga>  # all of them, since a bench shows its bridge
+  PUBLIC $<BUILD_INTERFACE:nicasim_registers> GTest::gtest
+  PRIVATE nicasim_fpga nicasim-verilated Boost::headers)
+add_library(nicasim::kit ALIAS nicasim-kit)
