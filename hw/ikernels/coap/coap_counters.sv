@@ -1,0 +1,77 @@
+// The counters of coap's instances. Nothing may be counted in the cycle of a register access.
+module coap_counters
+  import regs_pkg::*;
+  import bus_pkg::*;
+  import ikernel_pkg::*;
+  import coap_pkg::*;
+  import coap_request_pkg::*;
+(
+    input logic clk_i,
+
+    input  logic        access_i,
+    input  operation_e  operation_i,
+    input  instance_t   owner_i,
+    input  logic [31:0] address_i,
+    input  logic [31:0] data_i,
+    output reply_t      reply_o,      // zeros for a register that is not here
+
+    input instance_t arriving_i,
+    input logic      overflow_i,
+
+    input instance_t  leaving_i,
+    input logic       judged_i,
+    input verdict_e   verdict_i,
+    input logic [7:0] inner_blocks_i
+);
+  localparam int unsigned COUNTERS = 13;
+  localparam int unsigned ADDRESSES[COUNTERS] = '{
+      REG_DROPPED, REG_PASSED, REG_INNER_BLOCKS, REG_INNER_DIGESTS, REG_OUTER_BLOCKS,
+      REG_OUTER_DIGESTS, REG_PARSED, REG_DROPPED_BACKPRESSURE, REG_DROPPED_MALFORMED,
+      REG_DROPPED_WRONG_ALGORITHM, REG_DROPPED_FORGED, REG_DROPPED_EXPIRED, REG_DROPPED_QUEUE_FULL
+  };
+
+  function automatic logic [7:0] growth(int unsigned address);
+    logic hashed = verdict_i != MALFORMED;
+    case (address)
+      REG_DROPPED: return 8'(verdict_i != PASSED);
+      REG_PASSED: return 8'(verdict_i == PASSED);
+      REG_INNER_BLOCKS: return hashed ? inner_blocks_i : '0;
+      REG_INNER_DIGESTS, REG_OUTER_DIGESTS: return 8'(hashed);
+      REG_OUTER_BLOCKS: return hashed ? 2 : 0;
+      REG_DROPPED_BACKPRESSURE: return 8'(verdict_i == MAY_NOT_SEND);
+      REG_DROPPED_MALFORMED: return 8'(verdict_i == MALFORMED);
+      REG_DROPPED_WRONG_ALGORITHM: return 8'(verdict_i == WRONG_ALGORITHM);
+      REG_DROPPED_FORGED: return 8'(verdict_i == FORGED);
+      REG_DROPPED_EXPIRED: return 8'(verdict_i == EXPIRED);
+      default: return 1;
+    endcase
+  endfunction
+
+  reply_t replies[COUNTERS];
+
+  for (genvar c = 0; c < COUNTERS; c++) begin : g_counter
+    localparam logic ON_ARRIVAL = ADDRESSES[c] == REG_DROPPED_QUEUE_FULL;
+
+    logic [31:0] counts[CARD_INSTANCES];
+    instance_t owner;
+    logic named;
+
+    assign owner = access_i ? owner_i : ON_ARRIVAL ? arriving_i : leaving_i;
+    assign named = access_i && address_i == ADDRESSES[c];
+    assign replies[c] = named ? reply(counts[owner]) : '0;
+
+    always_ff @(posedge clk_i) begin
+      if (access_i) begin
+        if (operation_i == CLEAR) counts[owner] <= '0;
+        else if (operation_i == WRITE && named) counts[owner] <= data_i;
+      end else if (ON_ARRIVAL ? overflow_i : judged_i && verdict_i != OWNER_LEFT) begin
+        counts[owner] <= counts[owner] + 32'(growth(ADDRESSES[c]));
+      end
+    end
+  end
+
+  always_comb begin
+    reply_o = '0;
+    if (access_i) for (int c = 0; c < COUNTERS; c++) reply_o |= replies[c];
+  end
+endmodule

@@ -1,0 +1,32 @@
+// What travels with a request through the coap ikernel.
+package coap_request_pkg;
+
+  localparam int unsigned MAX_BEATS = 32'(net_pkg::MAX_FRAME_BYTES) / stream_pkg::BEAT_BYTES + 1;
+
+  // Counts the owners of an instance, so that a new one gets nothing that came for the last.
+  typedef logic [15:0] tenure_t;
+
+  typedef struct packed {
+    tenure_t tenure;
+    ikernel_pkg::meta_t meta;
+  } request_t;
+
+  // The verifier gives one of the first five.
+  typedef enum logic [2:0] {
+    PASSED,
+    MALFORMED,
+    WRONG_ALGORITHM,
+    FORGED,
+    EXPIRED,
+    MAY_NOT_SEND,
+    TOO_LONG_FOR_RING,
+    OWNER_LEFT
+  } verdict_e;
+
+  typedef struct packed {
+    verdict_e verdict;
+    logic [7:0] inner_blocks;
+    request_t request;
+  } verified_t;
+
+endpackage

@@ -1,0 +1,1 @@
+target_link_libraries(ikernel-coap-model PRIVATE OpenSSL::Crypto)
