@@ -11,7 +11,7 @@ namespace reg = hw::coap;
 // Instance n has the port kPort + n.
 class Coap : public Bench {
  public:
-  explicit Coap(BenchConfig config = {}) : Bench(alone(config)), traffic(config.seed) {
+  explicit Coap(const BenchConfig& config = {}) : Bench(alone(config)), traffic(config.seed) {
     card.enable();
   }
 

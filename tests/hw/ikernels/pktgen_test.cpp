@@ -14,7 +14,7 @@ constexpr std::uint32_t kEndless = ~0U;
 // Instance n has the port kPort + n.
 class Pktgen : public Bench {
  public:
-  explicit Pktgen(BenchConfig config = {}) : Bench(alone(config)), traffic(config.seed) {
+  explicit Pktgen(const BenchConfig& config = {}) : Bench(alone(config)), traffic(config.seed) {
     card.enable();
   }
 

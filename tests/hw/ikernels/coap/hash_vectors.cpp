@@ -62,10 +62,11 @@ class CoapHashes : public testing::Test {
   }
 
   void await(const CData& signal) {
-    for (int cycles = 0; signal == 0; ++cycles) {
-      if (cycles == 1000) throw std::runtime_error("the hash hangs");
+    for (int cycles = 0; cycles < 1000; ++cycles) {
+      if (signal != 0) return;
       tick();
     }
+    throw std::runtime_error("the hash hangs");
   }
 
   void tick() {
