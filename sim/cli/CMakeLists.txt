@@ -1,7 +1,8 @@
 nicasim_program(nicasim
   SOURCES main.cpp testbed_commands.cpp feed.cpp feed_instance.cpp feed_options.cpp
-          inline_command.cpp
-  LIBRARIES nicasim_testbed nicasim_feed nicasim_manager nicasim_stats Boost::program_options)
+          inline_command.cpp report_command.cpp
+  LIBRARIES nicasim_testbed nicasim_feed nicasim_manager nicasim_stats Boost::program_options
+            nicasim_report nicasim_timeline)
 target_compile_definitions(nicasim PRIVATE NICASIM_VERSION="${PROJECT_VERSION}")
 # What it starts and preloads.
 add_dependencies(nicasim nica-manager nicasim-names nicasim-verbs)

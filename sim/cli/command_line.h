@@ -62,13 +62,18 @@ inline void add_output_options(po::options_description& options) {
   add("out", value("DIR"), "write stats.json here");
   add("waves", "also write waves.fst");
   add("pcap", "also write wire.pcapng");
+  add("timeline", "also write timeline.json, for 'nicasim report'");
 }
 
 inline testbed::Outputs read_outputs(const CommandLine& line) {
-  testbed::Outputs outputs{.waves = line.has("waves"), .pcap = line.has("pcap")};
+  testbed::Outputs outputs{
+      .waves = line.has("waves"), .pcap = line.has("pcap"), .timeline = line.has("timeline")};
   line.with("out", [&](const auto& path) { outputs.directory = path; });
   if ((outputs.waves || outputs.pcap) && !outputs.directory) {
     throw std::invalid_argument("--waves and --pcap need --out DIR to write in");
+  }
+  if (outputs.timeline && !outputs.directory) {
+    throw std::invalid_argument("--timeline needs --out DIR to write in");
   }
   return outputs;
 }

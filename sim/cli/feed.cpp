@@ -11,6 +11,7 @@
 #include "sim/feed/player.h"
 #include "sim/feed/recorder.h"
 #include "sim/feed/rig.h"
+#include "sim/report/timeline.h"
 #include "sim/testbed/launcher/process.h"
 
 namespace nicasim::cli {
@@ -92,11 +93,23 @@ class FeedRun {
         player_(rig_.scheduler, rig_.from_host, rig_.from_net, options.tempo) {
     // A run that fails must not leave the numbers of an earlier one beside its captures.
     fs::remove(out_ / kStatsFile);
+    fs::remove(out_ / nicasim::report::kTimelineFile);
+    if (options.timeline) follow(timeline_.emplace());
     rig_.to_host.connect(to_host_);
     rig_.to_net.connect(to_net_);
   }
 
   int run() {
+    try {
+      return play_and_finish();
+    } catch (const fpga::RtlFault&) {
+      if (timeline_) timeline_->write(out_);
+      throw;
+    }
+  }
+
+ private:
+  int play_and_finish() {
     if (options_.host_first) {
       play({host_in_.get(), nullptr, options_.passes});
       play({nullptr, net_in_.get(), options_.passes});
@@ -111,7 +124,14 @@ class FeedRun {
     return registers_read && !unusable ? EXIT_SUCCESS : EXIT_FAILURE;
   }
 
- private:
+  void follow(nicasim::report::Timeline& timeline) {
+    timeline.follow(rig_.from_net, "from_net");
+    timeline.follow(rig_.to_host, "to_host");
+    timeline.follow(rig_.from_host, "from_host");
+    timeline.follow(rig_.to_net, "to_net");
+    timeline.follow(rig_.fpga, feed::Rig::kScope);
+  }
+
   // Until the FPGA has nothing left to do.
   void play(feed::Playlist playlist) {
     const auto over = [this] { return stop_signal != 0 || rig_.scheduler.quiet(); };
@@ -142,6 +162,7 @@ class FeedRun {
     if (host_in_) report(*host_in_, stats, "host_in", fpga, "h2n");
     if (net_in_) report(*net_in_, stats, "net_in", fpga, "n2h");
     write_stats(out_ / kStatsFile, stats);
+    if (timeline_) timeline_->write(out_);
 
     if (player_.gaps_shortened() != 0) {
       log("shortened {} of the gaps between frames, because simulated time ends after 106 days. If "
@@ -168,6 +189,7 @@ class FeedRun {
   std::unique_ptr<feed::Input> host_in_;
   std::unique_ptr<feed::Input> net_in_;
   fs::path out_;
+  std::optional<nicasim::report::Timeline> timeline_;
   feed::Rig rig_;
   FeedInstance instance_;
   feed::Recorder to_host_;

@@ -42,6 +42,7 @@ po::options_description describe_options() {
       ("seed", text("N"), "the seed of those stalls (default: 1)")
       ("no-skip", "evaluate idle cycles too; the results must not change")
       ("waves", "write waves.fst")
+      ("timeline", "write timeline.json, for 'nicasim report'")
       ("help,h", "show this text");
   // clang-format on
   return options;
@@ -108,6 +109,7 @@ FeedOptions collect(const Given& given) {
       .tempo = given.has("line-rate") ? feed::Tempo::kLineRate : feed::Tempo::kRecorded,
       .passes = given.number<std::uint64_t>("repeat", 1).value_or(1),
       .fix_checksums = given.has("fix-checksums"),
+      .timeline = given.has("timeline"),
       .waves = given.has("waves")};
   for (const std::string& setting : given.value<Strings>("set").value_or(Strings{})) {
     options.sets.push_back(parse_setting(setting));

@@ -33,6 +33,7 @@ struct FeedOptions {
   feed::Tempo tempo = feed::Tempo::kRecorded;
   std::uint64_t passes = 1;
   bool fix_checksums = false;
+  bool timeline = false;
   bool waves = false;
 };
 

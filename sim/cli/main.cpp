@@ -8,6 +8,7 @@
 
 #include "sim/cli/feed.h"
 #include "sim/cli/inline_command.h"
+#include "sim/cli/report_command.h"
 #include "sim/cli/subcommand.h"
 #include "sim/cli/testbed_commands.h"
 #include "sim/core/log.h"
@@ -28,6 +29,7 @@ const std::vector<Subcommand> kSubcommands{
     {"down", down, "end a running testbed"},
     {"feed", feed_command, "play capture files through one FPGA"},
     {"inline", inline_command, "put one FPGA between two real interfaces"},
+    {"report", report_command, "show a run's results as one HTML page"},
 };
 
 void print_usage(std::FILE* stream) {

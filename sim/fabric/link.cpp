@@ -140,7 +140,9 @@ void Link::land_oldest() {
   if (!flights_.empty()) arrival_alarm_->set(flights_.front().arrival);
 
   const Fate fate = decide_fate(flight);
-  if (observer_) observer_(flight.frame, flight.arrival, fate, flight.strike.note);
+  for (const Observer& observer : observers_) {
+    observer(flight.frame, flight.arrival, fate, flight.strike.note);
+  }
   if (fate == Fate::kDelivered) sink_->receive(std::move(flight.frame));
 }
 

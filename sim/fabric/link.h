@@ -51,7 +51,7 @@ class Link final : public Transmitter {
 
   // Must be called before the first frame arrives.
   void connect(FrameSink& sink) { sink_ = &sink; }
-  void observe(Observer observer) { observer_ = std::move(observer); }
+  void observe(Observer observer) { observers_.push_back(std::move(observer)); }
 
   // Asks the sender to stop, or lets it go on. Frames it has already sent still arrive.
   void set_paused(bool paused);
@@ -59,6 +59,8 @@ class Link final : public Transmitter {
   // sent + duplicated = delivered + drops + in_flight
   Counters counters() const;
   bool has_faults() const { return !script_.empty(); }
+
+  std::uint64_t gigabits_per_second() const { return config_.gigabits_per_second; }
 
   Time free_at() const override { return free_at_; }
   Time latency() const override { return config_.latency; }
@@ -91,7 +93,7 @@ class Link final : public Transmitter {
   FrameNumbers& numbers_;
   LinkConfig config_;
   FrameSink* sink_ = nullptr;
-  Observer observer_;
+  std::vector<Observer> observers_;
   std::function<void()> on_resume_;
   std::mt19937_64 random_;
   FaultScript script_;

@@ -5,9 +5,6 @@
 namespace nicasim::feed {
 namespace {
 
-// As in a live run, so that the same waveform views fit.
-constexpr const char* kScope = "h0";
-
 void await(SystemcScheduler& scheduler, const bool& done) {
   if (!scheduler.run_until([&] { return done; })) {
     throw fpga::RtlFault("the FPGA went idle in the middle of a register access");

@@ -14,6 +14,9 @@ namespace nicasim::feed {
 // One FPGA with a cable on each side, and nothing at their far ends. No wall clock is involved, so
 // a run repeats exactly.
 struct Rig {
+  // As in a live run, so that the same waveform views fit.
+  static constexpr const char* kScope = "h0";
+
   Rig(const fpga::FpgaConfig& config, std::optional<std::filesystem::path> waves);
 
   // These run the simulation until the access has crossed the bus.

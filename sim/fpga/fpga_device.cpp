@@ -56,6 +56,7 @@ class FpgaDevice::Impl {
     plan();
   }
 
+  Time period() const { return period_; }
   Cycle now() const { return scheduler_.now() / period_; }
   Bridge& bridge() { return bridge_; }
 
@@ -162,6 +163,10 @@ const std::vector<EventKind>& FpgaDevice::observe(std::function<void(const Shell
 
 const std::vector<hw::Ikernel>& FpgaDevice::ikernels() const {
   return impl_->bridge().ikernels();
+}
+
+Time FpgaDevice::clock_period() const {
+  return impl_->period();
 }
 
 std::uint64_t FpgaDevice::cycles() const {

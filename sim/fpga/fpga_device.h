@@ -54,6 +54,7 @@ class FpgaDevice {
   // What each slot holds.
   const std::vector<hw::Ikernel>& ikernels() const;
 
+  Time clock_period() const;
   std::uint64_t cycles() const;
   std::uint64_t cycles_evaluated() const;
 

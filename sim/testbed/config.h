@@ -82,6 +82,7 @@ struct Outputs {
   std::optional<std::filesystem::path> directory;
   bool waves = false;
   bool pcap = false;
+  bool timeline = false;
 };
 
 // Checks shared by the command line and the testbed file. These, and the members above, throw

@@ -10,6 +10,7 @@
 
 #include "driver/abi/unix_socket.h"
 #include "sim/core/system_error.h"
+#include "sim/report/timeline.h"
 
 namespace nicasim::testbed {
 namespace {
@@ -55,6 +56,7 @@ RunDirectory::RunDirectory(const std::optional<fs::path>& out)
   std::error_code reported_below;
   fs::remove_all(path_ / kSockets, reported_below);
   fs::remove(stats_file(), reported_below);
+  fs::remove(path_ / report::kTimelineFile, reported_below);
   checked(::mkdir((path_ / kSockets).c_str(), 0700), "cannot write in " + path_.string());
 }
 

@@ -37,6 +37,7 @@ class InlineCard {
     to_host_.connect(host_side_);
     to_net_.connect(net_side_);
     for (const auto& [name, link] : links_) recorder_.capture(*link, name);
+    recorder_.follow(fpga_, kName);
     if (config.remote) open_gateway(*config.remote);
   }
 

@@ -75,6 +75,7 @@ Node::Node(const NodeContext& context, std::size_t index, std::optional<NetworkS
   add_hca(context, std::move(stack));
   if (!fpga_) return;
 
+  context.recorder.follow(*fpga_, name());
   to_fpga_->connect(fpga_->from_host());
   to_host_->connect(*hca_);
   card_server_ =

@@ -9,9 +9,11 @@ Recorder::Recorder(const Outputs& outputs, const RunDirectory& directory)
       directory_(directory),
       rtl_(outputs.waves ? std::optional(directory.waves_file()) : std::nullopt) {
   if (outputs.pcap) capture_.emplace(directory.capture_file());
+  if (outputs.timeline) timeline_.emplace();
 }
 
 void Recorder::capture(fabric::Link& link, const std::string& name) {
+  if (timeline_) timeline_->follow(link, name);
   if (!capture_) return;
   using Fate = fabric::Link::Fate;
   const auto delivered = capture_->add_interface(name);
@@ -20,6 +22,10 @@ void Recorder::capture(fabric::Link& link, const std::string& name) {
     if (fate == Fate::kDelivered) capture_->write(delivered, arrival, frame, fault);
     if (fate == Fate::kDropped) capture_->write(dropped, arrival, frame, fault);
   });
+}
+
+void Recorder::follow(fpga::FpgaDevice& fpga, const std::string& name) {
+  if (timeline_) timeline_->follow(fpga, name);
 }
 
 void Recorder::flush() {
@@ -41,6 +47,7 @@ void Recorder::record(const std::function<void()>& simulate,
   attempt([&] { rtl_.close_waves(); });
   if (outputs_.directory) attempt([&] { write_stats(directory_.stats_file(), collect_stats()); });
   if (capture_) attempt([&] { capture_->close(); });
+  if (timeline_) attempt([&] { timeline_->write(directory_.path()); });
   if (first_failure) std::rethrow_exception(first_failure);
 }
 

@@ -7,6 +7,7 @@
 #include "sim/core/stats.h"
 #include "sim/fabric/link.h"
 #include "sim/fpga/rtl_context.h"
+#include "sim/report/timeline.h"
 #include "sim/testbed/config.h"
 #include "sim/testbed/run_directory.h"
 #include "sim/trace/pcapng_writer.h"
@@ -21,6 +22,7 @@ class Recorder {
 
   fpga::RtlContext& rtl() { return rtl_; }
   void capture(fabric::Link& link, const std::string& name);
+  void follow(fpga::FpgaDevice& fpga, const std::string& name);
   // Makes the capture so far readable by others.
   void flush();
 
@@ -32,6 +34,7 @@ class Recorder {
   const RunDirectory& directory_;
   fpga::RtlContext rtl_;
   std::optional<trace::PcapngWriter> capture_;
+  std::optional<report::Timeline> timeline_;
 };
 
 }  // namespace nicasim::testbed

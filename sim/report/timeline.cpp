@@ -1,0 +1,27 @@
+#include "sim/report/timeline.h"
+
+#include "sim/fpga/fpga_device.h"
+#include "sim/report/followers.h"
+#include "sim/trace/output_file.h"
+
+namespace nicasim::report {
+
+Timeline::Timeline() : findings_(std::make_unique<Findings>()) {}
+
+Timeline::~Timeline() = default;
+
+void Timeline::follow(fabric::Link& link, const std::string& name) {
+  link.observe(LinkFollower(*findings_, name, link.gigabits_per_second()));
+}
+
+void Timeline::follow(fpga::FpgaDevice& fpga, const std::string& name) {
+  fpga.observe(FpgaFollower(*findings_, name, fpga.clock_period()));
+}
+
+void Timeline::write(const std::filesystem::path& folder) {
+  trace::OutputFile file(folder / kTimelineFile);
+  file.write(to_json(*findings_));
+  file.close();
+}
+
+}  // namespace nicasim::report

@@ -1,0 +1,241 @@
+"""--timeline, and the page of `nicasim report` in a real browser."""
+
+import contextlib
+import json
+import re
+import shlex
+import subprocess
+from pathlib import Path
+from urllib.parse import unquote
+
+import pytest
+
+from browser import Browser
+from feeding import SECOND, Feed, inbound, measurement, pcap, spaced
+from launcher import Nicasim, python, read_stats
+from support import program, require_tool
+from waveform import Waveform
+
+MARKUP = '<!--<script><img src=x onerror="window.ran=1">\'&amp;'
+FAULTS = """format_version = 1
+fault = [{action = "drop", protocol = "udp", port = 9, nth = 2}]
+"""
+
+
+@pytest.fixture(scope="module")
+def browser(tmp_path_factory):
+    with contextlib.closing(Browser(tmp_path_factory.mktemp("profile"))) as made:
+        yield made
+
+
+@pytest.fixture(scope="module")
+def report(tmp_path_factory):
+    nicasim = Nicasim([program("nicasim")], tmp_path_factory.mktemp("tmpdir"))
+    return lambda folder: Path(nicasim("report", folder).stdout.removesuffix("\n"))
+
+
+@pytest.fixture(scope="module")
+def filtered(tmp_path_factory):
+    """A quarter of 200 values pass into a ring; then, a second later, one frame bypasses."""
+    frames = [inbound(measurement(value)) for value in range(4)] * 50
+    capture = pcap([*spaced(frames, start=0), (SECOND, inbound(port=9))])
+    return Feed(tmp_path_factory.mktemp("feed"))(
+        "threshold", "--timeline", "--waves", "--port", 1111, "--ring", "--set", "threshold=3",
+        net=capture)
+
+
+@pytest.fixture(scope="module")
+def overloaded(tmp_path_factory):
+    """More packets than are kept, into an output that takes one beat in five."""
+    return Feed(tmp_path_factory.mktemp("feed"))(
+        "passthrough", "--timeline", "--line-rate", "--repeat", 20000, "--stall", 0.8,
+        net=[inbound()])
+
+
+def timeline_of(folder):
+    return json.loads((folder / "timeline.json").read_text())
+
+
+def named(items):
+    return {item["name"]: item for item in items}
+
+
+def total(series, field=1):
+    return sum(row[field] for row in series["bins"])
+
+
+def wireshark_finds(folder, command, *fields):
+    """What tshark shows for a command of the page."""
+    _, *options = shlex.split(command)
+    words = [require_tool("tshark"), "-n", *options, "-T", "fields", *(f"-e{f}" for f in fields)]
+    done = subprocess.run(words, cwd=folder, capture_output=True, text=True, check=True)
+    return [tuple(line.split("\t")) for line in done.stdout.splitlines()]
+
+
+def test_a_timeline_changes_no_result_and_does_not_outlast_its_run(feed):
+    frames = [inbound(bytes(size)) for size in range(0, 900, 50)]
+    options = ("echo", "--line-rate", "--repeat", 20, "--stall", 0.7)
+    followed = feed(*options, "--timeline", net=frames)
+    before = (followed.stats, followed.to_net, followed.times("to-net.pcap"))
+    assert timeline_of(followed.out)["packets_seen"] == 360
+    plain = feed(*options, net=frames, out=followed.out)
+    assert (plain.stats, plain.to_net, plain.times("to-net.pcap")) == before
+    assert not (plain.out / "timeline.json").exists()
+
+
+def test_the_timeline_adds_up_to_the_counters(overloaded):
+    timeline, stats = timeline_of(overloaded.out), overloaded.stats
+    links = named(timeline["links"])
+    assert (total(links["from_net"]), total(links["to_host"])) == (20000, stats["to_host"])
+    assert total(links["from_net"], 2) == pytest.approx(20000 * 84, rel=1e-4)
+
+    [route] = timeline["routes"]
+    assert total(route) == sum(count for _, _, count in route["histogram"]) == stats["to_host"]
+    assert sum(route["cycles_until"].values()) == total(route, 2)
+
+    dropped = {point["name"]: total(point) for point in timeline["points"] if point["drop"]}
+    assert sum(dropped.values()) == 20000 - stats["to_host"] > 0
+    for name, count in dropped.items():
+        counter = stats["fpga"]
+        for part in name.split("."):
+            counter = counter[part]
+        assert counter == count
+
+    assert max(row[1] for queue in timeline["queues"] for row in queue["bins"]) >= 256
+    assert {queue["bins"][-1][2] for queue in timeline["queues"]} == {0}
+    assert timeline["packets_seen"] == 20000 > 5000 > len(timeline["packets"])
+
+
+def test_the_page_gives_the_runs_figures(browser, report, filtered):
+    waves = Waveform(filtered.out / "waves.fst")
+    entered, left = (
+        {int(bits, 2): time for time, bits in waves.changes(f"h0.fpga.{port}.user[31:0]")}
+        for port in ("from_net", "to_host"))
+    latency = f"{(left[4] - entered[4]) / 1000:.3g} ns"
+
+    with browser.showing(report(filtered.out)) as page:
+        assert page.texts("#throughput > div:not([hidden]) .lane b") == ["from_net", "to_host"]
+        assert [row[:2] + row[3:4] for row in page.rows("#latency")][0] == [
+            "h0 net → threshold → host", "50", latency]
+        assert [row[:3] for row in page.rows("#drops")] == [
+            ["fpga.slots.threshold", "below_threshold", "150"]]
+        assert [row[:3] for row in page.rows("#bypass")] == [["fpga.n2h", "no_flow", "1"]]
+        assert page.texts("#queues .lane b")
+
+        # The quiet second is cut out, until it is asked for.
+        assert len(page.texts("#drops .gap")) == 1
+        page.click("nav input")
+        assert page.texts("#drops .gap") == []
+
+
+def test_a_packet_leads_to_the_waveform_and_the_capture(browser, report, filtered):
+    with browser.showing(report(filtered.out)) as page:
+        page.click("#packet-list tbody tr:nth-child(8) td:nth-child(3)")
+        assert [row[1] for row in page.rows("#packet")] == [
+            "arrives", "first beat in from the network", "steered", "in the input queue",
+            "read by the ikernel", "emitted as a ring message", "out of the output queue",
+            "in its class queue", "first beat out, class 0", "last beat out to the host", "arrives"]
+        first, last = page.texts("#packet .faint")
+        view = unquote(page.find("#packet a[download]").get_attribute("href").split(",", 1)[1])
+        command = page.texts("#packet pre")[-1]
+
+    [(qp, psn)] = wireshark_finds(filtered.out, command, "infiniband.bth.destqp",
+                                  "infiniband.bth.psn")
+    assert first == "UDP 192.0.2.2:40000 → 192.0.2.1:1111"
+    assert psn == "1" and last.endswith(f"UC SEND only, QP {int(qp, 0):#x}, PSN 1")
+
+    waves = Waveform(filtered.out / "waves.fst")
+    signals = {line for line in view.splitlines() if line[0] not in "[@-*"}
+    assert len(signals) > 15 and signals <= waves.signals.keys()
+    marker = int(re.search(r"^\*\S+ (\d+)", view, re.MULTILINE)[1])
+    assert int(dict(waves.changes("h0.fpga.from_net.user[31:0]"))[marker], 2) == 8
+
+
+def test_zooming_and_searching(browser, report, overloaded):
+    plot = "#throughput .lane svg"
+    with browser.showing(report(overloaded.out), scheme="dark") as page:
+        assert page.evaluate("getComputedStyle(document.body).backgroundColor") == "rgb(17, 21, 27)"
+        page.hover(plot, -100)
+        assert page.texts("#throughput .tip")[0].startswith("100 Gb/s, ")
+
+        whole = page.texts("#queues .lane:last-of-type text, #queues .lane text")
+        page.drag(plot, -100, 60)
+        assert page.texts("#queues .lane:last-of-type text, #queues .lane text") != whole
+        assert int(page.rows("#packet-list")[0][0]) > 1
+        page.click("nav button")
+        assert page.rows("#packet-list")[0][0] == "1"
+
+        [ending] = [text for text in page.texts("#packets option") if "dropped" in text]
+        page.choose("Ending", ending)
+        assert {row[4] for row in page.rows("#packet-list")} == {ending}
+        page.find("#packets input").send_keys("1000")
+        assert page.rows("#packet-list")[0][0] == "1000"
+
+
+def test_a_live_run_and_text_that_looks_like_markup(browser, report, nicasim, tmp_path):
+    out, testbed = tmp_path / MARKUP, tmp_path / "testbed.toml"
+    testbed.write_text(FAULTS)
+    payload = b"</script><img src=x onerror=ran=1>"
+    nicasim.run("--testbed", testbed, "--timeline", "--pcap", "--out", out, "--on", "h1", python(
+        "import socket\ns = socket.socket(type=socket.SOCK_DGRAM)\n"
+        f"for _ in range(3): s.sendto({payload!r}, ('h0', 9))"))
+    stats = read_stats(out)
+    stats["hosts"][f"</script>{MARKUP}"] = {"drops": {MARKUP: 99}}
+    (out / "stats.json").write_text(json.dumps(stats))
+
+    with browser.showing(report(out)) as page:
+        assert page.texts("h1") == [f"nicasim {MARKUP}"]
+        assert page.rows("#drops")[0][:3] == [f"</script>{MARKUP}", MARKUP, "99"]
+        page.find("#packets input").send_keys("192.0.2.1:9")
+        assert [row[4] for row in page.rows("#packet-list")] == [
+            "delivered by h0.to_host", "dropped at h1.to_net: fault", "delivered by h0.to_host"]
+        page.click("#packet-list tbody a")
+        links = [row[0] for row in page.rows("#packet") if row[1] == "arrives"]
+        dump, command = (page.texts("#packet pre")[at] for at in (0, -1))
+        assert "".join(line[53:] for line in dump.splitlines()).endswith(payload.decode())
+        assert page.evaluate("[window.ran, document.images.length]") == [None, 0]
+
+    assert links == ["h1.to_fpga", "h1.to_net", "h0.to_host"]
+    assert wireshark_finds(out, command, "frame.interface_name") == [(link,) for link in links]
+
+
+def test_totals_alone_still_make_a_page(browser, nicasim, feed, tmp_path):
+    out = feed("threshold", "--set", "threshold=9", net=[inbound(measurement(1))] * 3).out
+    assert "--timeline" in nicasim("report", out, tmp_path / "other.html").stderr
+    with browser.showing(tmp_path / "other.html") as page:
+        assert page.texts("#missing code") == ["--timeline"]
+        assert page.rows("#drops")[0][1:3] == ["below_threshold", "3"]
+        assert ["from_net", "3"] in page.rows("#counters")
+
+
+@pytest.mark.parametrize("options", [(), ("--fpga", "none")])
+def test_a_run_with_little_to_show(browser, report, nicasim, tmp_path, options):
+    command = "ping -c1 h1" if options else "true"
+    nicasim.run(*options, "--timeline", "--out", tmp_path, "--on", "h0", command)
+    with browser.showing(report(tmp_path)) as page:
+        assert page.texts("#drops .faint") == ["Nothing was dropped."]
+        if options:
+            assert page.texts("#latency .faint") == ["No packet passed through an FPGA."]
+            assert "ICMP 192.0.2.1 → 192.0.2.2" in [row[2] for row in page.rows("#packet-list")]
+
+
+@pytest.mark.parametrize("name, text, complaint", [
+    (None, "", "has no stats.json"),
+    ("stats.json", '{"format_version": 1, "cyc', "stats.json is damaged"),
+    ("stats.json", "[" * 100000, "nested too deeply"),
+    ("stats.json", "[]", "nicasim did not write it"),
+    ("timeline.json", '{"format_version": 2}', "has format 2, and this nicasim reads format 1"),
+], ids=["absent", "cut", "deep", "foreign", "newer"])
+def test_results_that_cannot_be_read(nicasim, tmp_path, name, text, complaint):
+    if name:
+        (tmp_path / name).write_text(text)
+    assert complaint in nicasim("report", tmp_path, status=1).stderr
+    assert not (tmp_path / "report.html").exists()
+
+
+def test_mistakes_in_the_command(nicasim, filtered, tmp_path):
+    assert "there is no folder" in nicasim("report", tmp_path / "absent", status=1).stderr
+    assert "usage" in nicasim("report", status=2).stderr
+    assert ".html" in nicasim("report", filtered.out, filtered.out / "stats.json", status=2).stderr
+    assert "cannot write" in nicasim("report", filtered.out, tmp_path / "a/b.html", status=1).stderr
+    assert "--out" in nicasim.run("--timeline", "--on", "h0", "true", status=2).stderr
