@@ -12,6 +12,7 @@ add_subdirectory(hw)
 add_subdirectory(driver)
 add_subdirectory(host)
 add_subdirectory(sim)
+include(Install)
 
 if(NICASIM_TESTS)
   enable_testing()

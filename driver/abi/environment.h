@@ -21,6 +21,9 @@ inline const char* manager_socket_path() {
   return path != nullptr && *path != '\0' ? path : kDefaultManagerSocket;
 }
 
+// The path of a catalog_file.h.
+inline constexpr const char* kCatalogVariable = "NICA_CATALOG";
+
 inline constexpr const char* kDeviceName = "nica0";
 
 }  // namespace nicasim::abi

@@ -4,7 +4,7 @@ nicasim_library(nicasim_manager
           manager.cpp messages.cpp netdev.cpp no_lingering.cpp path.cpp policy.cpp
           request_reader.cpp session.cpp slot.cpp vm_session.cpp
   PUBLIC nicasim_registers
-  PRIVATE fmt::fmt PkgConfig::uuid Threads::Threads)
+  PRIVATE nicasim_catalog_file fmt::fmt PkgConfig::uuid Threads::Threads)
 
 nicasim_library(nicasim_simulated_card
   SOURCES simulated_card.cpp

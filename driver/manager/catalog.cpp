@@ -5,13 +5,36 @@
 
 #include <cerrno>
 #include <charconv>
+#include <cstring>
+#include <fstream>
 
+#include "driver/abi/catalog_file.h"
+#include "driver/abi/environment.h"
 #include "driver/manager/errors.h"
 #include "hw/registers.h"
 
 namespace nicasim::manager {
 
+std::span<const hw::Ikernel> listed_ikernels() {
+  static const abi::Catalog catalog = [] {
+    const char* path = ::secure_getenv(abi::kCatalogVariable);
+    if (path == nullptr || *path == '\0') return abi::Catalog();
+    try {
+      std::ifstream file(path);
+      if (!file) throw std::runtime_error(std::strerror(errno));
+      return abi::Catalog(file);
+    } catch (const std::runtime_error& error) {
+      throw std::runtime_error(
+          fmt::format("cannot read ${}, {}: {}", abi::kCatalogVariable, path, error.what()));
+    }
+  }();
+  return catalog.ikernels();
+}
+
 const hw::Ikernel* find_ikernel(const Uuid& uuid) {
+  for (const hw::Ikernel& ikernel : listed_ikernels()) {
+    if (ikernel.uuid == uuid) return &ikernel;
+  }
   for (const hw::Ikernel& ikernel : hw::kIkernels) {
     if (ikernel.uuid == uuid) return &ikernel;
   }

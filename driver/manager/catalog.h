@@ -1,4 +1,4 @@
-// Names for the ikernels that ship, and for their registers.
+// Names for ikernels and their registers: of those in $NICA_CATALOG, and those that ship.
 #pragma once
 
 #include <cstdint>
@@ -10,6 +10,9 @@
 #include "hw/description.h"
 
 namespace nicasim::manager {
+
+// Reads $NICA_CATALOG the first time. Throws std::runtime_error.
+std::span<const hw::Ikernel> listed_ikernels();
 
 const hw::Ikernel* find_ikernel(const Uuid& uuid);
 

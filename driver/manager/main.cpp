@@ -9,6 +9,7 @@
 #include <iostream>
 
 #include "driver/abi/environment.h"
+#include "driver/manager/catalog.h"
 #include "driver/manager/fpga_route.h"
 #include "driver/manager/host_device.h"
 #include "driver/manager/innova_card.h"
@@ -162,6 +163,7 @@ class Host {
 void run(const Options& options) {
   std::signal(SIGPIPE, SIG_IGN);  // a closed log must not take the clients' ikernels with it
   raise_descriptor_limit();
+  listed_ikernels();  // so that a bad catalog fails now, and not in a request
 
   Host host(options);
   if (options.vm_port) {

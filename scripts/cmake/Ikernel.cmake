@@ -67,7 +67,28 @@ function(_nicasim_plugin target output_folder file main)
   add_library(${target} MODULE ${NICASIM_DATA_DIR}/sim/fpga/plugin/${main} ${ARGN})
   set_target_properties(${target} PROPERTIES PREFIX "" OUTPUT_NAME ${file}
                         LIBRARY_OUTPUT_DIRECTORY ${output_folder} CXX_VISIBILITY_PRESET hidden)
+  target_compile_options(${target} PRIVATE $<$<CONFIG:>:-O2>)
   if(COMMAND nicasim_conventions)
     nicasim_conventions(${target})
   endif()
+endfunction()
+
+# nicasim_ikernel_test(NAME SOURCE...): the GoogleTest program NAME_test, with the kit. Its macro
+# NICASIM_IKERNEL is the path of NAME.so or, until there is RTL, of NAME.model.so.
+function(nicasim_ikernel_test name)
+  if(NOT TARGET ikernel-${name}-model)
+    message(STATUS "${name} has no model.cpp to be held against, so ${name}_test is left out")
+    return()
+  endif()
+  set(tested ikernel-${name})
+  if(NOT TARGET ${tested})
+    set(tested ikernel-${name}-model)
+  endif()
+
+  find_package(GTest REQUIRED)
+  add_executable(${name}_test ${ARGN})
+  target_link_libraries(${name}_test PRIVATE nicasim::kit GTest::gtest_main ikernel-${name}-description)
+  target_compile_definitions(${name}_test PRIVATE NICASIM_IKERNEL="$<TARGET_FILE:${tested}>")
+  add_dependencies(${name}_test ${tested} ikernel-${name}-model)
+  add_test(NAME ${name} COMMAND ${name}_test)
 endfunction()

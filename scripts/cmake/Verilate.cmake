@@ -41,7 +41,11 @@ function(nicasim_model name)
     list(FILTER shell_sources EXCLUDE REGEX "/shell/slot/")
   endif()
 
-  add_custom_target(lint-${name} COMMAND ${NICASIM_VERILATOR} --lint-only -Wall ${arguments} VERBATIM)
+  set(lint --lint-only -Wall)
+  if(arguments MATCHES " ")
+    list(APPEND lint -Wno-DECLFILENAME)  # Verilator ends a file's name at a space in its path
+  endif()
+  add_custom_target(lint-${name} COMMAND ${NICASIM_VERILATOR} ${lint} ${arguments} VERBATIM)
   add_dependencies(lint-${name} nicasim_rtl_registers ${ARG_DEPENDS})
   add_dependencies(lint-rtl lint-${name})
 

@@ -1,8 +1,9 @@
 nicasim_program(nicasim
   SOURCES main.cpp testbed_commands.cpp feed.cpp feed_instance.cpp feed_options.cpp
+          ikernel_name.cpp new_ikernel.cpp
           inline_command.cpp report_command.cpp
   LIBRARIES nicasim_testbed nicasim_feed nicasim_manager nicasim_stats Boost::program_options
-            nicasim_report nicasim_timeline)
+            nicasim_report nicasim_timeline PkgConfig::uuid)
 target_compile_definitions(nicasim PRIVATE NICASIM_VERSION="${PROJECT_VERSION}")
 # What it starts and preloads.
 add_dependencies(nicasim nica-manager nicasim-names nicasim-verbs)

@@ -8,6 +8,7 @@
 
 #include "sim/cli/feed.h"
 #include "sim/cli/inline_command.h"
+#include "sim/cli/new_ikernel.h"
 #include "sim/cli/report_command.h"
 #include "sim/cli/subcommand.h"
 #include "sim/cli/testbed_commands.h"
@@ -27,6 +28,7 @@ const std::vector<Subcommand> kSubcommands{
     {"up", up, "start a testbed in the background"},
     {"exec", exec, "run a program on a host of a running testbed"},
     {"down", down, "end a running testbed"},
+    {"new-ikernel", new_ikernel, "write a small working ikernel project"},
     {"feed", feed_command, "play capture files through one FPGA"},
     {"inline", inline_command, "put one FPGA between two real interfaces"},
     {"report", report_command, "show a run's results as one HTML page"},
@@ -35,7 +37,7 @@ const std::vector<Subcommand> kSubcommands{
 void print_usage(std::FILE* stream) {
   fmt::print(stream, "Usage: nicasim COMMAND [OPTIONS]\n\nA SmartNIC testbed.\n\nCommands:\n");
   for (const Subcommand& subcommand : kSubcommands) {
-    fmt::print(stream, "  {:<6}  {}\n", subcommand.name, subcommand.summary);
+    fmt::print(stream, "  {:<11}  {}\n", subcommand.name, subcommand.summary);
   }
   fmt::print(stream, "\n'nicasim COMMAND --help' lists a command's options.\n");
 }

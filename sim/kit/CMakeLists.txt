@@ -4,6 +4,7 @@ nicasim_library(nicasim-kit SHARED
   SOURCES bench.cpp card.cpp frames.cpp reference.cpp reference_slot.cpp scoreboard.cpp streams.cpp
           traffic.cpp
           $<TARGET_OBJECTS:nicasim_fpga>  # all of them, since a bench shows its bridge
-  PUBLIC $<BUILD_INTERFACE:nicasim_registers> GTest::gtest
+  PUBLIC GTest::gtest
   PRIVATE nicasim_fpga nicasim-verilated Boost::headers)
+target_include_directories(nicasim-kit PUBLIC $<BUILD_INTERFACE:${NICASIM_GENERATED_DIR}>)
 add_library(nicasim::kit ALIAS nicasim-kit)

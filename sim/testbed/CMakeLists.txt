@@ -12,5 +12,5 @@ nicasim_library(nicasim_testbed
           simulator/recorder.cpp simulator/simulator.cpp
   PUBLIC nicasim_fabric nicasim_wire
   PRIVATE nicasim_cm nicasim_fpga nicasim_hca nicasim_scheduler nicasim_secure_channel
-          nicasim_stats nicasim_timeline nicasim_trace
+          nicasim_catalog_file nicasim_stats nicasim_timeline nicasim_trace
           PkgConfig::mnl Threads::Threads tomlplusplus::tomlplusplus)

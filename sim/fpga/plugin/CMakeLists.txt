@@ -1,4 +1,4 @@
-# One slot for every ikernel that is a C++ model, so that those need no Verilator to build.
+# One slot for every ikernel that is a C++ model, so that building those is one short compilation.
 nicasim_model(model_slot TOP slot
   SOURCES ${PROJECT_SOURCE_DIR}/hw/dpi/dpi_ikernel.sv ${PROJECT_SOURCE_DIR}/hw/shell/slot/slot.sv
   ARGUMENTS -DNICA_IKERNEL=dpi_ikernel)

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "driver/abi/catalog_file.h"
 #include "driver/abi/clock_page.h"
 #include "driver/abi/environment.h"
 #include "sim/testbed/hosts/host_files.h"
@@ -66,11 +67,15 @@ void HostEnvironment::apply(const HostConfig& host, Environment& environment) co
   environment[abi::kCmSocketVariable] = directory_.cm_socket(host.name);
   // These would lead to a card, a manager or hosts outside this testbed.
   environment.erase(abi::kCardSocketVariable);
+  environment.erase(abi::kCatalogVariable);
   environment.erase(abi::kManagerSocketVariable);
   environment.erase(abi::kAliasesVariable);
   environment.erase(abi::kClockFileVariable);
   if (config_.simulated_clock) environment[abi::kClockFileVariable] = directory_.clock_file();
-  if (host.has_fpga) environment[abi::kCardSocketVariable] = directory_.card_socket(host.name);
+  if (host.has_fpga) {
+    environment[abi::kCardSocketVariable] = directory_.card_socket(host.name);
+    environment[abi::kCatalogVariable] = abi::catalog_beside(directory_.card_socket(host.name));
+  }
   if (!config_.namespaces) environment[abi::kAliasesVariable] = loopback_aliases(config_);
 
   for (const fs::path& library : preloads_) preload(library, environment);

@@ -2,8 +2,10 @@
 
 #include <sys/socket.h>
 
+#include "driver/abi/catalog_file.h"
 #include "driver/abi/unix_socket.h"
 #include "sim/testbed/run_directory.h"
+#include "sim/testbed/text_file.h"
 
 namespace nicasim::testbed {
 
@@ -13,7 +15,9 @@ CardServer::CardServer(Scheduler& scheduler, const std::filesystem::path& socket
       fpga_(fpga),
       qp_owner_(std::move(qp_owner)),
       listener_(listen_at(socket)),
-      listener_watch_(scheduler.watch(listener_.get(), [this] { accept(); })) {}
+      listener_watch_(scheduler.watch(listener_.get(), [this] { accept(); })) {
+  write_text(abi::catalog_beside(socket), abi::catalog_text(fpga.ikernels()));
+}
 
 void CardServer::accept() {
   UniqueFd socket(::accept4(listener_.get(), nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC));

@@ -1,0 +1,172 @@
+"""An installed package, and the commands of docs/tutorial.md against it."""
+
+import os
+import re
+import shutil
+import subprocess
+
+import pytest
+from scapy.all import IP, UDP, Ether, wrpcap
+
+from launcher import PATIENCE
+from support import BUILD, ROOT, program, require_tool
+from waveform import Waveform
+
+
+def shell(script, folder, prefix, **environment):
+    """Runs with nicasim from `prefix` alone. Gives both streams as one."""
+    path = f"{prefix}/bin:/usr/local/bin:/usr/bin:/bin"
+    result = subprocess.run(["bash", "-ec", script], cwd=folder, timeout=PATIENCE, text=True,
+                            env={**os.environ, "PATH": path, **environment},
+                            stdin=subprocess.DEVNULL, stdout=subprocess.PIPE,
+                            stderr=subprocess.STDOUT)
+    assert result.returncode == 0, f"{script}\n{result.stdout}"
+    return result.stdout
+
+
+def tutorial_steps():
+    """Each command of the page's `console` blocks, with the lines shown after it."""
+    page = (ROOT / "docs/tutorial.md").read_text()
+    for block in re.findall(r"^```console\n(.*?)^```", page, re.MULTILINE | re.DOTALL):
+        for step in re.split(r"^\$ ", block.replace("\\\n", ""), flags=re.MULTILINE)[1:]:
+            command, *shown = step.splitlines()
+            yield command, shown
+
+
+@pytest.fixture(scope="module")
+def prefix(tmp_path_factory):
+    """Installed in one place, and moved to another."""
+    folder = tmp_path_factory.mktemp("package")
+    subprocess.run(["cmake", "--install", BUILD, "--prefix", folder / "first"], check=True,
+                   stdout=subprocess.DEVNULL)
+    return (folder / "first").rename(folder / "moved here")
+
+
+@pytest.fixture(scope="module")
+def followed(prefix, tmp_path_factory):
+    """The project that the tutorial leaves, and what each step printed."""
+    require_tool("nc")
+    folder, printed = tmp_path_factory.mktemp("empty"), []
+    for command, _ in tutorial_steps():
+        *lines, where = shell(f"{command}\npwd", folder, prefix).splitlines()
+        folder = folder / where
+        printed.append(lines)
+    return folder, printed
+
+
+def test_the_tutorial_shows_what_its_commands_print(followed):
+    steps = list(tutorial_steps())
+    assert sum(len(shown) for _, shown in steps) >= 5
+    for (command, shown), lines in zip(steps, followed[1]):
+        remaining = (line.split() for line in lines)
+        assert all(line.split() in remaining for line in shown), (command, lines)
+        assert not [line for line in lines if "warning" in line.lower()], command
+
+
+def test_the_view_shows_the_planted_mistake(followed):
+    waves = Waveform(followed[0] / "run/waves.fst")
+    view = (followed[0] / "sieve.gtkw").read_text().splitlines()
+    signals = {line for line in view if line.startswith("h0.")}
+    assert signals and signals <= waves.signals.keys()
+
+    def at(time, name):
+        changes = waves.changes(f"h0.sieve.slot.u_ikernel.{name}")
+        return int([bits for when, bits in changes if when <= time][-1], 2)
+
+    judged = [when for when, bits in waves.changes("h0.sieve.slot.u_ikernel.judges") if bits == "1"]
+    assert [(at(time, "from_net.meta.length[15:0]"), at(time, "passes")) for time in judged] == [
+        (5, 0), (6, 1)]
+
+
+@pytest.mark.parametrize("plug_in, passed", [("sieve.so", 4), ("sieve.model.so", 5)])
+def test_feed_knows_the_registers_by_name(followed, prefix, tmp_path, plug_in, passed):
+    wrpcap(str(tmp_path / "in.pcap"),
+           [Ether(src="02:00:00:00:00:02", dst="02:00:00:00:00:01")
+            / IP(src="192.0.2.2", dst="192.0.2.1") / UDP() / bytes(size) for size in range(10)])
+    output = shell('nicasim feed --ikernel "$PLUG_IN" --net-in in.pcap --set min_bytes=5 '
+                   "--get passed --out out", tmp_path, prefix,
+                   PLUG_IN=str(followed[0] / "build" / plug_in))
+    assert f"passed={passed}" in output.splitlines()
+
+
+def test_the_new_rtl_is_clean_under_lint(followed, prefix):
+    assert "Warning" not in shell("cmake --build build --target lint-rtl", followed[0], prefix)
+
+
+def test_nothing_installed_or_built_leads_back_to_the_checkout(followed, prefix):
+    files = [path for path in prefix.rglob("*") if path.is_file()]
+    binaries = [path for path in files if path.read_bytes().startswith(b"\x7fELF")]
+    texts = [path for path in files if path not in binaries and path.suffix != ".a"]
+    # A binary names its sources for the debugger, so only where it looks for libraries counts.
+    found = subprocess.run(["readelf", "--dynamic", *binaries], capture_output=True,
+                           check=True).stdout
+    assert b"libnica.so.0" in found
+    for tree in (bytes(ROOT), bytes(BUILD)):
+        assert tree not in found
+        assert not [path for path in (*texts, followed[0] / "build/build.ninja")
+                    if tree + b"/" in path.read_bytes()]
+
+
+def test_pkg_config_and_the_host_component_build_programs(prefix, tmp_path):
+    (tmp_path / "user.c").write_text("""
+        #include <nica.h>
+        int main(void) { return ik_create("eth0", (uuid_t){0}) != NULL; }""")
+    (tmp_path / "user.cpp").write_text("""
+        #include <host/connect/factory.h>
+        #include <host/guest/domain.h>
+        int main() {}""")
+    (tmp_path / "CMakeLists.txt").write_text("""
+        cmake_minimum_required(VERSION 3.22)
+        project(user C)
+        find_package(nicasim REQUIRED COMPONENTS host)
+        add_executable(user user.c)
+        target_link_libraries(user nicasim::nica)""")
+    shell("""eval cc user.c $(pkg-config --cflags --libs nica)
+             eval c++ -std=c++20 -MM user.cpp $(pkg-config --cflags nicasim-connect nicasim-guest)
+             cmake -B build -G Ninja -DCMAKE_DISABLE_FIND_PACKAGE_verilator=ON
+             cmake --build build
+             build/user""", tmp_path, prefix, PKG_CONFIG_PATH=f"{prefix}/lib/pkgconfig")
+
+
+def test_a_model_alone_builds_against_the_build_tree(tmp_path):
+    """With Make, and without nicasim on the PATH."""
+    subprocess.run([program("nicasim"), "new-ikernel", "idea"], cwd=tmp_path, check=True)
+    (tmp_path / "idea/idea.sv").unlink()
+    model = tmp_path / "idea/model.cpp"
+    model.write_text(model.read_text().replace('"drops.too_short"', '"drops.misspelt"'))
+    require_tool("make")
+    shell("cmake -B build && cmake --build build --target ikernel-idea-model", model.parent, "/usr")
+
+    wrpcap(str(tmp_path / "in.pcap"), Ether(src="02:00:00:00:00:02", dst="02:00:00:00:00:01")
+           / IP(src="192.0.2.2", dst="192.0.2.1") / UDP())
+    output = shell("nicasim feed --ikernel idea/build/idea.model.so --net-in in.pcap --out out "
+                   "--set min_bytes=1 || echo failed", tmp_path, BUILD)
+    assert re.search(r"cycle \d+: the model of idea threw: .*no event 'drops.misspelt'", output)
+    assert output.endswith("failed\n")
+
+
+@pytest.mark.parametrize("name, reason", [
+    ("", "start with a letter"), ("Sieve", "lower-case"), ("9lives", "start with a letter"),
+    ("a-b", "underscores"), ("../up", "start with a letter"), ("a__b", "single"),
+    ("a_", "between"), ("x" * 21, "at most 20"), ("table", "reserves"), ("xor", "reserves"),
+    ("meta_t", "types"), ("echo", "part of nicasim"), ("slot", "part of nicasim"),
+    ("bus", "part of nicasim"), ("regs", "part of nicasim")])
+def test_a_bad_name_is_refused_and_nothing_written(nicasim, tmp_path, name, reason):
+    assert reason in nicasim("new-ikernel", name, cwd=tmp_path, status=2).stderr
+    assert not list(tmp_path.iterdir())
+
+
+def test_what_exists_is_left_alone(nicasim, tmp_path):
+    nicasim("new-ikernel", "one", cwd=tmp_path)
+    description = tmp_path / "one/ikernel.toml"
+    first = description.read_text()
+    (tmp_path / "plain").write_text("mine")
+    (tmp_path / "dangling").symlink_to("nowhere")
+    for name in ("one", "plain", "dangling"):
+        assert "exists already" in nicasim("new-ikernel", name, cwd=tmp_path, status=1).stderr
+    assert (description.read_text(), (tmp_path / "plain").read_text()) == (first, "mine")
+    assert not (tmp_path / "nowhere").exists()
+
+    shutil.rmtree(tmp_path / "one")
+    nicasim("new-ikernel", "one", cwd=tmp_path)
+    assert description.read_text() != first, "each project needs a UUID of its own"
