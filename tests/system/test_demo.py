@@ -1,4 +1,4 @@
-"""scripts/demo, and the waveform views that open what it leaves."""
+"""scripts/demo, and the waveform and the capture that it leaves."""
 
 import json
 import shlex
@@ -8,17 +8,10 @@ from pathlib import Path
 
 import pytest
 
-from feeding import inbound, tshark
+from feeding import tshark
 from launcher import PATIENCE, PYTHON
 from support import ROOT
 from waveform import Waveform
-
-VIEWS = sorted((ROOT / "waveforms").glob("*.gtkw"))
-
-
-def signals_of(view):
-    """A view's other lines are settings, formats and headings."""
-    return {line for line in view.read_text().splitlines() if line[0] not in "[@-*"}
 
 
 @pytest.fixture(scope="module")
@@ -73,11 +66,3 @@ def test_a_packet_id_leads_from_the_capture_to_the_waveform(waves, out):
     assert len(arrivals) >= 1000
     for number, picoseconds in arrivals:
         assert 0 <= entered[number] - picoseconds < 20_000
-
-
-@pytest.mark.parametrize("view", VIEWS, ids=lambda view: view.stem)
-def test_every_signal_of_a_view_is_in_the_dumps(view, waves, feed):
-    fed = Waveform(feed("threshold", "--waves", net=[inbound()]).out / "waves.fst")
-    assert signals_of(view)
-    assert signals_of(view) - waves.signals.keys() == set()
-    assert signals_of(view) - fed.signals.keys() == set()

@@ -1,0 +1,51 @@
+"""Every view in waveforms/ opens in GTKWave, which finds all of its signals."""
+
+import subprocess
+
+import pytest
+
+from launcher import PATIENCE
+from support import ROOT, program, require_tool
+
+VIEWS = sorted((ROOT / "waveforms").glob("*.gtkw"))
+LIST_SIGNALS = """
+foreach signal [gtkwave::getDisplayedSignals] { puts "shown $signal" }
+gtkwave::/File/Quit
+"""
+
+
+def signals_of(view):
+    """A view's other lines are settings, formats and headings."""
+    return [line for line in view.read_text().splitlines() if line and line[0] not in "[@-*^"]
+
+
+@pytest.fixture(scope="module")
+def shown_by_gtkwave(tmp_path_factory):
+    """Opens a view on the waveform of an FPGA with every ikernel that ships."""
+    folder = tmp_path_factory.mktemp("views")
+    (folder / "list.tcl").write_text(LIST_SIGNALS)
+    subprocess.run([program("nicasim"), "run", "--hosts", "1", "--no-namespaces", "--waves",
+                    "--out", folder, "--on", "h0", "true"], check=True, timeout=PATIENCE)
+
+    def shown(view):
+        done = subprocess.run(
+            [require_tool("xvfb-run"), "--auto-servernum", require_tool("gtkwave"),
+             "--script", folder / "list.tcl", folder / "waves.fst", view],
+            capture_output=True, text=True, timeout=PATIENCE)
+        assert done.returncode == 0, done.stderr
+        return [line.removeprefix("shown ") for line in done.stdout.splitlines()
+                if line.startswith("shown ")]
+
+    return shown
+
+
+@pytest.mark.parametrize("view", VIEWS, ids=lambda view: view.stem)
+def test_gtkwave_finds_every_signal(view, shown_by_gtkwave):
+    assert signals_of(view)
+    assert shown_by_gtkwave(view) == signals_of(view)
+
+
+def test_a_signal_that_is_gone_would_be_missed(shown_by_gtkwave, tmp_path):
+    view = tmp_path / "stale.gtkw"
+    view.write_text("@28\nh0.fpga.clk_i\nh0.fpga.renamed\n")
+    assert shown_by_gtkwave(view) == ["h0.fpga.clk_i"]
