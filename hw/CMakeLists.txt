@@ -33,7 +33,7 @@ foreach(name ${first})
   list(APPEND ikernel_registers ${name}_registers)
 endforeach()
 
-set(dpi dpi/fpga.sv dpi/dpi_source.sv dpi/dpi_sink.sv dpi/dpi_axil_initiator.sv)
+set(dpi dpi/fpga.sv dpi/dpi_source.sv dpi/dpi_sink.sv dpi/dpi_axil_initiator.sv dpi/dpi_dram.sv)
 list(TRANSFORM dpi PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
 nicasim_model(fpga TOP fpga SOURCES ${dpi} ${CMAKE_CURRENT_SOURCE_DIR}/dpi/dpi_slots.sv)
 

@@ -38,7 +38,9 @@ struct Ikernel {
   std::array<std::uint8_t, 16> uuid;
   std::span<const Register> registers;
   std::optional<std::uint32_t> ring_register;
-  std::span<const Counter> events;  // offsets from the slot's base
+  std::span<const Counter> events;             // offsets from the slot's base
+  std::uint32_t log_dram_size = 0;             // what an instance asks for; 0 for none
+  std::optional<std::uint32_t> dram_register;  // takes log2 of the words that it got
 };
 
 }  // namespace nicasim::hw

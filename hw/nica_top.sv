@@ -24,6 +24,13 @@ module nica_top
     input  logic  to_net_ready_i,
     output axis_t to_net_o,
 
+    // Responses cannot be told to wait.
+    output logic             memory_valid_o,
+    input  logic             memory_ready_i,
+    output memory_request_t  memory_o,
+    input  logic             memory_response_valid_i,
+    input  memory_response_t memory_response_i,
+
     input  axil_request_t  axil_i,
     output axil_response_t axil_o,
 
@@ -47,6 +54,7 @@ module nica_top
   slot_status_t status[CARD_SLOTS];
   beat_t n2h_beats[CARD_SLOTS], h2n_beats[CARD_SLOTS];
   emitted_t n2h_packets[CARD_SLOTS], h2n_packets[CARD_SLOTS];
+  dram_request_t dram_requests[CARD_SLOTS];
 
   for (genvar s = 0; s < CARD_SLOTS; s++) begin : g_slot
     if (s < IKERNELS) begin : g_loaded
@@ -65,11 +73,13 @@ module nica_top
           .n2h_meta_i(slots.n2h_meta),
           .h2n_beat_i(slots.h2n_beat),
           .h2n_meta_i(slots.h2n_meta),
+          .dram_data_i(slots.dram_data),
           .status_o(status[s]),
           .events_o(events),
           /* verilator lint_off PINCONNECTEMPTY */  // hardware runs every cycle
           .wake_at_o(),
           /* verilator lint_on PINCONNECTEMPTY */
+          .dram_request_o(dram_requests[s]),
           .n2h_beat_o(n2h_beats[s]),
           .n2h_packet_o(n2h_packets[s]),
           .h2n_beat_o(h2n_beats[s]),
@@ -82,8 +92,10 @@ module nica_top
       assign n2h_packets[s] = '0;
       assign h2n_beats[s] = '0;
       assign h2n_packets[s] = '0;
+      assign dram_requests[s] = '0;
     end
     assign slots.loaded[s] = s < IKERNELS;
+    assign slots.dram_pending[s] = status[s].dram_pending;
     assign slots.n2h_offers[s] = status[s].offer[TO_HOST];
     assign slots.h2n_offers[s] = status[s].offer[TO_NET];
   end
@@ -96,6 +108,9 @@ module nica_top
     if (h2n_take.valid) slots.h2n_taken_beat <= h2n_beats[h2n_take.slot];
     if (n2h_take.valid && n2h_take.first) slots.n2h_taken_packet <= n2h_packets[n2h_take.slot];
     if (h2n_take.valid && h2n_take.first) slots.h2n_taken_packet <= h2n_packets[h2n_take.slot];
+    if (slots.control.dram_take.valid) begin
+      slots.dram_taken <= dram_requests[slots.control.dram_take.slot];
+    end
   end
 
   always_comb begin

@@ -14,7 +14,6 @@ namespace nicasim::manager {
 namespace {
 
 constexpr std::uint16_t kRocePort = 4791;
-constexpr std::uint32_t kMaxLogDramSize = 31;
 
 std::uint32_t number_of(InstanceId instance) {
   return instance % hw::card::kInstances;
@@ -48,13 +47,6 @@ std::uint64_t number_from(std::span<const std::uint8_t> octets) {
   std::uint64_t number = 0;
   for (const std::uint8_t octet : octets) number = number << 8 | octet;
   return number;
-}
-
-void check_dram_size(std::uint32_t log_size) {
-  if (log_size > kMaxLogDramSize) {
-    throw Refusal(EINVAL, fmt::format("log_dram_size {} is over {}", log_size, kMaxLogDramSize));
-  }
-  if (log_size != 0) throw Refusal(ENOMEM, "there is no DRAM to hand out");
 }
 
 }  // namespace
@@ -145,7 +137,7 @@ InstanceId Card::create_instance(const Uuid& ikernel, std::uint32_t log_dram_siz
   for (std::size_t position = 0; position < slots_.size(); ++position) {
     Slot& slot = slots_[position];
     if (slot.uuid() != ikernel) continue;
-    check_dram_size(log_dram_size);
+    const DramRegion region = dram_.find(log_dram_size);
 
     std::deque<InstanceId>& ids = free_instances_[position];
     const auto id = std::ranges::find_if(
@@ -159,6 +151,8 @@ InstanceId Card::create_instance(const Uuid& ikernel, std::uint32_t log_dram_siz
     } else {
       const InstanceId instance = *id;
       slot.clear(number_of(instance));
+      slot.give_dram(number_of(instance), region);
+      dram_.take(instance, region);
       ids.erase(id);
       ever_used_.insert(instance);
       instances_[instance] = position;
@@ -182,6 +176,7 @@ void Card::destroy_instance(InstanceId instance) {
   } catch (const Refusal&) {
     // A busy ikernel must not keep its owner from leaving. The next owner's clear is binding.
   }
+  if (dram_.release(instance)) slot_of(instance).take_dram(number_of(instance));
   free_instances_[instances_.at(instance)].push_back(instance);
   instances_.erase(instance);
 }

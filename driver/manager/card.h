@@ -10,6 +10,7 @@
 
 #include "driver/manager/counters.h"
 #include "driver/manager/device.h"
+#include "driver/manager/dram_pool.h"
 #include "driver/manager/path.h"
 #include "driver/manager/slot.h"
 
@@ -80,6 +81,7 @@ class Card final : public Device {
   std::map<std::uint64_t, Flow> flows_;  // by Endpoint::key
   std::map<RingId, Ring> rings_;
   std::deque<FreeRing> free_rings_;
+  DramPool dram_;
 };
 
 }  // namespace nicasim::manager

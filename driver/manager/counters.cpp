@@ -30,6 +30,7 @@ std::vector<NamedCounter> read_counters(RegisterBus& bus, const std::vector<Slot
                                                  : fmt::format("slots.{}", slot.index());
     add(scope + ".n2h", slot.base() + hw::slot::kN2hCounters, hw::lane::kCounters);
     add(scope + ".h2n", slot.base() + hw::slot::kH2nCounters, hw::lane::kCounters);
+    add(scope, slot.base(), hw::slot::kCounters);
     if (ikernel != nullptr) add(scope, slot.base(), ikernel->events);
   }
   return counters;

@@ -1,7 +1,10 @@
 #include "driver/manager/slot.h"
 
+#include <bit>
+
 #include "driver/manager/catalog.h"
 #include "driver/manager/counters.h"
+#include "driver/manager/errors.h"
 #include "hw/registers.h"
 
 namespace nicasim::manager {
@@ -12,6 +15,8 @@ namespace lane = hw::lane;
 
 // Time for a full queue to empty, yet short enough that a stalled ikernel holds up no other client.
 constexpr int kDrainPolls = 1000;
+// Enough for the largest region while every slot floods the slowest memory.
+constexpr int kMmuPolls = 1 << 24;
 
 }  // namespace
 
@@ -48,6 +53,37 @@ void Slot::clear(std::uint32_t number) {
              known != nullptr && known->ring_register) {
     gateway_.access(*known->ring_register, 0);
   }
+}
+
+void Slot::give_dram(std::uint32_t number, DramRegion region) {
+  using namespace hw::card;
+  const hw::Ikernel* known = find_ikernel(uuid_);
+  if (region.bytes == 0) {
+    if (map_ == RegisterMap::kExtended || known == nullptr || known->log_dram_size == 0) return;
+    throw Refusal(EINVAL, "without DRAM of its own, this ikernel would use that of others");
+  }
+
+  // First, because the ikernel may refuse, and then the instance must be left with no memory.
+  if (known != nullptr && known->dram_register) {
+    access(number, *known->dram_register, log_dram_words(region.bytes));
+  }
+  const std::uint32_t log_size =
+      map_ == RegisterMap::kExtended ? std::countr_zero(region.bytes) : 0;
+  write_mmu_entry(number, kMmuEntryBase.encode(region.base >> kMinLogDramSize) |
+                              kMmuEntryLogSize.encode(log_size));
+}
+
+void Slot::take_dram(std::uint32_t number) {
+  write_mmu_entry(number, 0);
+}
+
+void Slot::write_mmu_entry(std::uint32_t number, std::uint32_t entry) {
+  bus_.write(hw::card::kMmuEntry + 4 * (index_ * hw::card::kInstances + number), entry);
+  if (map_ == RegisterMap::kOriginal) return;
+  for (int poll = 0; poll < kMmuPolls; ++poll) {
+    if (bus_.read(hw::card::kMmuBusy) == 0) return;
+  }
+  throw CardLost("the MMU stays busy");
 }
 
 void Slot::open_ring(RingId ring, std::uint32_t owner) {

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <optional>
 
+#include "driver/manager/dram_pool.h"
 #include "driver/manager/gateway.h"
 #include "driver/manager/types.h"
 
@@ -24,6 +25,10 @@ class Slot {
   // The original map cannot: there, a known ikernel is only made to forget its ring.
   void clear(std::uint32_t number);
 
+  // Also tells a known ikernel the size. The original map neither bounds nor zeroes the region.
+  void give_dram(std::uint32_t number, DramRegion region);
+  void take_dram(std::uint32_t number);
+
   void open_ring(RingId ring, std::uint32_t owner);
   void set_credit_limit(RingId ring, std::uint32_t owner, std::uint16_t limit);
   void close_ring(RingId ring);
@@ -36,6 +41,7 @@ class Slot {
  private:
   Slot(RegisterBus& bus, RegisterMap map, std::uint32_t index);
 
+  void write_mmu_entry(std::uint32_t number, std::uint32_t entry);
   std::uint32_t credit_word(RingId ring, std::uint32_t owner, std::uint16_t limit) const;
   bool drain_input(std::uint32_t lane);
   bool drain_output(std::uint32_t lane);

@@ -30,6 +30,10 @@ module dpi_slots
   import "DPI-C" function void nica_offered_packet(chandle bridge, int slot, bit direction,
                                                    output bit [$bits(emitted_t)-1:0] packet);
   import "DPI-C" function int unsigned nica_slot_lines(chandle bridge, int slot);
+  import "DPI-C" function void nica_offered_request(chandle bridge, int slot,
+                                                    output bit [$bits(dram_request_t)-1:0] request);
+  import "DPI-C" function void nica_deliver_word(chandle bridge, int slot,
+                                                 bit [$bits(data_t)-1:0] data);
   import "DPI-C" function longint unsigned nica_earliest_wake(chandle bridge);
 
   function automatic beat_t offered_beat(direction_e direction);
@@ -39,6 +43,10 @@ module dpi_slots
   function automatic emitted_t offered_packet(direction_e direction);
     nica_offered_packet(bridge_i, int'(slots.control.take[direction].slot), direction,
                         offered_packet);
+  endfunction
+
+  function automatic dram_request_t offered_request();
+    nica_offered_request(bridge_i, int'(slots.control.dram_take.slot), offered_request);
   endfunction
 
   slot_mask_t busy_q;
@@ -70,6 +78,7 @@ module dpi_slots
       slots.h2n_taken_beat <= offered_beat(TO_NET);
       if (slots.control.take[TO_NET].first) slots.h2n_taken_packet <= offered_packet(TO_NET);
     end
+    if (!rst_i && slots.control.dram_take.valid) slots.dram_taken <= offered_request();
 
     if (slots.control.bus.valid) begin
       for (int s = 0; s < CARD_SLOTS; s++) begin
@@ -86,12 +95,17 @@ module dpi_slots
       nica_deliver(bridge_i, int'(slot), TO_NET, slots.h2n_beat, slots.h2n_meta);
       awake[slot] = 1'b1;
     end
+    if (!rst_i && slots.control.dram_answer.valid) begin
+      nica_deliver_word(bridge_i, int'(slots.control.dram_answer.slot), slots.dram_data);
+      awake[slots.control.dram_answer.slot] = 1'b1;
+    end
     awake &= loaded;
 
     if (rst_i) begin
       busy_q <= '0;
       slots.n2h_offers <= '0;
       slots.h2n_offers <= '0;
+      slots.dram_pending <= '0;
     end
     slots.response <= '0;
 
@@ -104,6 +118,7 @@ module dpi_slots
           if (status.bus.valid) slots.response <= status.bus;
           slots.n2h_offers[s] <= status.offer[TO_HOST];
           slots.h2n_offers[s] <= status.offer[TO_NET];
+          slots.dram_pending[s] <= status.dram_pending;
         end
       end
       wake_at_q <= nica_earliest_wake(bridge_i);

@@ -31,7 +31,10 @@ module fpga
   axis_t from_net, from_host, to_host, to_net;
   axil_request_t axil_request;
   axil_response_t axil_response;
-  logic axil_idle, design_idle, slots_idle;
+  logic memory_valid, memory_ready, memory_response_valid;
+  memory_request_t memory;
+  memory_response_t memory_response;
+  logic axil_idle, dram_idle, design_idle, slots_idle;
 
   dpi_source #(.SIDE(NET)) u_from_net (
       .*, .valid_o(from_net_valid), .ready_i(1'b1), .axis_o(from_net));
@@ -43,6 +46,9 @@ module fpga
       .*, .valid_i(to_net_valid), .ready_o(to_net_ready), .axis_i(to_net));
   dpi_axil_initiator u_axil (
       .*, .axil_o(axil_request), .axil_i(axil_response), .idle_o(axil_idle));
+  dpi_dram u_dram (
+      .*, .valid_i(memory_valid), .ready_o(memory_ready), .request_i(memory),
+      .response_valid_o(memory_response_valid), .response_o(memory_response), .idle_o(dram_idle));
 
 `ifdef NICA_SINGLE_MODEL
   `define NICA_DESIGN nica_top
@@ -69,10 +75,16 @@ module fpga
       .to_net_valid_o(to_net_valid),
       .to_net_ready_i(to_net_ready),
       .to_net_o(to_net),
+      .memory_valid_o(memory_valid),
+      .memory_ready_i(memory_ready),
+      .memory_o(memory),
+      .memory_response_valid_i(memory_response_valid),
+      .memory_response_i(memory_response),
       .axil_i(axil_request),
       .axil_o(axil_response),
       .idle_o(design_idle)
   );
 
-  assign idle_o = design_idle && slots_idle && axil_idle && !from_net_valid && !from_host_valid;
+  assign idle_o = design_idle && slots_idle && axil_idle && dram_idle && !from_net_valid &&
+      !from_host_valid;
 endmodule

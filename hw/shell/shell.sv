@@ -1,4 +1,4 @@
-// The FPGA apart from its slots: a path in each direction, and the register bus.
+// The FPGA apart from its slots: a path in each direction, the way to memory, and the register bus.
 module shell
   import stream_pkg::*;
   import bus_pkg::*;
@@ -23,6 +23,13 @@ module shell
     input  logic  to_net_ready_i,
     output axis_t to_net_o,
 
+    // Responses cannot be told to wait.
+    output logic             memory_valid_o,
+    input  logic             memory_ready_i,
+    output memory_request_t  memory_o,
+    input  logic             memory_response_valid_i,
+    input  memory_response_t memory_response_i,
+
     input  axil_request_t  axil_i,
     output axil_response_t axil_o,
 
@@ -36,8 +43,8 @@ module shell
     output logic idle_o  // nothing changes until a port or a slot has something new
 );
   bus_request_t bus;
-  bus_response_t identity_bus, monitor_bus, n2h_bus, h2n_bus;
-  logic bus_idle, monitor_idle, n2h_idle, h2n_idle;
+  bus_response_t identity_bus, monitor_bus, n2h_bus, h2n_bus, mmu_bus;
+  logic bus_idle, monitor_idle, n2h_idle, h2n_idle, mmu_idle, cleaner_idle;
 
   axil_target u_axil (
       .clk_i,
@@ -45,7 +52,7 @@ module shell
       .axil_i,
       .axil_o,
       .bus_o (bus),
-      .bus_i (identity_bus | monitor_bus | n2h_bus | h2n_bus | slots.response),
+      .bus_i (identity_bus | monitor_bus | n2h_bus | h2n_bus | mmu_bus | slots.response),
       .idle_o(bus_idle)
   );
 
@@ -123,12 +130,48 @@ module shell
       .idle_o(h2n_idle)
   );
 
+  dram_take_t dram_take;
+  dram_answer_t dram_answer;
+  translated_t translated;
+  logic advance, translated_valid, charge;
+  slot_t charged;
+
+  mmu u_mmu (
+      .clk_i,
+      .rst_i,
+      .pending_i(slots.dram_pending),
+      .take_o(dram_take),
+      .taken_i(slots.dram_taken),
+      .advance_i(advance),
+      .valid_o(translated_valid),
+      .translated_o(translated),
+      .charge_i(charge),
+      .charged_i(charged),
+      .bus_i(bus),
+      .bus_o(mmu_bus),
+      .idle_o(mmu_idle)
+  );
+
+  page_cleaner u_page_cleaner (
+      .*,
+      .advance_o(advance),
+      .valid_i(translated_valid),
+      .translated_i(translated),
+      .charge_o(charge),
+      .charged_o(charged),
+      .answer_o(dram_answer),
+      .answer_data_o(slots.dram_data),
+      .idle_o(cleaner_idle)
+  );
+
   assign slots.control = '{
       watched: watched,
+      dram_take: dram_take,
+      dram_answer: dram_answer,
       delivery: {h2n_delivery, n2h_delivery},
       take: {h2n_take, n2h_take},
       uncongested: {h2n_uncongested, n2h_uncongested},
       bus: bus
   };
-  assign idle_o = bus_idle && monitor_idle && n2h_idle && h2n_idle;
+  assign idle_o = bus_idle && monitor_idle && n2h_idle && h2n_idle && mmu_idle && cleaner_idle;
 endmodule

@@ -74,9 +74,75 @@ package shell_pkg;
     logic  valid;
   } take_t;
 
+  typedef logic [24:0] word_address_t;
+
+  // As the ikernel made it.
+  typedef struct packed {
+    logic write;
+    instance_t owner;
+    word_address_t address;
+    logic [BEAT_BYTES-1:0] bytes;
+    data_t data;
+  } dram_request_t;
+
+  typedef struct packed {
+    slot_t slot;
+    logic  valid;
+  } dram_take_t;
+
+  typedef struct packed {
+    slot_t   slot;
+    memory_e outcome;
+    logic    valid;
+  } dram_answer_t;
+
+  typedef enum logic [1:0] {
+    LOAD,
+    STORE,
+    REFUSE,
+    MAKE_BLANK  // `data` has a bit for each page of the address's row
+  } memory_action_e;
+
+  typedef struct packed {
+    slot_t slot;
+    memory_action_e action;
+    word_address_t address;
+    logic [BEAT_BYTES-1:0] bytes;
+    data_t data;
+  } translated_t;
+
+  typedef enum logic [2:0] {
+    FOR_READ,
+    FOR_BLANK_READ,
+    FOR_WRITE,
+    FOR_ZEROING,
+    FOR_REFUSAL
+  } purpose_e;
+
+  typedef struct packed {
+    slot_t slot;
+    purpose_e purpose;
+  } memory_tag_t;
+
+  // On the FPGA's memory port. Each request gets one response, in order, with the same tag.
+  typedef struct packed {
+    memory_tag_t tag;
+    logic write;
+    word_address_t address;
+    logic [BEAT_BYTES-1:0] bytes;
+    data_t data;
+  } memory_request_t;
+
+  typedef struct packed {
+    memory_tag_t tag;
+    data_t data;
+  } memory_response_t;
+
   // All that the shell tells all slots in a cycle, apart from payloads. Pairs are by direction_e.
   typedef struct packed {
     logic watched;  // someone wants its events
+    dram_take_t dram_take;
+    dram_answer_t dram_answer;
     delivery_t [1:0] delivery;
     take_t [1:0] take;
     class_mask_t [1:0] uncongested;
@@ -86,6 +152,7 @@ package shell_pkg;
   // A slot's answer. Like its payloads, it depends on the slot's registers alone.
   typedef struct packed {
     logic idle;
+    logic dram_pending;
     offer_t [1:0] offer;
     bus_response_t bus;
   } slot_status_t;

@@ -21,7 +21,8 @@ function(nicasim_shell_rtl sources_variable arguments_variable)
       ${hw}/lib/bus_pkg.sv ${hw}/lib/round_robin_pkg.sv ${hw}/ikernels/ports/ikernel_pkg.sv
       ${hw}/shell/shell_pkg.sv)
   set(sources ${NICASIM_GENERATED_DIR}/hw/regs_pkg.sv)
-  foreach(folder lib ikernels/ports shell shell/control shell/ingress shell/egress shell/slot)
+  foreach(folder lib ikernels/ports shell shell/control shell/ingress shell/egress shell/memory
+                 shell/slot)
     file(GLOB files CONFIGURE_DEPENDS ${hw}/${folder}/*.sv ${hw}/${folder}/*.svh)
     list(APPEND sources ${files})
     list(APPEND arguments -y ${hw}/${folder})

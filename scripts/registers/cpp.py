@@ -48,11 +48,14 @@ def _block(block: Block) -> list[str]:
     return _namespace(block.name, lines)
 
 
+def _address(register: Register | None) -> str:
+    return f"{register.at:#x}" if register else "std::nullopt"
+
+
 def _ikernel(ikernel: Ikernel, blocks: list[Block]) -> list[str]:
     [events_at] = [register.at for block in blocks for register in block.registers
                    if register.name == "event_counters"]
     uuid = ", ".join(f"{byte:#04x}" for byte in ikernel.uuid.bytes)
-    ring = f"{ikernel.ring_register.at:#x}" if ikernel.ring_register else "std::nullopt"
     return [
         *_registers(ikernel.registers),
         *_array("Register", "kRegisters",
@@ -60,7 +63,8 @@ def _ikernel(ikernel: Ikernel, blocks: list[Block]) -> list[str]:
                  for register in ikernel.registers]),
         *_counters("kEvents", [CounterBank("events", events_at, ikernel.events)]),
         f'inline constexpr Ikernel kDescription{{"{ikernel.name}", {{{uuid}}}, kRegisters, '
-        f"{ring}, kEvents}};",
+        f"{_address(ikernel.ring_register)}, kEvents, {ikernel.log_dram_size}, "
+        f"{_address(ikernel.dram_register)}}};",
     ]
 
 

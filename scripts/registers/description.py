@@ -12,6 +12,7 @@ from typing import Any
 COUNTER_BYTES = 8
 MAX_EVENTS = 8
 ADDRESS_LIMIT = 0x3FFFFFFF
+LOG_DRAM_SIZES = range(12, 32)
 
 Table = dict[str, Any]
 
@@ -65,6 +66,8 @@ class Ikernel:
     registers: list[Register]
     ring_register: Register | None
     events: dict[str, str]
+    log_dram_size: int
+    dram_register: Register | None
 
 
 @contextmanager
@@ -119,20 +122,35 @@ def read_shell(path: Path) -> list[Block]:
         ]
 
 
+def _named_register(document: Table, key: str, registers: list[Register]) -> Register | None:
+    name = document.get(key)
+    found = next((register for register in registers if register.name == name), None)
+    if name is not None and found is None:
+        raise ValueError(f"{key} names '{name}', which is not a register")
+    return found
+
+
+def _log_dram_size(document: Table) -> int:
+    size = document.get("log_dram_size", 0)
+    if not isinstance(size, int) or (size != 0 and size not in LOG_DRAM_SIZES):
+        raise ValueError(f"log_dram_size is {size!r}, but must be 0, or from "
+                         f"{LOG_DRAM_SIZES[0]} (4 KiB) to {LOG_DRAM_SIZES[-1]} (2 GiB)")
+    return size
+
+
 def read_ikernel(path: Path) -> Ikernel:
     with _reading(path) as document:
-        known = ["name", "uuid", "doc", "ring_register", "registers", "events"]
+        known = ["name", "uuid", "doc", "ring_register", "log_dram_size", "dram_register",
+                 "registers", "events"]
         for key in document:
             if key not in known:
                 raise ValueError(f"unknown key '{key}': the keys are {', '.join(known)}")
         registers = _registers(document)
-        ring_name = document.get("ring_register")
-        ring = next((register for register in registers if register.name == ring_name), None)
-        if ring_name is not None and ring is None:
-            raise ValueError(f"ring_register names '{ring_name}', which is not a register")
+        ring = _named_register(document, "ring_register", registers)
         events = {_name(name, r"[a-z][a-z0-9_.]*"): doc
                   for name, doc in document.get("events", {}).items()}
         if len(events) > MAX_EVENTS:
             raise ValueError(f"{len(events)} events, but an ikernel has at most {MAX_EVENTS}")
         return Ikernel(_name(document["name"]), uuid.UUID(document["uuid"]),
-                       document.get("doc", ""), registers, ring, events)
+                       document.get("doc", ""), registers, ring, events, _log_dram_size(document),
+                       _named_register(document, "dram_register", registers))

@@ -45,7 +45,8 @@ def _block(block: Block) -> list[str]:
 def _ikernel(ikernel: Ikernel) -> list[str]:
     events = [[str(index), f"`{name}`", doc]
               for index, (name, doc) in enumerate(ikernel.events.items())]
-    return [f"## The {ikernel.name} ikernel", f"UUID `{ikernel.uuid}`. {ikernel.doc}",
+    dram = f" It asks for 2^{ikernel.log_dram_size} bytes of DRAM." if ikernel.log_dram_size else ""
+    return [f"## The {ikernel.name} ikernel", f"UUID `{ikernel.uuid}`. {ikernel.doc}{dram}",
             *_registers(ikernel.registers), *_table(["Event", "Name", "Meaning"], events)]
 
 

@@ -23,9 +23,14 @@ FeedInstance::FeedInstance(feed::Rig& rig, const FeedOptions& options)
       ikernel_(rig.fpga.ikernels().front()),
       bus_(rig),
       card_(bus_, options.port ? manager::Steering::kPort : manager::Steering::kAllUdp),
-      instance_(card_.create_instance(ikernel_.uuid)) {
+      instance_(card_.create_instance(ikernel_.uuid, log_dram_size())) {
   try {
     for (const std::string& name : options.gets) gets_.emplace_back(name, address_of(name));
+    // The card does this only for the ikernels that ship.
+    if (ikernel_.dram_register && log_dram_size() != 0) {
+      card_.write_register(instance_, *ikernel_.dram_register,
+                           manager::log_dram_words(manager::dram_bytes(log_dram_size())));
+    }
     if (options.ring) open_ring();
     for (const auto& [name, value] : options.sets) {
       card_.write_register(instance_, address_of(name), value);
@@ -38,6 +43,10 @@ FeedInstance::FeedInstance(feed::Rig& rig, const FeedOptions& options)
 
 std::uint32_t FeedInstance::address_of(const std::string& name) const {
   return manager::register_address(ikernel_, name);
+}
+
+std::uint32_t FeedInstance::log_dram_size() const {
+  return options_.log_dram_size.value_or(ikernel_.log_dram_size);
 }
 
 void FeedInstance::open_ring() {

@@ -41,6 +41,7 @@ class FeedInstance {
   };
 
   std::uint32_t address_of(const std::string& name) const;
+  std::uint32_t log_dram_size() const;
   void open_ring();
   std::uint64_t ring_messages();
 

@@ -2,10 +2,14 @@
 
 #include <fmt/core.h>
 
+#include <bit>
 #include <boost/program_options.hpp>
+#include <cctype>
 #include <charconv>
 #include <iostream>
 #include <limits>
+
+#include "hw/registers.h"
 
 namespace nicasim::cli {
 namespace {
@@ -34,6 +38,7 @@ po::options_description describe_options() {
       ("get", texts("REG"), "print REG=VALUE after playing")
       ("ring", "give the ikernel a custom ring")
       ("credits", text("N"), "let the ring carry only N messages (default: any number)")
+      ("dram", text("SIZE"), "its DRAM: 0, or 4KiB to 2GiB (default: what it asks for)")
       ("host-first", "play all of --host-in before --net-in")
       ("line-rate", "play frames back to back, not at their recorded times")
       ("repeat", text("N"), "play the inputs N times")
@@ -61,6 +66,33 @@ T parse_number(std::string_view option, std::string_view text, T least = 0) {
                                             text, least, std::numeric_limits<T>::max()));
   }
   return value;
+}
+
+// "65536", "64K", "64KB" and "64KiB" are all the same.
+std::uint32_t parse_log_dram_size(const std::string& text) {
+  std::uint32_t number = 0;
+  const char* const end = text.data() + text.size();
+  const auto [rest, error] = std::from_chars(text.data(), end, number);
+  std::string unit(rest, end);
+  for (char& letter : unit)
+    letter = static_cast<char>(std::toupper(static_cast<unsigned char>(letter)));
+
+  std::uint64_t bytes = number;
+  for (const std::string prefix : {"", "K", "M", "G"}) {
+    const bool matches =
+        unit == prefix || unit == prefix + "B" || (!prefix.empty() && unit == prefix + "IB");
+    const std::uint32_t log_size = std::countr_zero(bytes);
+    if (error == std::errc{} && matches) {
+      if (bytes == 0) return 0;
+      if (std::has_single_bit(bytes) && log_size >= hw::card::kMinLogDramSize &&
+          log_size <= hw::card::kLogDramSize) {
+        return log_size;
+      }
+    }
+    bytes *= 1024;
+  }
+  throw std::invalid_argument(
+      fmt::format("--dram: '{}' is not 0, or a power of two from 4KiB to 2GiB", text));
 }
 
 RegisterSetting parse_setting(const std::string& text) {
@@ -93,11 +125,13 @@ class Given {
 };
 
 FeedOptions collect(const Given& given) {
+  // Not nested below, where g++ 12 would destroy it twice if a later member threw.
+  const fpga::FpgaConfig fpga{.ikernels = {given.value("ikernel").value()},
+                              .skip_idle = !given.has("no-skip"),
+                              .stall_probability = given.value<double>("stall").value_or(0),
+                              .seed = given.number<std::uint64_t>("seed").value_or(1)};
   FeedOptions options{
-      .fpga = {.ikernels = {given.value("ikernel").value()},
-               .skip_idle = !given.has("no-skip"),
-               .stall_probability = given.value<double>("stall").value_or(0),
-               .seed = given.number<std::uint64_t>("seed").value_or(1)},
+      .fpga = fpga,
       .host_in = given.value("host-in"),
       .net_in = given.value("net-in"),
       .out = given.value("out").value(),
@@ -111,6 +145,7 @@ FeedOptions collect(const Given& given) {
       .fix_checksums = given.has("fix-checksums"),
       .timeline = given.has("timeline"),
       .waves = given.has("waves")};
+  if (const auto size = given.value("dram")) options.log_dram_size = parse_log_dram_size(*size);
   for (const std::string& setting : given.value<Strings>("set").value_or(Strings{})) {
     options.sets.push_back(parse_setting(setting));
   }

@@ -27,7 +27,8 @@ struct FeedOptions {
   std::vector<RegisterSetting> sets;
   std::vector<std::string> gets;
   bool ring = false;
-  std::optional<std::uint64_t> credits;  // ample if absent
+  std::optional<std::uint64_t> credits;        // ample if absent
+  std::optional<std::uint32_t> log_dram_size;  // what the ikernel asks for if absent
 
   bool host_first = false;
   feed::Tempo tempo = feed::Tempo::kRecorded;

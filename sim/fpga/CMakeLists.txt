@@ -16,8 +16,8 @@ add_library(nicasim::verilated ALIAS nicasim-verilated)
 add_subdirectory(plugin)
 
 nicasim_library(nicasim_fpga
-  SOURCES bridge.cpp dpi.cpp fpga_device.cpp fpga_design.cpp hardware_counters.cpp mac.cpp
-          rtl_context.cpp shell_events.cpp plugin/plugin.cpp
+  SOURCES bridge.cpp dpi.cpp dram.cpp fpga_device.cpp fpga_design.cpp hardware_counters.cpp
+          mac.cpp rtl_context.cpp shell_events.cpp plugin/plugin.cpp
   PUBLIC nicasim_core nicasim_registers
   PRIVATE fpga nicasim-verilated ${CMAKE_DL_LIBS})
 add_dependencies(nicasim_fpga ikernels)

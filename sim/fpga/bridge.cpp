@@ -22,7 +22,8 @@ Bridge::Bridge(RtlContext& rtl, const BridgeConfig& config, BridgePorts ports)
     : rtl_(rtl),
       skip_idle_(config.skip_idle),
       period_(config.clock_period),
-      sides_{ports.host, ports.net} {
+      sides_{ports.host, ports.net},
+      dram_(config.dram, config.clock_period) {
   for (const PluginEntry* plugin : load_plugins(config.ikernels)) {
     // A space nests one scope of the waveform in another.
     const std::string scope = fmt::format("{} {}", config.name, plugin->description->name);

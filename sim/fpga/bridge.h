@@ -11,6 +11,7 @@
 #include "sim/core/time.h"
 #include "sim/fpga/beat.h"
 #include "sim/fpga/design.h"
+#include "sim/fpga/dram.h"
 #include "sim/fpga/plugin/interface.h"
 
 namespace nicasim::fpga {
@@ -24,7 +25,8 @@ struct BridgeConfig {
   std::string name = "fpga";
   std::vector<std::string> ikernels;  // as for load_plugins()
   bool skip_idle = true;
-  Time clock_period{3200};  // for the waveform
+  Time clock_period{3200};
+  DramConfig dram;
   DesignFactory design = make_fpga_design;
 };
 
@@ -95,6 +97,7 @@ class Bridge {
   bool skip_idle_;
   Time period_;
   std::array<BridgePorts::Side, 2> sides_;
+  Dram dram_;
 
   std::vector<hw::Ikernel> ikernels_;
   std::vector<Slot> slots_;

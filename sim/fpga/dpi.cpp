@@ -19,6 +19,7 @@ struct Dpi {
   const BridgePorts::Side& side(int index) const { return bridge.sides_[index]; }
   auto& accesses() const { return bridge.accesses_; }
   unsigned& eventful_slots() const { return bridge.eventful_slots_; }
+  Dram& dram() const { return bridge.dram_; }
   auto& slots() const { return bridge.slots_; }
   const SlotPins::Lane& lane(int slot, svBit way) const { return slots()[slot].pins.lanes[way]; }
   void clock(int slot, bool reset) const { bridge.clock(*slots()[slot].model, reset); }
@@ -30,6 +31,7 @@ struct Dpi {
 
 using nicasim::fpga::Beat;
 using nicasim::fpga::Dpi;
+using nicasim::fpga::Dram;
 
 namespace {
 
@@ -86,6 +88,30 @@ void nica_finish_access(void* bridge, unsigned data) {
   if (done) done(data);
 }
 
+void nica_dram_request(void* bridge, svBit write, unsigned address, unsigned long long bytes,
+                       const svBitVecVal* data, unsigned char tag) {
+  Dram& dram = Dpi(bridge).dram();
+  if (write == 0) return dram.read(address, tag);
+  Dram::Word word;
+  std::memcpy(word.data(), data, word.size());
+  dram.write(address, word, bytes, tag);
+}
+
+// `busy` still counts the response, so the port is clocked once more to take it off.
+svBit nica_clock_dram(void* bridge, svBit* ready, svBit* busy) {
+  Dram& dram = Dpi(bridge).dram();
+  dram.clock();
+  *ready = dram.ready();
+  *busy = dram.busy();
+  return dram.has_response();
+}
+
+unsigned char nica_dram_response(void* bridge, svBitVecVal* data) {
+  const Dram::Response response = Dpi(bridge).dram().take_response();
+  std::memcpy(data, response.data.data(), response.data.size());
+  return response.tag;
+}
+
 unsigned nica_loaded_slots(void* bridge) {
   return (1U << Dpi(bridge).slots().size()) - 1;
 }
@@ -119,6 +145,14 @@ unsigned nica_slot_lines(void* bridge, int slot) {
   const std::uint32_t lines = dpi.slots()[slot].pins.events[0];
   if (lines != 0) dpi.eventful_slots() |= 1U << slot;
   return lines;
+}
+
+void nica_offered_request(void* bridge, int slot, svBitVecVal* request) {
+  sample(Dpi(bridge).slots()[slot].pins.dram_request, request);
+}
+
+void nica_deliver_word(void* bridge, int slot, const svBitVecVal* data) {
+  drive(Dpi(bridge).slots()[slot].pins.dram_data, data);
 }
 
 unsigned long long nica_earliest_wake(void* bridge) {

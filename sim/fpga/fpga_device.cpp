@@ -49,7 +49,7 @@ class FpgaDevice::Impl {
                  from_net.witnesses),
         to_net_(wiring.to_net, period_, {config.stall_probability, 2 * config.seed + 1},
                 from_host.witnesses),
-        bridge_(rtl, {name, config.ikernels, config.skip_idle, period_},
+        bridge_(rtl, {name, config.ikernels, config.skip_idle, period_, config.dram},
                 {.host = {from_host.mac, to_host_}, .net = {from_net.mac, to_net_}}),
         clock_(scheduler.make_alarm([this] { run(); })),
         timer_(scheduler.make_timeout([this] { run(); }, [] { return false; })) {

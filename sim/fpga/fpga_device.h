@@ -12,6 +12,7 @@
 #include "sim/core/frame.h"
 #include "sim/core/scheduler.h"
 #include "sim/core/transmitter.h"
+#include "sim/fpga/dram_config.h"
 
 namespace nicasim::fpga {
 
@@ -22,6 +23,7 @@ struct ShellEvent;
 struct FpgaConfig {
   std::vector<std::string> ikernels;  // names or plug-in paths; empty means all that ship
   Time clock_period{3200};
+  DramConfig dram;
   bool skip_idle = true;
   double stall_probability = 0;  // random back-pressure on both outputs, per cycle
   std::uint64_t seed = 1;

@@ -26,6 +26,7 @@ Counters read_hardware_counters(Bridge& bridge) {
     const std::string prefix = "slots." + std::string(ikernel.name) + ".";
     read(prefix + "n2h.", base + hw::slot::kN2hCounters, hw::lane::kCounters);
     read(prefix + "h2n.", base + hw::slot::kH2nCounters, hw::lane::kCounters);
+    read(prefix, base, hw::slot::kCounters);
     read(prefix, base, ikernel.events);
   }
   return counters;

@@ -38,6 +38,7 @@ struct BenchConfig {
   std::optional<std::filesystem::path> waves;
   // What the slots hold, as for --ikernel. Each is held against its NAME.model.so.
   std::vector<std::string> ikernels{"passthrough", "threshold", "echo"};
+  fpga::DramConfig dram;
   fpga::DesignFactory design = fpga::make_fpga_design;
 };
 

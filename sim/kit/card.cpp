@@ -128,4 +128,14 @@ void Card::open_ring(Instance owner, unsigned ring, std::uint32_t limit,
   credit(owner, ring, {.limit = limit, .reset = true});
 }
 
+void Card::map_dram(Instance instance, std::uint32_t base, unsigned log_size) {
+  using namespace hw::card;
+  write(kMmuEntry + 4 * (instance.slot * kInstances + instance.id),
+        kMmuEntryBase.encode(base >> kMinLogDramSize) | kMmuEntryLogSize.encode(log_size));
+  while (read(kMmuBusy) != 0) {
+  }
+  const std::uint32_t bytes = log_size < kMinLogDramSize ? 0 : 1U << log_size;
+  reference_.give_dram(instance, bytes / sizeof(model::DramWord));
+}
+
 }  // namespace nicasim::kit

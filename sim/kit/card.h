@@ -66,6 +66,9 @@ class Card {
   void open_ring(Instance owner, unsigned ring, std::uint32_t limit,
                  const RingContext& context = {});
 
+  // Gives an instance 2^log_size bytes of zeros at `base`, a multiple of that. Under 12 is none.
+  void map_dram(Instance instance, std::uint32_t base, unsigned log_size);
+
  private:
   // These skip a register that already holds the value.
   void stage(Gateway gateway, std::uint32_t address, std::uint32_t value);

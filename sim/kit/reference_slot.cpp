@@ -66,6 +66,10 @@ void ReferenceSlot::advance(model::Cycle cycle) {
 }
 
 void ReferenceSlot::add_unpredicted_counters(std::vector<std::string>& names) const {
+  // RTL is free to use its memory otherwise than its model does.
+  for (const hw::Counter& counter : hw::slot::kCounters) {
+    names.push_back(prefix_ + std::string(counter.name));
+  }
   for (const hw::Counter& event : description_.events) {
     if (!ikernel_->predicts(event.name)) names.push_back(prefix_ + std::string(event.name));
   }

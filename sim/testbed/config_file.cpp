@@ -17,12 +17,14 @@ constexpr std::int64_t kFormatVersion = 1;
 constexpr std::size_t kLongestHostName = 63;
 constexpr std::size_t kLongestInterfaceName = IFNAMSIZ - 1;
 constexpr Time kLongestReordering = std::chrono::milliseconds(10);
+// Within a gateway's timeout, so that a register may wait for memory.
+constexpr Time kLongestDramLatency = std::chrono::microseconds(10);
 
 const TomlTable::Schema kSchema{
     {"", {"format_version", "seed", "network", "hca", "fpga", "host", "fault"}},
     {"network", {"mtu", "link_delay", "loss", "lids"}},
     {"hca", {"doorbell", "pcie_latency", "pcie_gbps", "per_packet"}},
-    {"fpga", {"ikernels", "skip_idle"}},
+    {"fpga", {"ikernels", "skip_idle", "dram_latency", "dram_gbps"}},
     {"host", {"name", "fpga", "mac", "interface", "addresses", "vlan"}},
     {"host.vlan", {"id", "addresses"}},
     {"fault",
@@ -136,6 +138,14 @@ void read_fpga(const TomlTable& table, const std::filesystem::path& folder,
     fpga.ikernels.push_back(checked_ikernel(name, folder));
   });
   table.boolean("skip_idle", [&](bool skip) { fpga.skip_idle = skip; });
+  table.text("dram_latency", [&](const std::string& text) {
+    fpga.dram.latency = parse_time(text);
+    if (fpga.dram.latency > kLongestDramLatency) {
+      throw std::invalid_argument(
+          fmt::format("{} is more than {}", text, format_time(kLongestDramLatency)));
+    }
+  });
+  table.number("dram_gbps", [&](double rate) { fpga.dram.gbps = within(rate, 1.0, 1e4); });
 }
 
 void read_match(const TomlTable& table, fabric::FrameMatch& match) {

@@ -177,6 +177,43 @@ INSTANTIATE_TEST_SUITE_P(EachQueue, DrainTest,
                                          kSlot + hw::slot::kH2nCounters + hw::lane::kAccepted,
                                          kSlot + hw::slot::kH2nCounters + hw::lane::kEmittedUdp));
 
+TEST(DramPoolTest, GivesTheLowestFreeRegionThatIsAlignedToItsSize) {
+  DramPool pool;
+  const auto take = [&](InstanceId instance, std::uint32_t log_size) {
+    const DramRegion region = pool.find(log_size);
+    pool.take(instance, region);
+    return std::pair(region.base, region.bytes);
+  };
+  using testing::Pair;
+  EXPECT_THAT(take(0, 1), Pair(0, 0x1000));
+  EXPECT_THAT(take(1, 0), Pair(0, 0));
+  EXPECT_THAT(take(2, 14), Pair(0x4000, 0x4000));
+  EXPECT_THAT(take(3, 13), Pair(0x2000, 0x2000));
+  EXPECT_THAT(take(4, 12), Pair(0x1000, 0x1000));
+  EXPECT_THAT(take(5, 30), Pair(1 << 30, 1 << 30));
+  EXPECT_THAT([&] { pool.find(30); }, IsRefusedWith(ENOMEM));
+  EXPECT_THAT([&] { pool.find(32); }, IsRefusedWith(EINVAL));
+
+  EXPECT_FALSE(pool.release(1));
+  for (const InstanceId instance : {0, 4, 5}) EXPECT_TRUE(pool.release(instance));
+  EXPECT_THAT(take(6, 13), Pair(0, 0x2000));
+  EXPECT_THAT(take(7, 12), Pair(0x8000, 0x1000));
+}
+
+TEST_F(CardTest, DramIsMappedForAnInstanceAndForNoLonger) {
+  card_.create_instance(kThreshold, 20);
+  const InstanceId instance = card_.create_instance(kThreshold, 16);
+  EXPECT_EQ(hardware_.memory[0x9000 + 4 * instance], 16U << 24 | 0x100);
+  card_.destroy_instance(instance);
+  EXPECT_EQ(hardware_.memory[0x9000 + 4 * instance], 0U);
+}
+
+TEST_F(OriginalCardTest, AnMmuEntryIsOnlyABase) {
+  card_->create_instance(kThreshold, 20);
+  const InstanceId instance = card_->create_instance(kThreshold, 16);
+  EXPECT_EQ(hardware_.memory[0x9000 + 4 * instance], 0x100U);
+}
+
 TEST_F(CardTest, ARingIsNotReusedWhileItsMessagesAreQueued) {
   const InstanceId instance = card_.create_instance(kThreshold);
   hardware_.memory[kN2hLane + hw::lane::kEmittedRing] = 1;

@@ -1,5 +1,7 @@
 nicasim_ikernel(rogue ${CMAKE_CURRENT_SOURCE_DIR}/ikernels/rogue
                 ${PROJECT_BINARY_DIR}/tests/ikernels)
+nicasim_ikernel(burglar ${CMAKE_CURRENT_SOURCE_DIR}/ikernels/burglar
+                ${PROJECT_BINARY_DIR}/tests/ikernels)
 
 nicasim_library(nicasim_hw_kit SOURCES mixed_load.cpp PUBLIC nicasim::kit fmt::fmt)
 target_compile_definitions(nicasim_hw_kit PUBLIC NICASIM_ROGUE_PLUGIN="$<TARGET_FILE:ikernel-rogue>")
@@ -15,12 +17,13 @@ endforeach()
 
 nicasim_test(hw_test
   SOURCES containment_test.cpp control_test.cpp datapath_test.cpp flow_table_test.cpp
-          model_slot_test.cpp timing_test.cpp
+          memory_test.cpp model_slot_test.cpp timing_test.cpp
   LIBRARIES nicasim_hw_kit)
 target_compile_definitions(hw_test PRIVATE
+  NICASIM_BURGLAR_PLUGIN="$<TARGET_FILE:ikernel-burglar>"
   NICASIM_REGISTER_TABLE="${PROJECT_SOURCE_DIR}/docs/registers.md"
   NICASIM_GENERATED_REGISTER_TABLE="${PROJECT_BINARY_DIR}/generated/registers.md")
-add_dependencies(hw_test generated-docs)
+add_dependencies(hw_test generated-docs ikernel-burglar ikernel-burglar-model)
 
 add_library(stale_plugin MODULE ikernels/stale_plugin.cpp)
 nicasim_conventions(stale_plugin)

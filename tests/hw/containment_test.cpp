@@ -146,7 +146,7 @@ TEST_F(Guard, MeasuresEachPacketItself) {
   EXPECT_EQ(bench.counters()["slots.rogue.n2h.drops.too_long"], 8 + 14);
 }
 
-TEST_F(Guard, AnswersEveryMemoryRequestWithAnError) {
+TEST_F(Guard, AnswersAnInstanceWithoutMemoryWithErrors) {
   EXPECT_EQ(bench.card.access(Gateway::of(kRogue), rogue::kDram).status, hw::gateway::kFailed);
   EXPECT_EQ(bench.card.access(Gateway::of(kRogue), rogue::kDram, 1).status, hw::gateway::kFailed);
   EXPECT_EQ(bench.counters()["slots.rogue.dram_errors"], 2);

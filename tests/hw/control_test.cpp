@@ -101,7 +101,7 @@ TEST_F(Control, CanBeDrivenAsNicaDrivesIt) {
 
 TEST_F(Control, UnmappedAddressesReadAsSuchAndIgnoreWrites) {
   for (const std::uint32_t address : {0x0U, 0x300U, 0x7fcU, 0x1800U, slot_base(kEmptySlot),
-                                      slot_base(hw::card::kSlots - 1) + 0x14, 0x8004U, 0x9000U,
+                                      slot_base(hw::card::kSlots - 1) + 0x14, 0x8004U, 0x9700U,
                                       0x10010U, 0x11000U, 0x80000010U, 0xfffffffcU}) {
     card.write(address, kAllOnes);
     const Cycle start = bench.cycle();

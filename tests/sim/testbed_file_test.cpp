@@ -23,7 +23,11 @@ TEST(TestbedFileTest, ReadsEveryKey) {
       seed = 9
       network = {mtu = 1500, link_delay = "2us", loss = 1}
       hca = {doorbell = "1ns", pcie_latency = "2ns", per_packet = "3ns", pcie_gbps = 63.5}
-      fpga = {ikernels = ["echo", "../status", "/proc/version"], skip_idle = false}
+      [fpga]
+      ikernels = ["echo", "../status", "/proc/version"]
+      skip_idle = false
+      dram_latency = "4ns"
+      dram_gbps = 20
       [[host]]
       name = "a"
       fpga = "none"
@@ -44,6 +48,8 @@ TEST(TestbedFileTest, ReadsEveryKey) {
   EXPECT_THAT(config.fpga.ikernels,
               ElementsAre("echo", "/proc/self/fd/../status", "/proc/version"));
   EXPECT_FALSE(config.fpga.skip_idle);
+  EXPECT_EQ(config.fpga.dram.latency, 4ns);
+  EXPECT_EQ(config.fpga.dram.gbps, 20);
 
   ASSERT_EQ(config.hosts.size(), 1);
   const HostConfig& host = config.hosts[0];
@@ -94,6 +100,8 @@ TEST(TestbedFileTest, MistakesNameTheLineAndTheKey) {
       {"[network]\nmtu = '1500'", ":3: network.mtu: expected a whole number"},
       {"[network]\nloss = true", ":3: network.loss: expected a number"},
       {"[hca]\ndoorbell = '5'", ":3: hca.doorbell: '5' is not a time"},
+      {"[fpga]\ndram_gbps = 0", ":3: fpga.dram_gbps: 0 is not between"},
+      {"[fpga]\ndram_latency = '1s'", ":3: fpga.dram_latency: 1s is more than 10us"},
       {"[hca]\npcie_gbps = nan", ":3: hca.pcie_gbps: nan is not between"},
       {"[hca]\ndoorbell = 5ns", ":3: hca.doorbell: "},
       {"[hca]\ndoorbell = \u201c5ns\u201d", "go in straight quotes"},

@@ -72,7 +72,9 @@ def test_creation_names_what_is_wrong_and_leaks_no_instance(h0):
     assert refusal(client.create, bytes(16)) == errno.ENOENT
     for netdev in (b"", b"lo", b"eth", b"eth0xxxxxxxxxxxx"):
         assert refusal(client.create, THRESHOLD, netdev=netdev) == errno.ENODEV
+    whole = client.create(ECHO, log_dram_size=31)
     assert refusal(client.create, THRESHOLD, log_dram_size=20) == errno.ENOMEM
+    client.destroy(whole)
     assert refusal(client.create, THRESHOLD, log_dram_size=0xdeadbeef) == errno.EINVAL
 
     instances = [client.create(THRESHOLD, netdev=b"eth0\0rubbish") for _ in range(64)]

@@ -22,6 +22,9 @@ module slot
     input meta_t         n2h_meta_i,
     input beat_t         h2n_beat_i,
     input meta_t         h2n_meta_i,
+    input data_t         dram_data_i,
+
+    output dram_request_t dram_request_o,
 
     output slot_status_t status_o,
     output slot_events_t events_o,
@@ -189,7 +192,23 @@ module slot
       .idle_o(to_net_idle)
   );
 
-  dram_guard u_dram_guard (.clk_i, .rst_i, .dram, .idle_o(dram_idle));
+  bus_response_t dram_bus;
+  logic dram_pending;
+
+  slot_dram u_dram (
+      .clk_i,
+      .rst_i,
+      .dram,
+      .pending_o(dram_pending),
+      .request_o(dram_request_o),
+      .take_i(control_i.dram_take.valid && control_i.dram_take.slot == index_i),
+      .answered_i(control_i.dram_answer.valid && control_i.dram_answer.slot == index_i),
+      .outcome_i(control_i.dram_answer.outcome),
+      .data_i(dram_data_i),
+      .bus_i(bus_q),
+      .bus_o(dram_bus),
+      .idle_o(dram_idle)
+  );
 
   slot_events u_events (
       .clk_i,
@@ -223,12 +242,13 @@ module slot
   logic ports_idle, registers_idle;
 
   assign response = registers_bus | credits_bus | from_net_bus | to_host_bus | from_host_bus |
-      to_net_bus;
+      to_net_bus | dram_bus;
   assign ports_idle = from_net_idle && to_host_idle && from_host_idle && to_net_idle && dram_idle;
   assign registers_idle = !bus_q.valid && !response.valid && !registers.valid;
 
   assign status_o = '{
       idle: status.idle && status.events == '0 && ports_idle && registers_idle,
+      dram_pending: dram_pending,
       offer: offer,
       bus: response
   };

@@ -32,6 +32,8 @@ struct SlotPins {
   std::span<std::uint32_t, 4> control;
   std::array<Lane, 2> lanes;  // toward the host, toward the network
   std::span<const std::uint32_t, 17> events;
+  std::span<std::uint32_t, 16> dram_data;
+  std::span<const std::uint32_t, 19> dram_request;
   const std::uint64_t& status;
   const Cycle& wake_at;
 };

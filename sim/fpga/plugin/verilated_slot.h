@@ -22,6 +22,8 @@ class VerilatedSlot final : public ClockedModel<SlotModel, Verilated> {
                    {words(rtl.h2n_beat_i), words(rtl.h2n_meta_i), words(rtl.h2n_beat_o),
                     words(rtl.h2n_packet_o)}}},
         .events = words(rtl.events_o),
+        .dram_data = words(rtl.dram_data_i),
+        .dram_request = words(rtl.dram_request_o),
         .status = rtl.status_o,
         .wake_at = rtl.wake_at_o,
     };

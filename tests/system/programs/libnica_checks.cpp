@@ -69,11 +69,13 @@ TEST_F(Libnica, RefusesBadArguments) {
 
 TEST_F(Libnica, ReadsOnlyTheAttributesThatTheSizeCovers) {
   const std::uint8_t* uuid = hw::threshold::kDescription.uuid.data();
-  struct ik_create_attrs attrs = {.size = sizeof attrs, .log_dram_size = 20};
+  struct ik_create_attrs attrs = {.size = sizeof attrs, .log_dram_size = 31};
+  ikernel* const whole = ik_create_attrs("eth0", uuid, &attrs);
   EXPECT_EQ(error_of(ik_create_attrs("eth0", uuid, &attrs)), ENOMEM);
   attrs.size = 4;
   EXPECT_EQ(ik_destroy(ik_create_attrs("eth0", uuid, &attrs)), 0);
   EXPECT_EQ(ik_destroy(ik_create_attrs("eth0", uuid, nullptr)), 0);
+  EXPECT_EQ(ik_destroy(whole), 0);
 }
 
 TEST_F(Libnica, AttachesAndDetaches) {

@@ -80,11 +80,13 @@ module rogue
   );
 
   logic requested_q;
-  logic [31:0] waited_q;
+  logic [31:0] waited_q, flood_q;
+  instance_t flooder_q;
 
-  assign dram.request_valid = registers.valid && registers.address == REG_DRAM && !requested_q;
-  assign dram.write = registers.operation == WRITE;
-  assign dram.owner = registers.owner;
+  assign dram.request_valid = flood_q != '0 ||
+      (registers.valid && registers.address == REG_DRAM && !requested_q);
+  assign dram.write = flood_q == '0 && registers.operation == WRITE;
+  assign dram.owner = flood_q != '0 ? flooder_q : registers.owner;
   assign dram.address = '0;
   assign dram.write_data = stream_pkg::data_t'(registers.data);
   assign dram.write_bytes = '1;
@@ -93,6 +95,12 @@ module rogue
   always_ff @(posedge clk_i) begin
     if (dram.request_valid && dram.request_ready) requested_q <= 1'b1;
     if (rst_i || dram.response_valid) requested_q <= 1'b0;
+    if (flood_q != '0 && dram.request_ready) flood_q <= flood_q - 1;
+    if (registers.valid && registers.operation == WRITE && registers.address == REG_DRAM_FLOOD) begin
+      flood_q   <= registers.data;
+      flooder_q <= registers.owner;
+    end
+    if (rst_i) flood_q <= '0;
     waited_q <= registers.valid && !registers.reply.done && !rst_i ? waited_q + 1 : '0;
   end
 

@@ -1,0 +1,184 @@
+// Takes the slots' requests in turn, and bounds and translates each by its instance's entry. The
+// slot's number comes from the arbiter, so no ikernel can reach another slot's entries.
+//
+// A new entry takes effect through the same pipeline, as an eighth requester: behind what its slot
+// had queued, and behind the steps that make its pages blank.
+module mmu
+  import regs_pkg::*;
+  import stream_pkg::*;
+  import bus_pkg::*;
+  import ikernel_pkg::*;
+  import shell_pkg::*;
+(
+    input logic clk_i,
+    input logic rst_i,
+
+    input  slot_mask_t    pending_i,
+    output dram_take_t    take_o,
+    input  dram_request_t taken_i,
+
+    // Every stage moves in a cycle with `advance_i`.
+    input  logic        advance_i,
+    output logic        valid_o,
+    output translated_t translated_o,
+    input  logic        charge_i,
+    input  slot_t       charged_i,
+
+    input  bus_request_t  bus_i,
+    output bus_response_t bus_o,
+    output logic          idle_o
+);
+  localparam slot_t UPDATER = slot_t'(CARD_SLOTS);
+  localparam int unsigned ENTRIES = CARD_SLOTS * CARD_INSTANCES;
+  localparam int unsigned LOG_WORD_BYTES = $clog2(BEAT_BYTES);
+  localparam int unsigned ROW_WORDS = CARD_ROW_PAGES * CARD_PAGE_WORDS;
+  localparam int unsigned LEAST_PAGES = 2 ** CARD_MIN_LOG_DRAM_SIZE / BEAT_BYTES / CARD_PAGE_WORDS;
+
+  typedef struct packed {
+    slot_t slot;
+    instance_t owner;
+  } index_t;
+
+  typedef struct packed {
+    logic [4:0]  log_size;
+    logic [18:0] base;
+  } entry_t;
+
+  function automatic logic has_memory(logic [4:0] log_size);
+    return 32'(log_size) >= CARD_MIN_LOG_DRAM_SIZE;
+  endfunction
+
+  // The address bits that an instance chooses itself.
+  function automatic word_address_t offset_bits(logic [4:0] log_size);
+    return word_address_t'(~(32'hffffffff << log_size) >> LOG_WORD_BYTES);
+  endfunction
+
+  function automatic word_address_t physical(entry_t entry, word_address_t offset);
+    word_address_t own = offset_bits(entry.log_size);
+    return {entry.base, (CARD_MIN_LOG_DRAM_SIZE - LOG_WORD_BYTES)'(0)} & ~own | offset & own;
+  endfunction
+
+  // Which pages of each of its rows an entry covers.
+  function automatic data_t pages_of(entry_t entry);
+    data_t pages = '0;
+    for (int page = 0; page < CARD_ROW_PAGES; page += LEAST_PAGES) begin
+      word_address_t address = word_address_t'(page * CARD_PAGE_WORDS);
+      if (32'(physical(entry, address)) % ROW_WORDS == 32'(address)) pages[page+:LEAST_PAGES] = '1;
+    end
+    return pages;
+  endfunction
+
+  entry_t entries[ENTRIES];
+
+  logic sweeping_q;  // a RAM has no reset
+  logic updating_q;
+  index_t index_q;
+  entry_t new_entry_q;
+  word_address_t offset_q;  // of the next row to make blank
+  logic [1:0] older_q;  // requests that may have been in the slot before the update began
+
+  logic grant, taken_q, steps, update_waits, last_step;
+  slot_t granted, taken_slot_q;
+
+  assign steps = taken_q && taken_slot_q == UPDATER;
+  assign update_waits = updating_q && older_q == '0 && !steps;
+  assign last_step = !has_memory(new_entry_q.log_size) ||
+      (offset_q | word_address_t'(ROW_WORDS - 1)) >= offset_bits(new_entry_q.log_size);
+
+  dram_arbiter u_arbiter (
+      .*,
+      .pending_i({update_waits, pending_i}),
+      .ready_i(advance_i && !sweeping_q),
+      .grant_o(grant),
+      .granted_o(granted)
+  );
+
+  assign take_o = '{slot: granted, valid: grant && granted != UPDATER};
+
+  always_ff @(posedge clk_i) begin
+    if (sweeping_q || (advance_i && steps && last_step)) begin
+      entries[index_q] <= new_entry_q;
+      updating_q <= 1'b0;
+    end
+    if (sweeping_q) begin
+      index_q <= index_q + 1'b1;
+      sweeping_q <= 32'(index_q) != ENTRIES - 1;
+    end
+    if (updating_q) begin
+      if (advance_i && steps) offset_q <= offset_q + word_address_t'(ROW_WORDS);
+      if (!pending_i[index_q.slot]) older_q <= '0;
+      else if (grant && granted == index_q.slot && older_q != '0) older_q <= older_q - 1'b1;
+    end
+
+    bus_o <= '0;
+    if (bus_i.valid) begin
+      if (bus_i.address == CARD_MMU_BUSY) bus_o <= answer(32'(sweeping_q || updating_q));
+      if (bus_i.write && bus_i.address - CARD_MMU_ENTRY < 4 * ENTRIES) begin
+        /* verilator lint_off UNUSEDSIGNAL */  // its reserved bits
+        automatic card_mmu_entry_t written = card_mmu_entry_t'(bus_i.data);
+        /* verilator lint_on UNUSEDSIGNAL */
+        bus_o <= answer('0);
+        if (!sweeping_q && !updating_q) begin
+          updating_q <= 1'b1;
+          index_q <= index_t'((bus_i.address - CARD_MMU_ENTRY) / 4);
+          new_entry_q <= '{log_size: written.log_size, base: written.base};
+          offset_q <= '0;
+          older_q <= 2'd2;
+        end
+      end
+    end
+
+    if (rst_i) begin
+      sweeping_q <= 1'b1;
+      updating_q <= 1'b0;
+      index_q <= '0;
+      new_entry_q <= '0;
+    end
+  end
+
+  // The request beside its entry. A step stands in for a request, with its pages as the data.
+  logic found_q, blanks_q;
+  slot_t slot_q;
+  entry_t entry_q;
+  /* verilator lint_off UNUSEDSIGNAL */  // `owner` has chosen the entry
+  dram_request_t request_q;
+  /* verilator lint_on UNUSEDSIGNAL */
+
+  always_ff @(posedge clk_i) begin
+    if (advance_i) begin
+      if (found_q) begin
+        automatic logic inside_bounds = has_memory(entry_q.log_size) &&
+            (request_q.address & ~offset_bits(entry_q.log_size)) == '0;
+        translated_o.slot <= slot_q;
+        translated_o.action <= blanks_q ? MAKE_BLANK : !inside_bounds ? REFUSE :
+            request_q.write ? STORE : LOAD;
+        translated_o.address <= inside_bounds ? physical(entry_q, request_q.address) : '0;
+        translated_o.bytes <= request_q.bytes;
+        translated_o.data <= request_q.data;
+      end
+      valid_o <= found_q;
+
+      if (steps) begin
+        entry_q <= new_entry_q;
+        request_q.address <= offset_q;
+        request_q.data <= pages_of(new_entry_q);
+      end else if (taken_q) begin
+        entry_q   <= entries[{taken_slot_q, taken_i.owner}];
+        request_q <= taken_i;
+      end
+      found_q <= taken_q && (!steps || has_memory(new_entry_q.log_size));
+      blanks_q <= steps;
+      slot_q <= taken_slot_q;
+
+      taken_q <= grant;
+      taken_slot_q <= granted;
+    end
+    if (rst_i) begin
+      taken_q <= 1'b0;
+      found_q <= 1'b0;
+      valid_o <= 1'b0;
+    end
+  end
+
+  assign idle_o = !sweeping_q && !updating_q && !taken_q && !found_q && !valid_o;
+endmodule
