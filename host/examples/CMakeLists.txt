@@ -8,6 +8,8 @@ nicasim_program(nica-pktgen
   SOURCES pktgen_client.cpp LIBRARIES nica nicasim_examples nicasim_registers)
 nicasim_program(nica-coap-server
   SOURCES coap_server.cpp LIBRARIES nica nicasim_examples nicasim_registers OpenSSL::Crypto)
+nicasim_program(nica-cms-server
+  SOURCES cms_server.cpp LIBRARIES nica nicasim_examples nicasim_registers)
 nicasim_program(nica-load SOURCES load_client.cpp LIBRARIES nicasim_examples)
 
 add_subdirectory(verbs)
