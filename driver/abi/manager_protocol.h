@@ -41,6 +41,8 @@ enum class Opcode : std::uint16_t {
   kListVms = 87,
   kAddVm = 88,
   kRemoveVm = 89,
+
+  kTrustIkernel = 100,  // its body is a Uuid
 };
 
 inline constexpr std::uint16_t kRequestFlag = 1;

@@ -6,7 +6,9 @@
 #include <set>
 
 #include "driver/abi/fixed_string.h"
+#include "driver/manager/catalog.h"
 #include "driver/manager/manager.h"
+#include "hw/registers.h"
 
 namespace nicasim::manager {
 namespace {
@@ -71,6 +73,26 @@ void Manager::set_limit(const Client& client, const abi::SetLimitRequest& reques
 void Manager::set_weight(const Client& client, const abi::ClassRecord& request) {
   require_administrator(client);
   card().set_weight(request.traffic_class, request.weight);
+}
+
+void Manager::trust(const Client& client, const Uuid& ikernel) {
+  require_administrator(client);
+  if (std::ranges::count(list_slots(), ikernel, &abi::SlotRecord::uuid) == 0) {
+    throw Refusal(ENOENT, fmt::format("the ikernel {} is in no slot", ikernel_name(ikernel)));
+  }
+  trusted_.insert(ikernel);
+}
+
+// The shell keeps slots apart, but only an ikernel itself can keep its instances apart.
+void Manager::require_safe_company(const Client& client, const Uuid& ikernel) const {
+  const bool ships = std::ranges::count(hw::kIkernels, ikernel, &hw::Ikernel::uuid) != 0;
+  if (ships || trusted_.contains(ikernel)) return;
+  for (const auto& [instance, holding] : holdings_) {
+    if (holding.ikernel != ikernel || holding.owner->tenant() == client.tenant()) continue;
+    throw Refusal(EBUSY, fmt::format("{0} serves another tenant; `nicactl trust {0}` lets it serve "
+                                     "several at once",
+                                     ikernel_name(ikernel)));
+  }
 }
 
 void Manager::add_vm(const Client& client, const abi::VmRecord& request, VmChannels& channels) {

@@ -14,11 +14,6 @@ constexpr std::uint32_t kNoSuchRegister = 0xffffffff;
 constexpr std::uint32_t kMaxQpNumber = 0xffffff;
 constexpr std::uint64_t kSpareConnections = 4;
 
-// A size that no card could have counts as none, and is left for the card to refuse.
-std::uint64_t dram_wanted(std::uint32_t log_size) {
-  return log_size == 0 || log_size > 31 ? 0 : std::uint64_t{1} << std::max(log_size, 12U);
-}
-
 }  // namespace
 
 Manager::Manager(Device& device, QpDirectory& qps, Netdev netdev, uid_t administrator)
@@ -52,8 +47,9 @@ void Manager::require_netdev(std::string_view name) const {
 
 InstanceId Manager::create(const Client& client, const Uuid& ikernel, std::uint32_t log_dram_size,
                            std::optional<std::uint32_t> traffic_class) {
-  const std::uint64_t dram = dram_wanted(log_dram_size);
+  const std::uint64_t dram = dram_bytes(log_dram_size);
   policy_.check(client.tenant(), abi::kConnections, connections_before(client) + 1);
+  require_safe_company(client, ikernel);
   require_quota(client, abi::kInstances, 1);
   if (dram != 0) require_quota(client, abi::kDramBytes, dram);
   const InstanceId instance =

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <set>
 #include <string_view>
 #include <vector>
 
@@ -58,6 +59,7 @@ class Manager {
   // For administrators only (administration.cpp).
   void set_limit(const Client& client, const abi::SetLimitRequest& request);
   void set_weight(const Client& client, const abi::ClassRecord& request);
+  void trust(const Client& client, const Uuid& ikernel);  // to keep tenants apart
   void add_vm(const Client& client, const abi::VmRecord& request, VmChannels& channels);
   void remove_vm(const Client& client, std::string_view name, VmChannels& channels);
   std::vector<abi::VmRecord> list_vms(const Client& client) const;
@@ -78,6 +80,7 @@ class Manager {
   const Ring& require_ring(const Client& client, RingId ring) const;
   void require_qp(const Client& client, std::uint32_t qp_number);
   void require_quota(const Client& client, abi::Limit limit, std::uint64_t amount) const;
+  void require_safe_company(const Client& client, const Uuid& ikernel) const;
   void require_tenant_class(std::uint64_t traffic_class);
   void require_unused_address(std::uint32_t address) const;
   void take_qp_from_stale_ring(const Client& client, std::uint32_t qp_number);
@@ -91,6 +94,7 @@ class Manager {
   const Netdev netdev_;
   const uid_t administrator_;
   Policy policy_;
+  std::set<Uuid> trusted_;  // besides the ikernels that ship
   std::map<std::string, Vm, std::less<>> vms_;
   std::map<Tenant, std::vector<const Client*>> connections_;  // oldest first
   std::map<InstanceId, Holding> holdings_;

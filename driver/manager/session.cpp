@@ -121,6 +121,9 @@ std::optional<Bytes> Session::serve(const Request& request) {
     case Opcode::kSetWeight:
       manager_.set_weight(client_, decode<abi::ClassRecord>(request));
       return encode(abi::EmptyReply{});
+    case Opcode::kTrustIkernel:
+      manager_.trust(client_, decode<abi::Uuid>(request));
+      return encode(abi::EmptyReply{});
     case Opcode::kAddVm:
       manager_.add_vm(client_, decode<abi::VmRecord>(request), vms_);
       return encode(abi::EmptyReply{});

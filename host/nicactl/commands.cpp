@@ -145,6 +145,7 @@ constexpr auto kCommands = std::to_array<Command>({
     {"limit", "TENANT LIMIT VALUE", "set a tenant's quota or traffic class", 3, 3, limit},
     {"classes", "", "the traffic classes, with weights", 0, 0, classes},
     {"weight", "CLASS WEIGHT", "set a class's weight, from 1 to 256", 2, 2, weight},
+    {"trust", "IKERNEL", "let one that does not ship serve several tenants", 1, 1, trust},
     {"vms", "", "the VMs that may use the card", 0, 0, vms},
     {"add-vm", "NAME ADDRESS MAC SOCKET [TIMEOUT_MS]", "serve a VM through its hypervisor's socket",
      4, 5, add_vm},

@@ -131,6 +131,15 @@ std::optional<Table> weight(Connection& connection, const Arguments& arguments) 
   return administer(connection, Opcode::kSetWeight, request);
 }
 
+std::optional<Table> trust(Connection& connection, const Arguments& arguments) {
+  for (const auto& slot : connection.list<abi::SlotRecord>(Opcode::kListSlots)) {
+    if (manager::ikernel_name(slot.uuid) != arguments[0]) continue;
+    return administer(connection, Opcode::kTrustIkernel, slot.uuid);
+  }
+  throw std::runtime_error(
+      fmt::format("there is no ikernel '{}'; `nicactl slots` lists them", arguments[0]));
+}
+
 std::optional<Table> vms(Connection& connection, const Arguments& /*arguments*/) {
   Table table{{"vm", "address", "mac", "state", "socket"}};
   for (const auto& vm : connection.list<abi::VmRecord>(Opcode::kListVms)) {
