@@ -31,6 +31,11 @@ enum class Opcode : std::uint16_t {
   kListCounters = 69,
   kAccessAsUser = 70,
 
+  // Their bodies are in monitor_protocol.h.
+  kArmMonitor = 71,
+  kMonitorStatus = 72,
+  kReadMonitor = 73,
+
   // Their bodies are in tenant_protocol.h.
   kCreateInClass = 81,
   kListPlacements = 82,

@@ -1,8 +1,8 @@
 # The core: programs the card and keeps clients apart, with no sockets of its own.
 nicasim_library(nicasim_manager
   SOURCES administration.cpp card.cpp catalog.cpp counters.cpp device.cpp dram_pool.cpp
-          foreign_fd.cpp gateway.cpp manager.cpp messages.cpp netdev.cpp no_lingering.cpp path.cpp
-          policy.cpp request_reader.cpp session.cpp slot.cpp vm_session.cpp
+          foreign_fd.cpp gateway.cpp manager.cpp messages.cpp monitor.cpp netdev.cpp no_lingering.cpp
+          path.cpp policy.cpp request_reader.cpp session.cpp slot.cpp vm_session.cpp
   PUBLIC nicasim_registers
   PRIVATE nicasim_catalog_file fmt::fmt PkgConfig::uuid Threads::Threads)
 

@@ -125,6 +125,11 @@ void Manager::remove_vm(const Client& client, std::string_view name, VmChannels&
   vms_.erase(vm);
 }
 
+Monitor Manager::monitor(const Client& client) {
+  require_administrator(client);
+  return card().monitor();
+}
+
 std::vector<abi::VmRecord> Manager::list_vms(const Client& client) const {
   require_administrator(client);
   std::vector<abi::VmRecord> records;

@@ -130,6 +130,13 @@ std::vector<NamedCounter> Card::counters() {
   return read_counters(bus_, slots_);
 }
 
+Monitor Card::monitor() {
+  if (map_ == RegisterMap::kOriginal) {
+    throw Refusal(EOPNOTSUPP, "an original card's sigmon has other registers");
+  }
+  return {bus_, slots_};
+}
+
 InstanceId Card::create_instance(const Uuid& ikernel, std::uint32_t log_dram_size,
                                  ClassSet classes) {
   int error = ENOENT;

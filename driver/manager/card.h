@@ -11,6 +11,7 @@
 #include "driver/manager/counters.h"
 #include "driver/manager/device.h"
 #include "driver/manager/dram_pool.h"
+#include "driver/manager/monitor.h"
 #include "driver/manager/path.h"
 #include "driver/manager/slot.h"
 
@@ -28,6 +29,7 @@ class Card final : public Device {
 
   RegisterMap register_map() const { return map_; }
   std::vector<NamedCounter> counters();
+  Monitor monitor();
 
   // The weight of each traffic class, the same in both directions. The last class is for bypass
   // traffic. On the original map these are refused.

@@ -63,6 +63,7 @@ class Manager {
   void add_vm(const Client& client, const abi::VmRecord& request, VmChannels& channels);
   void remove_vm(const Client& client, std::string_view name, VmChannels& channels);
   std::vector<abi::VmRecord> list_vms(const Client& client) const;
+  Monitor monitor(const Client& client);  // it sees every tenant's packets
 
  private:
   struct Holding {

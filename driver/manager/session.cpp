@@ -107,6 +107,13 @@ std::optional<Bytes> Session::serve(const Request& request) {
       return encode(
           abi::AccessReply{manager_.access_as_user(client_, decode<abi::AccessRequest>(request))});
 
+    case Opcode::kArmMonitor:
+      return encode(manager_.monitor(client_).arm(decode<abi::MonitorSettings>(request)));
+    case Opcode::kMonitorStatus:
+      return encode(manager_.monitor(client_).status(decode<abi::MonitorStatusRequest>(request)));
+    case Opcode::kReadMonitor:
+      return encode(manager_.monitor(client_).read(decode<abi::ReadMonitorRequest>(request)));
+
     case Opcode::kListPlacements:
       return listing(request, manager_.list_placements(client_));
     case Opcode::kListTenants:

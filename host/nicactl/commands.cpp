@@ -9,6 +9,7 @@
 #include "driver/abi/fixed_string.h"
 #include "driver/abi/tenant_protocol.h"
 #include "driver/manager/catalog.h"
+#include "host/nicactl/monitor.h"
 #include "host/nicactl/tenant_commands.h"
 
 namespace nicasim::nicactl {
@@ -141,6 +142,7 @@ constexpr auto kCommands = std::to_array<Command>({
     {"registers", "INSTANCE", "read every named register", 1, 1, registers},
     {"read", "INSTANCE REGISTER", "read a register", 2, 2, read},
     {"write", "INSTANCE REGISTER VALUE", "write a register", 3, 3, write},
+    {"monitor", "ACTION", "record events on the card; see below", 1, SIZE_MAX, monitor},
     {"tenants", "", "what each tenant has, and may have", 0, 0, tenants},
     {"limit", "TENANT LIMIT VALUE", "set a tenant's quota or traffic class", 3, 3, limit},
     {"classes", "", "the traffic classes, with weights", 0, 0, classes},

@@ -6,6 +6,7 @@
 
 #include "driver/abi/environment.h"
 #include "host/nicactl/commands.h"
+#include "host/nicactl/monitor.h"
 
 namespace nicasim::nicactl {
 namespace {
@@ -22,7 +23,8 @@ void print_help() {
                "REGISTER is a name or a number.\n"
                "TENANT is default, user:NAME, user:UID or vm:NAME.\n"
                "LIMIT is instances, flows, rings, dram (bytes, K, M or G), connections or class;\n"
-               "its VALUE may also be none or default.\n";
+               "its VALUE may also be none or default.\n"
+            << kMonitorHelp;
 }
 
 const Command& find_command(const std::string& name) {

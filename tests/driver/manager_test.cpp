@@ -355,6 +355,16 @@ TEST_F(ManagerTest, TheLimitsOfAllTenantsFitOneListing) {
   EXPECT_NO_THROW(limit("user:" + std::to_string(uid), abi::kRings, 1));
 }
 
+TEST_F(ManagerTest, OnlyAdministratorsReachTheEventMonitor) {
+  create(kAlice);
+  EXPECT_THAT([&] { manager_.monitor(kAlice); }, IsRefusedWith(EPERM));
+  for (const Client& client : {kAdministrator, kRoot}) {
+    hardware_.memory.erase(hw::card::kMonitorBase + hw::monitor::kArm);
+    manager_.monitor(client).arm({});
+    EXPECT_EQ(hardware_.memory[hw::card::kMonitorBase + hw::monitor::kArm], 1);
+  }
+}
+
 TEST_F(ManagerTest, ASessionAnswersTheSameHoweverItsInputIsSplit) {
   const std::uint16_t stream[] = {99, 2, 1, 0, 0xffff, 2, 4, 1, 0, 0, 0, 66, 0, 1, 0};
   const std::uint16_t replies[] = {99, 4, 0, ENOSYS, 0, 0, 2, 4, 0, ENOENT, 0, 0, 66, 0, 0, 0};

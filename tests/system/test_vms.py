@@ -145,7 +145,7 @@ def test_tenants_cannot_reach_each_others_instances_flows_or_rings(h0, boot):
     for instance, address in (webs_instance, WEB), (own, WEB), (locals_instance, H0), (own, H0):
         assert refusal(db.detach, instance, address, 1111) == errno.ENOENT
     assert refusal(db.attach, webs_instance, DB, 1111) == errno.ENOENT
-    for opcode in (*range(66, 71), *range(81, 90)):  # what nicactl asks
+    for opcode in (*range(66, 74), *range(81, 90)):  # what nicactl asks
         assert refusal(db.call, opcode, words(webs_instance, LIMIT, 0, 0)) == errno.ENOSYS
     assert db.create_ring(own, 17) == 2  # the same number at another address
     assert refusal(db.create_ring, own, 17) == errno.EADDRINUSE
