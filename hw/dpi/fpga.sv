@@ -12,9 +12,9 @@ module fpga
     input cycle_t now_i,
     input logic   never_skip_i,
 
-    // What the last edge did in the two paths, while observed_i is high.
+    // What the last edge did in the two paths, from the edge after observe_i rises.
     /* verilator lint_off UNUSEDSIGNAL */  // the synthesizable top cannot be observed
-    input  logic         observed_i,
+    input  logic         observe_i,
     /* verilator lint_on UNUSEDSIGNAL */
     output path_events_t n2h_events_o,
     output path_events_t h2n_events_o,
@@ -58,6 +58,9 @@ module fpga
   assign wake_at_o  = never_skip_i ? NEVER : '0;
 `else
   `define NICA_DESIGN shell
+  // Logic that hangs on a model's input would be evaluated twice more in each cycle.
+  logic observed_i;
+  always_ff @(posedge clk_i) observed_i <= observe_i;
   slot_bus_if slots ();
   dpi_slots u_slots (.*, .idle_o(slots_idle));
 `endif

@@ -74,7 +74,8 @@ class Bridge {
   void write(std::uint32_t address, std::uint32_t value) { perform({true, address, value}); }
 
   // Calls `observer` for each event inside the FPGA, after its cycle. This changes nothing in the
-  // run. Returns all the kinds that there are; see shell_events.h.
+  // run. Returns all the kinds that there are; see shell_events.h. The first observer misses the
+  // next cycle, in which an FPGA that is idle has no events.
   const std::vector<EventKind>& observe(std::function<void(const ShellEvent&)> observer);
 
   // What each slot holds.

@@ -12,7 +12,8 @@ class Design : public Model {
  public:
   // `bridge` is handed back in every DPI call.
   virtual void connect(void* bridge, bool never_skip) = 0;
-  // From then on, events() tells what the last edge did in a path: 0 to the host, 1 to the network.
+  // From the next edge but one, events() tells what the last edge did in a path: 0 to the host, 1
+  // to the network.
   virtual void observe() = 0;
   virtual std::span<const std::uint32_t, 9> events(unsigned path) const = 0;
   virtual bool idle() const = 0;
@@ -33,9 +34,9 @@ class VerilatedDesign final : public ClockedModel<Design, Verilated> {
   void connect(void* bridge, bool never_skip) override {
     this->rtl_.bridge_i = reinterpret_cast<std::uintptr_t>(bridge);
     this->rtl_.never_skip_i = never_skip;
-    this->rtl_.observed_i = false;
+    this->rtl_.observe_i = false;
   }
-  void observe() override { this->rtl_.observed_i = true; }
+  void observe() override { this->rtl_.observe_i = true; }
   std::span<const std::uint32_t, 9> events(unsigned path) const override {
     return (path == 0 ? this->rtl_.n2h_events_o : this->rtl_.h2n_events_o).m_storage;
   }

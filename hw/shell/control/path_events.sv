@@ -53,6 +53,8 @@ module path_events
       events_o.judged <= mention(judged_frame_i.id, judged_frame_i.length, BYPASS_CLASS);
       events_o.built <= mention(built_frame_i.id, built_frame_i.length, built_class_i);
       events_o.sent <= mention(out_id_i, started_length_i, started_class_i);
+    end else begin
+      events_o.lines <= '0;
     end
 
     if (in_valid_i) begin
