@@ -48,12 +48,12 @@ def write_capture(path, frame_bytes):
     wrpcap(str(path), [headers / chance.randbytes(size) for _ in range(FRAMES_PER_PASS)])
 
 
-def measure(nicasim, folder, load, passes):
+def measure(nicasim, folder, load, passes, *options):
     counts = folder / "cachegrind.out"
     run = subprocess.run(
         ["valgrind", "--tool=cachegrind", "--cache-sim=no", f"--cachegrind-out-file={counts}",
          nicasim, "feed", "--ikernel", "threshold", "--net-in", folder / "in.pcap", "--line-rate",
-         "--repeat", str(passes), "--out", folder, *(["--ring"] if load.ring else [])],
+         "--repeat", str(passes), "--out", folder, *(["--ring"] if load.ring else []), *options],
         capture_output=True, text=True)
     if run.returncode != 0:
         sys.exit(run.stderr)
