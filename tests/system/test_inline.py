@@ -143,6 +143,15 @@ with socket.socket(type=socket.SOCK_DGRAM) as udp:
 """)
 
 
+def test_it_leaves_a_timeline_when_it_is_stopped(inline, host, peer):
+    card = inline("--timeline")
+    peer.ping(host.ipv4)
+    card.stop()
+    routes = json.loads((card.directory / "timeline.json").read_text())["routes"]
+    assert {route["name"] for route in routes} == {
+        "inline net → bypass → host", "inline host → bypass → net"}
+
+
 def test_vlan_tags_are_put_back(inline, host, peer):
     card = inline("--pcap")
     link = Ether(src=peer.mac, dst=host.mac)

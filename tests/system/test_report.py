@@ -13,7 +13,7 @@ import pytest
 from browser import Browser
 from feeding import SECOND, Feed, inbound, measurement, pcap, spaced
 from launcher import Nicasim, python, read_stats
-from support import program, require_tool
+from support import BUILD, program, require_tool
 from waveform import Waveform
 
 MARKUP = '<!--<script><img src=x onerror="window.ran=1">\'&amp;'
@@ -206,6 +206,15 @@ def test_totals_alone_still_make_a_page(browser, nicasim, feed, tmp_path):
         assert page.texts("#missing code") == ["--timeline"]
         assert page.rows("#drops")[0][1:3] == ["below_threshold", "3"]
         assert ["from_net", "3"] in page.rows("#counters")
+
+
+def test_a_timeline_alone_shows_where_a_packet_is_stuck(browser, report, feed):
+    out = feed(BUILD / "tests/ikernels/rogue.so", "--set", "stall=1", "--timeline",
+               net=[inbound(bytes(1000))]).out
+    (out / "stats.json").unlink()  # as after a fault
+    with browser.showing(report(out)) as page:
+        assert [row[4] for row in page.rows("#packet-list")] == ["still in h0 rogue n2h"]
+        assert "peak 16 beats, 16 left at the end" in page.texts("#queues small")
 
 
 @pytest.mark.parametrize("options", [(), ("--fpga", "none")])

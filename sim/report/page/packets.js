@@ -25,7 +25,7 @@ function packetTable(packets, chosen) {
       packets.map(packet => [
         html("a", {href: `#packet=${packet.id}`}, String(packet.id)), instant(packet.start, 1000), packet.what,
         exact(packet.sightings[0].bytes), html("span", {class: packet.dropped && "bad"}, packet.ending),
-        duration(packet.took),
+        `${packet.sightings_left_out ? "over " : ""}${duration(packet.took)}`,
         bar(packet.sightings.map(({point, took}) => ({size: took, colour: stageBefore(point).colour})), longest),
       ]),
       i => ({"aria-current": packets[i] === chosen && "true", onclick: () => location.hash = `packet=${packets[i].id}`}));
