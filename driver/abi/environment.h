@@ -9,6 +9,7 @@ namespace nicasim::abi {
 inline constexpr const char* kVerbsSocketVariable = "NICASIM_VERBS_SOCKET";
 inline constexpr const char* kCmSocketVariable = "NICASIM_CM_SOCKET";
 inline constexpr const char* kCardSocketVariable = "NICASIM_CARD_SOCKET";
+inline constexpr const char* kNicSocketVariable = "NICASIM_NIC_SOCKET";
 
 // Without namespaces: what the resolver should answer, as "NAME=ADDRESS NAME=ADDRESS ...".
 inline constexpr const char* kAliasesVariable = "NICASIM_ALIASES";

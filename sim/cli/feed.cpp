@@ -1,5 +1,7 @@
 #include "sim/cli/feed.h"
 
+#include <unistd.h>
+
 #include <csignal>
 #include <cstdlib>
 #include <memory>
@@ -7,6 +9,7 @@
 #include "sim/cli/feed_instance.h"
 #include "sim/cli/feed_options.h"
 #include "sim/core/log.h"
+#include "sim/core/progress_line.h"
 #include "sim/core/stats.h"
 #include "sim/feed/player.h"
 #include "sim/feed/recorder.h"
@@ -29,9 +32,20 @@ volatile std::sig_atomic_t stop_signal = 0;
 // The first signal ends the run with its files complete; a second one ends it at once.
 void catch_stop_signals() {
   struct sigaction action {};
-  action.sa_handler = [](int number) { stop_signal = number; };
+  action.sa_handler = [](int number) {
+    stop_signal = number;
+    ProgressLine::hide();
+  };
   action.sa_flags = SA_RESTART | SA_RESETHAND;
   for (const int number : {SIGINT, SIGTERM}) ::sigaction(number, &action, nullptr);
+}
+
+// The shell gets its whole screen back.
+void hide_progress_when_suspended() {
+  std::signal(SIGTSTP, [](int /*number*/) {
+    ProgressLine::hide();
+    std::raise(SIGSTOP);
+  });
 }
 
 std::unique_ptr<feed::Input> open_input(const std::optional<fs::path>& path,
@@ -110,12 +124,14 @@ class FeedRun {
 
  private:
   int play_and_finish() {
+    if (progress_.is_wanted()) hide_progress_when_suspended();
     if (options_.host_first) {
       play({host_in_.get(), nullptr, options_.passes});
       play({nullptr, net_in_.get(), options_.passes});
     } else {
       play({host_in_.get(), net_in_.get(), options_.passes});
     }
+    ProgressLine::hide();
     const bool registers_read = stop_signal == 0 && instance_.print_registers();
     finish();
 
@@ -138,7 +154,11 @@ class FeedRun {
     player_.play(std::move(playlist));
     while (!over()) {
       const std::uint64_t renewal = to_host_.frames() + FeedInstance::kCreditWindow / 4;
-      rig_.scheduler.run_until([&] { return over() || to_host_.frames() >= renewal; });
+      rig_.scheduler.run_until([&] {
+        if (progress_.is_due())
+          progress_.update(rig_.scheduler.now(), rig_.fpga.cycles_evaluated());
+        return over() || to_host_.frames() >= renewal;
+      });
       if (!over()) instance_.renew_credit();
     }
     if (stop_signal == 0 && !player_.finished()) {
@@ -195,6 +215,7 @@ class FeedRun {
   feed::Recorder to_host_;
   feed::Recorder to_net_;
   feed::Player player_;
+  ProgressLine progress_{::getpgrp()};
 };
 
 }  // namespace

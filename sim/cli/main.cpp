@@ -6,9 +6,11 @@
 #include <stdexcept>
 #include <string_view>
 
+#include "sim/cli/doctor.h"
 #include "sim/cli/feed.h"
 #include "sim/cli/inline_command.h"
 #include "sim/cli/new_ikernel.h"
+#include "sim/cli/nic_command.h"
 #include "sim/cli/report_command.h"
 #include "sim/cli/subcommand.h"
 #include "sim/cli/testbed_commands.h"
@@ -32,6 +34,8 @@ const std::vector<Subcommand> kSubcommands{
     {"feed", feed_command, "play capture files through one FPGA"},
     {"inline", inline_command, "put one FPGA between two real interfaces"},
     {"report", report_command, "show a run's results as one HTML page"},
+    {"nic", nic_command, "read and write the registers and ports of a --nic design"},
+    {"doctor", doctor_command, "check this machine, and say how to mend it"},
 };
 
 void print_usage(std::FILE* stream) {

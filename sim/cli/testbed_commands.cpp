@@ -8,6 +8,7 @@
 #include "sim/core/log.h"
 #include "sim/testbed/config_file.h"
 #include "sim/testbed/launcher/launcher.h"
+#include "sim/testbed/launcher/nic_build.h"
 #include "sim/testbed/launcher/process.h"
 
 namespace nicasim::cli {
@@ -46,10 +47,11 @@ po::options_description testbed_options() {
   add("mtu", value<std::int64_t>("N"), "of the interfaces and the link (9000)");
   add("link-delay", value("TIME"), "one way (500ns)");
   add("loss", value<double>("P"), "the probability that the link loses a frame (0)");
-  add("seed", value<std::int64_t>("N"), "for the losses (1)");
+  add("seed", value<std::int64_t>("N"), "for losses and faults (1)");
   add("clock", value("wall|sim"), "which time the programs see (wall)");
   add("lids", "give each port a LID, for programs that know only InfiniBand");
   add("no-namespaces", "for containers without user namespaces or TAP: RDMA only");
+  add("nic", value("PATH"), "put your own design opposite one host: its top's file, or a plug-in");
   add("uplink", value("IFACE"), "plug one host's cable into this real interface");
   add_output_options(options);
   add("timeout", value("TIME"), "end with status 124 after this much wall time");
@@ -59,7 +61,18 @@ po::options_description testbed_options() {
 
 testbed::TestbedConfig read_config(const CommandLine& line) {
   testbed::TestbedConfig config;
-  line.with("testbed", [&](const auto& path) { config = testbed::read_testbed_file(path); });
+  line.with("testbed",
+            [&](const auto& path) { config = testbed::read_testbed_file(path, line.has("nic")); });
+  line.with("nic", [&](const auto& path) {
+    if (std::error_code absent; !std::filesystem::is_regular_file(path, absent)) {
+      throw std::invalid_argument(path + " is not a file: name the top module's, or a plug-in");
+    }
+    if (config.nics.empty()) {
+      config.resize(1);
+      config.add_nic();
+    }
+    config.nics.front().device.design = path;
+  });
   line.with<std::int64_t>("hosts", [&](auto count) {
     config.resize(count);
     config.check_hosts_are_distinct();
@@ -99,11 +112,12 @@ Launch read_launch(const CommandLine& line) {
   line.with("timeout", [&](const auto& time) { launch.timeout = parse_time(time); });
 
   if (std::ranges::none_of(launch.config.hosts, &testbed::HostConfig::has_fpga)) {
-    if (launch.outputs.waves)
+    if (launch.outputs.waves && launch.config.nics.empty())
       throw std::invalid_argument("--waves needs an FPGA, and no host has one");
     if (line.has("ikernel"))
       throw std::invalid_argument("--ikernel needs an FPGA, and no host has one");
   }
+  for (auto& nic : launch.config.nics) nic.device.design = testbed::plugin_for(nic.device);
   return launch;
 }
 

@@ -37,6 +37,7 @@ struct HcaConfig {
   std::uint32_t mtu = 9000;
   std::vector<GidEntry> gids;
   Timing timing;
+  bool explains_each_drop = false;  // in the log, for a peer that is being debugged
   // For programs that know only InfiniBand's addresses. 0 means that the port has no LID.
   std::uint16_t lid = 0;
   std::map<std::uint16_t, wire::IpAddress> lid_addresses;  // GID 0 of each port, this one too

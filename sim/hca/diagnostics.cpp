@@ -1,11 +1,13 @@
 #include "sim/hca/diagnostics.h"
 
 #include "sim/core/log.h"
+#include "sim/hca/drop_evidence.h"
 
 namespace nicasim::hca {
 namespace {
 
 constexpr std::uint64_t kLoggedPerReason = 5;
+constexpr std::uint64_t kExplainedPerReason = 1000;
 
 struct DropText {
   const char* name;
@@ -41,9 +43,16 @@ static_assert(kDropTexts.size() == static_cast<std::size_t>(Drop::kCount));
 
 }  // namespace
 
-void Diagnostics::dropped(Drop reason, std::uint32_t qp_number) {
+void Diagnostics::dropped(Drop reason, std::uint32_t qp_number,
+                          std::optional<std::uint32_t> expected_psn) {
   const auto index = static_cast<std::size_t>(reason);
-  if (++drops_[index] > 1) return;
+  const std::uint64_t count = ++drops_[index];
+  if (examined_ != nullptr && count <= kExplainedPerReason) {
+    return log("{}: frame {} dropped as {}: {}. {}{}", host_, examined_->id, kDropTexts[index].name,
+               kDropTexts[index].explanation, evidence_of(reason, examined_->bytes, expected_psn),
+               count == kExplainedPerReason ? " (any more are only counted)" : "");
+  }
+  if (count > 1) return;
   log("{}{}: packet dropped: {} (drops.{} counts any more)", host_,
       qp_number == 0 ? "" : fmt::format(" qp {}", qp_number), kDropTexts[index].explanation,
       kDropTexts[index].name);

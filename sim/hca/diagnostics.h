@@ -5,11 +5,13 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <stdexcept>
 #include <string>
 #include <string_view>
 
 #include "sim/core/counters.h"
+#include "sim/core/frame.h"
 
 namespace nicasim::hca {
 
@@ -74,7 +76,10 @@ class Diagnostics {
  public:
   explicit Diagnostics(std::string host) : host_(std::move(host)) {}
 
-  void dropped(Drop reason, std::uint32_t qp_number = 0);
+  void dropped(Drop reason, std::uint32_t qp_number = 0,
+               std::optional<std::uint32_t> expected_psn = {});
+  // Until it is set to null, a drop is this frame's, and is logged with what the frame holds.
+  void examine(const Frame* frame) { examined_ = frame; }
   // `subject` is as in "qp 17: RTR".
   void refused(std::string_view subject, const Refusal& refusal);
   // A queue has stopped working. `subject` is as in "qp 17".
@@ -89,6 +94,7 @@ class Diagnostics {
   void report(const std::string& counter, const std::string& text);
 
   std::string host_;
+  const Frame* examined_ = nullptr;
   std::array<std::uint64_t, static_cast<std::size_t>(Drop::kCount)> drops_{};
   Counters reports_;
 };

@@ -118,6 +118,12 @@ std::optional<Drop> Port::screen(const wire::Datagram& datagram) const {
 }
 
 void Port::receive(Frame frame) {
+  diagnostics_.examine(config_.explains_each_drop ? &frame : nullptr);
+  dispatch(frame);
+  diagnostics_.examine(nullptr);
+}
+
+void Port::dispatch(Frame& frame) {
   const auto datagram = wire::parse_datagram(frame.bytes);
   if (!datagram || datagram->envelope.destination_port != wire::kRocePort) {
     if (!wiring_.to_kernel) return diagnostics_.dropped(Drop::kNoNetworkStack);

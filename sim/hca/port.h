@@ -75,6 +75,7 @@ class Port {
   std::uint16_t lid_of(const wire::IpAddress& address) const;
 
  private:
+  void dispatch(Frame& frame);
   void transmit_next();
   bool transmit_from_kernel();
   bool transmit_from_transport();

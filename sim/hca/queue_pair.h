@@ -54,7 +54,9 @@ class QueuePair : public std::enable_shared_from_this<QueuePair> {
 
   // A packet for the connected peer.
   OutgoingPacket start_packet(wire::Opcode opcode, std::uint32_t psn) const;
-  void drop(Drop reason) const { device_.diagnostics.dropped(reason, number()); }
+  void drop(Drop reason, std::optional<std::uint32_t> expected_psn = {}) const {
+    device_.diagnostics.dropped(reason, number(), expected_psn);
+  }
   void report(const char* reason, std::string_view text) const;
   // Flushes both queues. The event is for failures that no completion reports.
   void enter_error(std::optional<ibv_event_type> event = {});

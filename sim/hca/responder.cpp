@@ -56,7 +56,7 @@ void Responder::receive_reliable(const IncomingPacket& packet) {
   const std::int32_t distance = wire::psn_distance(expected_psn_, headers.psn);
   if (distance < 0) return receive_duplicate(packet);
   if (distance > 0) {
-    qp_.drop(Drop::kOutOfSequence);
+    qp_.drop(Drop::kOutOfSequence, expected_psn_);
     if (std::exchange(nak_sent_, true)) return;
     ++device_.diagnostics.traffic.sequence_naks;
     return replies_.push(
@@ -89,7 +89,7 @@ void Responder::receive_unreliable(const IncomingPacket& packet) {
 void Responder::receive_duplicate(const IncomingPacket& packet) {
   const wire::TransportHeaders& headers = packet.headers;
   const Operation operation = headers.opcode.operation;
-  qp_.drop(Drop::kDuplicate);
+  qp_.drop(Drop::kDuplicate, expected_psn_);
   if (headers.opcode.carries_message()) {
     return replies_.push({Operation::kAcknowledge, expected_psn_ - 1, msn_, packet.witness});
   }

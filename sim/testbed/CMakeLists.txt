@@ -6,11 +6,12 @@ nicasim_library(nicasim_testbed
           launcher/bring_up.cpp launcher/command.cpp launcher/control_client.cpp
           launcher/control_server.cpp launcher/event_loop.cpp launcher/guard.cpp
           launcher/host_environment.cpp launcher/output_relay.cpp launcher/process.cpp
-          launcher/readiness.cpp launcher/run_steps.cpp launcher/testbed.cpp
+          launcher/nic_build.cpp launcher/readiness.cpp launcher/run_steps.cpp launcher/testbed.cpp
           simulator/card_server.cpp simulator/kernel_port.cpp simulator/next_hops.cpp
+          simulator/nic_node.cpp
           simulator/node.cpp simulator/program_clock.cpp
           simulator/recorder.cpp simulator/simulator.cpp
   PUBLIC nicasim_fabric nicasim_wire
   PRIVATE nicasim_cm nicasim_fpga nicasim_hca nicasim_scheduler nicasim_secure_channel
-          nicasim_catalog_file nicasim_stats nicasim_timeline nicasim_trace
+          nicasim_catalog_file nicasim_nic nicasim_stats nicasim_timeline nicasim_trace
           PkgConfig::mnl Threads::Threads tomlplusplus::tomlplusplus)

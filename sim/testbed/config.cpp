@@ -16,6 +16,8 @@ constexpr std::int64_t kMaxHosts = 2;
 constexpr std::int64_t kMinMtu = 340;  // RoCE's least payload, 256 bytes, with every header
 constexpr std::int64_t kMaxMtu = 9000;
 constexpr Time kMaxDelay = std::chrono::seconds(10);
+constexpr const char* kNoRoomForNic =
+    "there is no switch, so a NIC has one host at the other end of its cable, and nothing else";
 
 }  // namespace
 
@@ -58,6 +60,7 @@ std::vector<InterfaceAddress> HostConfig::addresses_of(const InterfaceConfig& in
 
 void TestbedConfig::resize(std::int64_t host_count) {
   if (host_count < 1) throw std::invalid_argument("a testbed needs at least one host");
+  if (!nics.empty() && host_count >= kMaxHosts) throw std::invalid_argument(kNoRoomForNic);
   if (host_count > kMaxHosts) {
     throw std::invalid_argument(fmt::format(
         "{} hosts need a switch, which is not modelled: a testbed is one host, or two on a link",
@@ -68,7 +71,16 @@ void TestbedConfig::resize(std::int64_t host_count) {
   hosts.resize(count);
 }
 
+NicEndpoint& TestbedConfig::add_nic() {
+  const std::size_t number = endpoints().size();
+  if (number >= kMaxHosts) throw std::invalid_argument(kNoRoomForNic);
+  NicEndpoint& added = nics.emplace_back(NicEndpoint{HostConfig::numbered(number)});
+  added.identity.name = "nic";
+  return added;
+}
+
 void TestbedConfig::set_uplink(const std::string& interface) {
+  if (!nics.empty()) throw std::invalid_argument(kNoRoomForNic);
   if (hosts.size() != 1) {
     throw std::invalid_argument("there is no switch, so only one host can have it: pass --hosts 1");
   }
@@ -92,10 +104,15 @@ std::size_t TestbedConfig::index_of(std::string_view host) const {
       fmt::format("there is no host '{}'; this testbed has {}", host, names));
 }
 
+std::vector<std::reference_wrapper<const HostConfig>> TestbedConfig::endpoints() const {
+  std::vector<std::reference_wrapper<const HostConfig>> all(hosts.begin(), hosts.end());
+  for (const NicEndpoint& nic : nics) all.emplace_back(nic.identity);
+  return all;
+}
+
 std::vector<std::string_view> TestbedConfig::endpoint_names() const {
   std::vector<std::string_view> names;
-  names.reserve(hosts.size());
-  for (const HostConfig& host : hosts) names.emplace_back(host.name);
+  for (const HostConfig& endpoint : endpoints()) names.emplace_back(endpoint.name);
   return names;
 }
 
@@ -115,9 +132,15 @@ std::vector<fabric::FaultRule> TestbedConfig::faults_between(std::string_view fr
   return rules;
 }
 
+fabric::LinkConfig TestbedConfig::network_link(std::size_t number) const {
+  fabric::LinkConfig link = network;
+  link.seed ^= number * 0x9e3779b97f4a7c15;
+  return link;
+}
+
 std::vector<Neighbour> TestbedConfig::neighbours_of(const HostConfig& host) const {
   std::vector<Neighbour> neighbours;
-  for (const HostConfig& other : hosts) {
+  for (const HostConfig& other : endpoints()) {
     if (other.name == host.name) continue;
     for (const InterfaceConfig& interface : other.interfaces) {
       for (const InterfaceAddress& entry : other.addresses_of(interface)) {
@@ -130,7 +153,7 @@ std::vector<Neighbour> TestbedConfig::neighbours_of(const HostConfig& host) cons
 
 void TestbedConfig::check_hosts_are_distinct() const {
   std::map<std::string, std::string> owners;
-  for (const HostConfig& host : hosts) {
+  for (const HostConfig& host : endpoints()) {
     const auto claim = [&](const std::string& thing) {
       const auto [owner, is_new] = owners.emplace(thing, host.name);
       if (is_new) return;

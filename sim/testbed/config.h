@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -11,6 +12,7 @@
 #include "sim/fabric/link.h"
 #include "sim/fpga/fpga_device.h"
 #include "sim/hca/config.h"
+#include "sim/nic/config.h"
 #include "sim/wire/address.h"
 
 namespace nicasim::testbed {
@@ -42,6 +44,12 @@ struct HostConfig {
   std::vector<InterfaceAddress> addresses_of(const InterfaceConfig& interface) const;
 };
 
+// A user's design on the network.
+struct NicEndpoint {
+  HostConfig identity;  // the name and addresses by which the hosts know it
+  nic::NicConfig device;
+};
+
 struct Neighbour {
   std::optional<std::uint16_t> vlan;
   wire::IpAddress address;
@@ -50,6 +58,7 @@ struct Neighbour {
 
 struct TestbedConfig {
   std::vector<HostConfig> hosts{HostConfig::numbered(0), HostConfig::numbered(1)};
+  std::vector<NicEndpoint> nics;
   fabric::LinkConfig network;  // its seed is the whole run's
   std::vector<fabric::FaultRule> faults;
   hca::Timing hca;
@@ -61,15 +70,20 @@ struct TestbedConfig {
 
   // Drops hosts from the end, or adds numbered ones.
   void resize(std::int64_t host_count);
+  // It takes the addresses that the next host would have.
+  NicEndpoint& add_nic();
   // Also lowers the MTU to the interface's.
   void set_uplink(const std::string& interface);
   std::size_t index_of(std::string_view host) const;
-  // All that a network link may start or end at.
+  // All that a network link may start or end at: the hosts, then the NICs.
+  std::vector<std::reference_wrapper<const HostConfig>> endpoints() const;
   std::vector<std::string_view> endpoint_names() const;
   // The other end of one's cable. An uplink or a loose end has no name.
   std::string_view far_end_of(std::string_view endpoint) const;
   std::vector<fabric::FaultRule> faults_between(std::string_view from, std::string_view to) const;
-  // Every address of every other host.
+  // Each direction of each cable has a number, which gives it losses of its own.
+  fabric::LinkConfig network_link(std::size_t number) const;
+  // Every address of every other endpoint.
   std::vector<Neighbour> neighbours_of(const HostConfig& host) const;
   void check_hosts_are_distinct() const;
 };

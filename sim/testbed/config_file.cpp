@@ -4,6 +4,7 @@
 #include <net/if.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "hw/registers.h"
 #include "sim/core/nearest.h"
@@ -20,13 +21,23 @@ constexpr Time kLongestReordering = std::chrono::milliseconds(10);
 // Within a gateway's timeout, so that a register may wait for memory.
 constexpr Time kLongestDramLatency = std::chrono::microseconds(10);
 
+const std::vector<std::string_view> kStreamSignals{"tdata",  "tkeep",  "tlast",
+                                                   "tvalid", "tready", "tuser"};
 const TomlTable::Schema kSchema{
-    {"", {"format_version", "seed", "network", "hca", "fpga", "host", "fault"}},
+    {"", {"format_version", "seed", "network", "hca", "fpga", "host", "nic", "fault"}},
     {"network", {"mtu", "link_delay", "loss", "lids"}},
     {"hca", {"doorbell", "pcie_latency", "pcie_gbps", "per_packet"}},
     {"fpga", {"ikernels", "skip_idle", "dram_latency", "dram_gbps"}},
     {"host", {"name", "fpga", "mac", "interface", "addresses", "vlan"}},
     {"host.vlan", {"id", "addresses"}},
+    {"nic",
+     {"design", "top", "sources", "folders", "parameters", "name", "mac", "addresses", "clock_mhz",
+      "stall", "clock", "reset_high", "reset_low", "rx", "tx", "registers", "idle", "inputs"}},
+    {"nic.rx", kStreamSignals},
+    {"nic.tx", kStreamSignals},
+    {"nic.registers",
+     {"awaddr", "awvalid", "awready", "wdata", "wstrb", "wvalid", "wready", "bresp", "bvalid",
+      "bready", "araddr", "arvalid", "arready", "rdata", "rresp", "rvalid", "rready"}},
     {"fault",
      {"name", "action", "from", "to", "protocol", "port", "qp", "opcode", "psn", "nth", "every",
       "probability", "limit", "delay", "overtaken_by", "offset"}},
@@ -85,10 +96,10 @@ void read_vlan(const TomlTable& table, HostConfig& host) {
   host.interfaces.push_back(std::move(vlan));
 }
 
-void read_host(const TomlTable& table, HostConfig& host) {
+void read_endpoint(const TomlTable& table, HostConfig& host) {
   table.text("name",
              [&](const std::string& name) { host.name = checked_name(name, kLongestHostName); });
-  table.text("fpga", [&](const std::string& kind) { host.has_fpga = parse_has_fpga(kind); });
+  table.choice("fpga", {"rtl", "none"}, [&](std::size_t index) { host.has_fpga = index == 0; });
   table.text("mac", [&](const std::string& text) {
     host.mac = wire::MacAddress::parse(text);
     if (host.mac.is_group() || host.mac == wire::MacAddress{}) {
@@ -146,6 +157,76 @@ void read_fpga(const TomlTable& table, const std::filesystem::path& folder,
     }
   });
   table.number("dram_gbps", [&](double rate) { fpga.dram.gbps = within(rate, 1.0, 1e4); });
+}
+
+std::string existing(const std::filesystem::path& path) {
+  if (std::error_code absent; std::filesystem::exists(path, absent)) {
+    return std::filesystem::absolute(path).lexically_normal();
+  }
+  throw std::invalid_argument("there is no " + path.string());
+}
+
+void each_number_or_text(const TomlTable& table,
+                         const std::function<void(const std::string&, const std::string&)>& use) {
+  for (const std::string& key : table.keys()) {
+    if (table.has_text(key)) {
+      table.text(key, [&](const std::string& text) { use(key, text); });
+    } else {
+      table.integer(key, [&](std::int64_t number) { use(key, std::to_string(number)); });
+    }
+  }
+}
+
+void read_sources(const TomlTable& table, const std::filesystem::path& folder,
+                  nic::Sources& sources) {
+  table.text("top", [&](const std::string& module) { sources.top = module; });
+  table.each_text("sources",
+                  [&](const auto& file) { sources.files.push_back(existing(folder / file)); });
+  table.each_text("folders",
+                  [&](const auto& path) { sources.folders.push_back(existing(folder / path)); });
+  table.table("parameters", [&](const TomlTable& parameters) {
+    each_number_or_text(parameters, [&](const auto& name, const auto& value) {
+      sources.parameters.push_back(name + '=' + value);
+    });
+  });
+}
+
+void read_roles(const TomlTable& table, nic::Roles& roles) {
+  const auto read_one = [](const TomlTable& within, const std::string& key, nic::Choice& choice) {
+    within.text(key, [&](const std::string& text) { choice = {text, within.origin(key)}; });
+  };
+  const auto read_list = [&](const char* key, std::vector<nic::Choice>& choices) {
+    table.each_text(key, [&](const auto& port) { choices.push_back({port, table.origin(key)}); });
+  };
+  const auto read_interface = [&](const char* key, nic::InterfaceChoice& interface) {
+    if (table.has_text(key)) return read_one(table, key, interface.prefix);
+    table.table(key, [&](const TomlTable& signals) {
+      for (const std::string& role : signals.keys())
+        read_one(signals, role, interface.signals[role]);
+    });
+  };
+  read_interface("rx", roles.rx);
+  read_interface("tx", roles.tx);
+  read_interface("registers", roles.registers);
+  read_list("clock", roles.clocks);
+  read_list("reset_high", roles.resets_high);
+  read_list("reset_low", roles.resets_low);
+  read_one(table, "idle", roles.idle);
+  table.table("inputs", [&](const TomlTable& inputs) {
+    each_number_or_text(inputs, [&](const auto& port, const auto& value) {
+      roles.inputs[port] = {value, inputs.origin(port)};
+    });
+  });
+}
+
+void read_nic(const TomlTable& table, const std::filesystem::path& folder, nic::NicConfig& nic) {
+  table.text("design", [&](const std::string& path) { nic.design = existing(folder / path); });
+  table.number("clock_mhz", [&](double megahertz) {
+    nic.clock_period = Time(std::llround(1e6 / within(megahertz, 1.0, 10'000.0)));
+  });
+  table.number("stall", [&](double chance) { nic.stall_probability = within(chance, 0.0, 0.99); });
+  read_sources(table, folder, nic.sources);
+  read_roles(table, nic.roles);
 }
 
 void read_match(const TomlTable& table, fabric::FrameMatch& match) {
@@ -224,7 +305,7 @@ void read_fault(const TomlTable& table, TestbedConfig& config) {
 
 }  // namespace
 
-TestbedConfig read_testbed_file(const std::filesystem::path& path) {
+TestbedConfig read_testbed_file(const std::filesystem::path& path, bool nic_given) {
   const toml::table root = parse_toml_file(path);
   // Before the other keys, which another version may name differently.
   if (const auto version = root["format_version"].value_exact<std::int64_t>();
@@ -252,9 +333,18 @@ TestbedConfig read_testbed_file(const std::filesystem::path& path) {
   std::int64_t hosts = 0;
   file.each_table("host", [&](const TomlTable& table) {
     config.resize(++hosts);
-    read_host(table, config.hosts.back());
+    read_endpoint(table, config.hosts.back());
     config.check_hosts_are_distinct();
   });
+  if (hosts == 0 && (nic_given || file.has("nic"))) config.resize(1);
+  file.each_table("nic", [&](const TomlTable& table) {
+    if (!nic_given) table.require("design", R"("top.sv")");
+    NicEndpoint& nic = config.add_nic();
+    read_endpoint(table, nic.identity);
+    read_nic(table, path.parent_path(), nic.device);
+    config.check_hosts_are_distinct();
+  });
+  if (nic_given && config.nics.empty()) config.add_nic();
   file.each_table("fault", [&](const TomlTable& table) { read_fault(table, config); });
   return config;
 }

@@ -7,7 +7,8 @@
 namespace nicasim::testbed {
 
 // Reads a testbed file, as docs/testbed.md describes it. Throws std::invalid_argument, whose
-// message names the file, the line and the key.
-TestbedConfig read_testbed_file(const std::filesystem::path& path);
+// message names the file, the line and the key. `nic_given` says that the caller will name a NIC's
+// design.
+TestbedConfig read_testbed_file(const std::filesystem::path& path, bool nic_given = false);
 
 }  // namespace nicasim::testbed

@@ -92,6 +92,10 @@ fs::path RunDirectory::card_socket(const std::string& host) const {
   return path_ / kSockets / (host + ".card");
 }
 
+fs::path RunDirectory::nic_socket(const std::string& nic) const {
+  return path_ / kSockets / (nic + ".nic");
+}
+
 fs::path RunDirectory::control_socket(const fs::path& directory) {
   return directory / kSockets / "control";
 }

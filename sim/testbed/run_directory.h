@@ -34,6 +34,7 @@ class RunDirectory {
   // A line "PID PORT" for each rdma_cm listener, kept current by the simulator.
   std::filesystem::path cm_listeners(const std::string& host) const;
   std::filesystem::path card_socket(const std::string& host) const;
+  std::filesystem::path nic_socket(const std::string& nic) const;
 
   static std::filesystem::path control_socket(const std::filesystem::path& directory);
   static std::filesystem::path log_file(const std::filesystem::path& directory);

@@ -45,6 +45,20 @@ std::string_view trimmed(std::string_view text) {
   return text.substr(0, text.find_last_not_of(" \t\r") + 1);
 }
 
+// `assignment` is the line from its '=' on.
+std::string_view advice_on(std::string_view line, std::string_view assignment,
+                           std::string_view error) {
+  const auto has = [](std::string_view text, std::string_view part) {
+    return text.find(part) != std::string_view::npos;
+  };
+  if (has(error, "utf-8")) return "; save the file as UTF-8";
+  if (has(line, "\u00a0")) return "; the line has a no-break space, as text from a web page may";
+  if (assignment.starts_with(':')) return "; write KEY = VALUE";
+  if (assignment.empty() || has(assignment, "\"") || has(assignment, "'") || has(error, "redefine"))
+    return "";
+  return "; text and times go in straight quotes, as in \"500ns\", and numbers are as in 0.01";
+}
+
 // The parser tells neither the key nor the usual cause.
 std::string explain_syntax_error(const std::string& text, const toml::parse_error& error) {
   std::istringstream lines(text);
@@ -59,30 +73,27 @@ std::string explain_syntax_error(const std::string& text, const toml::parse_erro
 
   const std::size_t separator = line.find_first_of("=:");
   const std::string_view key = trimmed(std::string_view(line).substr(0, separator));
-  if (separator == std::string::npos || key.empty() || key.starts_with('#')) {
-    return std::string(error.description());
-  }
-  const std::string_view value = trimmed(std::string_view(line).substr(separator + 1));
-  std::string_view advice;
-  if (line[separator] == ':') {
-    advice = "; write KEY = VALUE";
-  } else if (value.find_first_of("\"'") == std::string_view::npos &&
-             error.description().find("redefine") == std::string_view::npos) {
-    advice = "; text and times go in straight quotes, as in \"500ns\", and numbers are as in 0.01";
-  }
-  return fmt::format("{}{}: {}{}", section, key, error.description(), advice);
+  const bool has_key = separator != std::string::npos && !key.empty() && !key.starts_with('#');
+  return fmt::format("{}{}{}", has_key ? fmt::format("{}{}: ", section, key) : "",
+                     error.description(),
+                     advice_on(line, has_key ? line.substr(separator) : "", error.description()));
 }
 
 template <typename T>
-T expect(const std::optional<T>& value, std::string_view expected) {
-  if (value) return *value;
-  throw std::invalid_argument(fmt::format("expected {}", expected));
+T expect(const toml::node& node, std::string_view expected) {
+  // A whole number is a number too.
+  const bool widens = std::is_same_v<T, double> && node.is_integer();
+  if (const std::optional<T> value = widens ? node.value<T>() : node.value_exact<T>())
+    return *value;
+  throw std::invalid_argument(
+      fmt::format("expected {}{}", expected, node.is_string() ? ", without quotes" : ""));
 }
 
 }  // namespace
 
 toml::table parse_toml_file(const std::filesystem::path& path) {
-  const std::string text = read_file(path);
+  std::string text = read_file(path);
+  if (text.find('\n') == std::string::npos) std::ranges::replace(text, '\r', '\n');
   if (text.find('\0') != std::string::npos) {
     throw std::invalid_argument(path.string() + " is not UTF-8 text: save it as UTF-8");
   }
@@ -124,6 +135,10 @@ std::vector<std::string> TomlTable::keys() const {
   return all;
 }
 
+std::string TomlTable::origin(std::string_view key) const {
+  return LocatedError(table_.at(key).source(), full_name(key) + ": ").what();
+}
+
 void TomlTable::require(std::string_view key, std::string_view example) const {
   if (has(key)) return;
   throw LocatedError(table_.source(),
@@ -135,26 +150,19 @@ void TomlTable::refuse(std::string_view key, const std::string& reason) const {
 }
 
 void TomlTable::integer(std::string_view key, const Use<std::int64_t>& use) const {
-  visit(key, [&](const toml::node& node) {
-    use(expect(node.value_exact<std::int64_t>(), "a whole number"));
-  });
+  visit(key, [&](const toml::node& node) { use(expect<std::int64_t>(node, "a whole number")); });
 }
 
 void TomlTable::number(std::string_view key, const Use<double>& use) const {
-  visit(key, [&](const toml::node& node) {
-    use(expect(node.is_number() ? node.value<double>() : std::nullopt, "a number"));
-  });
+  visit(key, [&](const toml::node& node) { use(expect<double>(node, "a number")); });
 }
 
 void TomlTable::boolean(std::string_view key, const Use<bool>& use) const {
-  visit(key,
-        [&](const toml::node& node) { use(expect(node.value_exact<bool>(), "true or false")); });
+  visit(key, [&](const toml::node& node) { use(expect<bool>(node, "true or false")); });
 }
 
 void TomlTable::text(std::string_view key, const Use<std::string>& use) const {
-  visit(key, [&](const toml::node& node) {
-    use(expect(node.value_exact<std::string>(), "text in quotes"));
-  });
+  visit(key, [&](const toml::node& node) { use(expect<std::string>(node, "text in quotes")); });
 }
 
 void TomlTable::choice(std::string_view key, const std::vector<std::string_view>& words,
@@ -176,15 +184,13 @@ void TomlTable::table(std::string_view key, const Use<TomlTable>& use) const {
 }
 
 void TomlTable::each_integer(std::string_view key, const Use<std::int64_t>& use) const {
-  visit_each(key, [&](const toml::node& node) {
-    use(expect(node.value_exact<std::int64_t>(), "a whole number"));
-  });
+  visit_each(key,
+             [&](const toml::node& node) { use(expect<std::int64_t>(node, "a whole number")); });
 }
 
 void TomlTable::each_text(std::string_view key, const Use<std::string>& use) const {
-  visit_each(key, [&](const toml::node& node) {
-    use(expect(node.value_exact<std::string>(), "text in quotes"));
-  });
+  visit_each(key,
+             [&](const toml::node& node) { use(expect<std::string>(node, "text in quotes")); });
 }
 
 void TomlTable::each_table(std::string_view key, const Use<TomlTable>& use) const {

@@ -32,6 +32,8 @@ class TomlTable {
   std::vector<std::string> keys() const;
   bool has(std::string_view key) const { return table_.contains(key); }
   bool has_text(std::string_view key) const { return table_[key].is_string(); }
+  // The start of a message about a key that is present, for what can be checked only later.
+  std::string origin(std::string_view key) const;
   void require(std::string_view key, std::string_view example) const;
   void refuse(std::string_view key, const std::string& reason) const;
 

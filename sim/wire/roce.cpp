@@ -114,6 +114,8 @@ void visit_extensions(Headers& headers, Visitor field) {
   if (opcode.notice != Notice::kNone) field(4, headers.notice);
 }
 
+}  // namespace
+
 // CRC-32 of the IP packet up to the ICRC, with ones in every field that the network may change.
 std::uint32_t compute_icrc(const Datagram& datagram) {
   constexpr std::size_t kAbsentLinkHeaderBytes = 8;
@@ -137,8 +139,6 @@ std::uint32_t compute_icrc(const Datagram& datagram) {
   const std::uint32_t crc = libdeflate_crc32(0, masked.data(), end - masked.data());
   return htole32(libdeflate_crc32(crc, rest.data(), rest.size() - kIcrcBytes));
 }
-
-}  // namespace
 
 std::variant<RocePacket, RoceError> parse_roce(const Datagram& datagram) {
   const Bytes bytes = datagram.payload;

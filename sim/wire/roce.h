@@ -99,6 +99,9 @@ enum class RoceError { kTruncated, kBadIcrc, kBadVersion, kUnknownOpcode };
 
 std::variant<RocePacket, RoceError> parse_roce(const Datagram& datagram);
 
+// What a datagram should end with, in memory order. It must have room for a BTH and the ICRC.
+std::uint32_t compute_icrc(const Datagram& datagram);
+
 // Throws std::invalid_argument for an opcode that does not exist.
 std::vector<std::uint8_t> build_roce_frame(const Envelope& envelope,
                                            const TransportHeaders& headers, Bytes payload);

@@ -69,6 +69,7 @@ TEST(TestbedFileTest, AcceptsAByteOrderMarkAndWindowsLineEnds) {
       "format_version = 1\r\n[network]\r\nmtu = 1500\r\n");
   EXPECT_EQ(config.network.mtu, 1500);
   EXPECT_EQ(config.hosts.size(), 2);
+  EXPECT_EQ(read("format_version = 1\r[network]\rmtu = 1500\r").network.mtu, 1500);
 }
 
 TEST(TestbedFileTest, MistakesNameTheLineAndTheKey) {
@@ -97,7 +98,14 @@ TEST(TestbedFileTest, MistakesNameTheLineAndTheKey) {
       {"[[fault]]\naction = 'drop'\nopcode = 'rdma_write'", "did you mean 'write'?"},
       {"[[fault]]\naction = 'drop'\nprotocol = 'tcp'\nqp = 1", ":5: fault.qp: only RoCE"},
       {"fault = [{name = 'a', action = 'drop'}, {name = 'a'}]", "fault.name: another fault"},
-      {"[network]\nmtu = '1500'", ":3: network.mtu: expected a whole number"},
+      {"[network]\nmtu = '1500'", ":3: network.mtu: expected a whole number, without quotes"},
+      {"[network]\nmtu =\u00a01500", "the line has a no-break space"},
+      {"# caf\xe9\n", "save the file as UTF-8"},
+      {"[[host]]\nfpga = 'RTL'", ":3: host.fpga: 'RTL' is unknown; did you mean 'rtl'?"},
+      {"[[nic]]", ":2: nic.design: missing"},
+      {"[[nic]]\ndesign = 'x.sv'", ":3: nic.design: there is no /proc/self/fd/x.sv"},
+      {"[[host]]\n[[host]]\n[[nic]]\ndesign = '/proc/version'", ":4: nic: there is no switch"},
+      {"[[nic]]\ndesign = '/proc/version'\nname = 'h0'", "the name h0 is used twice"},
       {"[network]\nloss = true", ":3: network.loss: expected a number"},
       {"[hca]\ndoorbell = '5'", ":3: hca.doorbell: '5' is not a time"},
       {"[fpga]\ndram_gbps = 0", ":3: fpga.dram_gbps: 0 is not between"},

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import shutil
+import subprocess
 import signal
 import tempfile
 from pathlib import Path
@@ -76,6 +77,15 @@ def machine(bench):
     with contextlib.ExitStack() as made:
         yield lambda *args, **kwargs: made.enter_context(
             contextlib.closing(Machine(bench, *args, **kwargs)))
+
+
+@pytest.fixture(scope="session")
+def prefix(tmp_path_factory):
+    """Installed in one place, and moved to another."""
+    folder = tmp_path_factory.mktemp("package")
+    subprocess.run(["cmake", "--install", BUILD, "--prefix", folder / "first"], check=True,
+                   stdout=subprocess.DEVNULL)
+    return (folder / "first").rename(folder / "moved here")
 
 
 @pytest.fixture

@@ -34,15 +34,6 @@ def tutorial_steps():
 
 
 @pytest.fixture(scope="module")
-def prefix(tmp_path_factory):
-    """Installed in one place, and moved to another."""
-    folder = tmp_path_factory.mktemp("package")
-    subprocess.run(["cmake", "--install", BUILD, "--prefix", folder / "first"], check=True,
-                   stdout=subprocess.DEVNULL)
-    return (folder / "first").rename(folder / "moved here")
-
-
-@pytest.fixture(scope="module")
 def followed(prefix, tmp_path_factory):
     """The project that the tutorial leaves, and what each step printed."""
     require_tool("nc")

@@ -4,4 +4,5 @@ nicasim_library(nicasim_verbs_examples
 
 nicasim_program(nica-write-bw SOURCES write_bw.cpp LIBRARIES nicasim_verbs_examples)
 nicasim_program(nica-read-write-send SOURCES read_write_send.cpp LIBRARIES nicasim_verbs_examples)
+nicasim_program(nica-target SOURCES target.cpp LIBRARIES nicasim_verbs_examples)
 nicasim_program(nica-guest SOURCES guest.cpp LIBRARIES nicasim_verbs_examples)

@@ -51,7 +51,7 @@ void prepend_to_setting(const std::string& name, const std::string& lines) {
 
 void mount_host_names(const TestbedConfig& testbed) {
   std::string table;
-  for (const HostConfig& host : testbed.hosts) {
+  for (const HostConfig& host : testbed.endpoints()) {
     for (const InterfaceAddress& entry : host.interfaces.front().addresses) {
       table += fmt::format("{} {}\n", entry.address.to_string(), host.name);
     }

@@ -12,6 +12,7 @@
 
 #include "sim/core/system_error.h"
 #include "sim/testbed/hosts/host_files.h"
+#include "sim/testbed/hosts/mounts.h"
 #include "sim/testbed/text_file.h"
 
 namespace nicasim::testbed {
@@ -52,16 +53,44 @@ std::string cure_for_refused_namespaces(std::error_code error) {
     return "As root, run 'sysctl kernel.unprivileged_userns_clone=1'";
   }
   if (read_text("/proc/sys/kernel/apparmor_restrict_unprivileged_userns") == "1\n") {
-    return "AppArmor restricts user namespaces here: as root, give nicasim a profile with "
-           "'userns,' or run 'sysctl kernel.apparmor_restrict_unprivileged_userns=0'";
+    return fmt::format(
+        "AppArmor restricts user namespaces here. As root, put 'abi <abi/4.0>, profile nicasim "
+        "\"{}\" flags=(unconfined) {{ userns, }}' in /etc/apparmor.d/nicasim and run "
+        "'apparmor_parser -r' on it, or run 'sysctl "
+        "kernel.apparmor_restrict_unprivileged_userns=0'",
+        std::filesystem::read_symlink("/proc/self/exe").string());
   }
   return "A container must allow user namespaces and mounts, as 'docker run --privileged' does";
 }
 
-// Takes over the calling thread.
-Host create_host(const TestbedConfig& testbed, const HostConfig& host) {
+// From a handler of `error`.
+[[noreturn]] void rethrow_with_cure(const std::system_error& error) {
+  const std::error_code code = error.code();
+  if (code != std::errc::operation_not_permitted && code != std::errc::permission_denied &&
+      code != std::errc::no_space_on_device) {
+    throw;
+  }
+  throw std::runtime_error(
+      fmt::format("{}. {}. Or pass --no-namespaces, which runs RDMA programs only", error.what(),
+                  cure_for_refused_namespaces(code)));
+}
+
+// Returns whether that took a user namespace.
+bool gain_privilege() {
+  const Capabilities capabilities;
+  if (capabilities.has(CAP_SYS_ADMIN) && capabilities.has(CAP_NET_ADMIN)) return false;
+  enter_user_namespace();
+  return true;
+}
+
+void unshare_as_host() {
   checked(::unshare(CLONE_NEWNET | CLONE_NEWNS | CLONE_NEWUTS),
           "cannot create a host's namespaces");
+}
+
+// Takes over the calling thread.
+Host create_host(const TestbedConfig& testbed, const HostConfig& host) {
+  unshare_as_host();
   checked(::sethostname(host.name.data(), host.name.size()), "cannot set the host name");
   NetworkStack network(testbed, host);
   mount_host_files(testbed, host);
@@ -88,9 +117,7 @@ void HostNamespaces::enter() const {
 }
 
 std::vector<Host> create_hosts(const TestbedConfig& testbed) try {
-  const Capabilities capabilities;
-  if (!capabilities.has(CAP_SYS_ADMIN) || !capabilities.has(CAP_NET_ADMIN)) enter_user_namespace();
-
+  gain_privilege();
   std::vector<std::future<Host>> builders;
   builders.reserve(testbed.hosts.size());
   for (const HostConfig& host : testbed.hosts) {
@@ -101,14 +128,17 @@ std::vector<Host> create_hosts(const TestbedConfig& testbed) try {
   for (std::future<Host>& builder : builders) hosts.push_back(builder.get());
   return hosts;
 } catch (const std::system_error& error) {
-  const std::error_code code = error.code();
-  if (code != std::errc::operation_not_permitted && code != std::errc::permission_denied &&
-      code != std::errc::no_space_on_device) {
-    throw;
-  }
-  throw std::runtime_error(
-      fmt::format("{}. {}. Or pass --no-namespaces, which runs RDMA programs only", error.what(),
-                  cure_for_refused_namespaces(code)));
+  rethrow_with_cure(error);
+}
+
+bool try_host_namespaces() try {
+  const bool needs_user_namespace = gain_privilege();
+  unshare_as_host();
+  isolate_mounts();
+  mount_own_sysfs();
+  return needs_user_namespace;
+} catch (const std::system_error& error) {
+  rethrow_with_cure(error);
 }
 
 }  // namespace nicasim::testbed

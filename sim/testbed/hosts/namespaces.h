@@ -30,4 +30,8 @@ struct Host {
 // user namespace, where it keeps its ids. Errors say how to mend the machine.
 std::vector<Host> create_hosts(const TestbedConfig& testbed);
 
+// Takes the first steps of that with the calling process, which is of no use afterwards. Returns
+// whether it needed a user namespace.
+bool try_host_namespaces();
+
 }  // namespace nicasim::testbed

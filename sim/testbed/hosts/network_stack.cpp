@@ -21,15 +21,7 @@ constexpr std::uint32_t kTapQueueFrames = 32767;  // the most that every kernel 
 constexpr std::size_t kLeastIpv6Mtu = 1280;
 
 UniqueFd create_tap(const std::string& name) {
-  UniqueFd tap(::open("/dev/net/tun", O_RDWR | O_NONBLOCK | O_CLOEXEC));
-  if (!tap) {
-    const char* const cure = errno == EACCES ? "As root, run 'chmod 666 /dev/net/tun'"
-                                             : "As root, run 'modprobe tun'; start a container "
-                                               "with '--device /dev/net/tun'";
-    throw std::runtime_error(fmt::format(
-        "cannot open /dev/net/tun: {}. {}. Or pass --no-namespaces, which runs RDMA programs only",
-        std::strerror(errno), cure));
-  }
+  UniqueFd tap = open_tun();
   ifreq request{};
   name.copy(request.ifr_name, IFNAMSIZ - 1);
   request.ifr_flags = IFF_TAP | IFF_NO_PI;
@@ -63,6 +55,17 @@ void add_ipv6_udp(const std::string& text, Counters& by_kernel_name) {
 }
 
 }  // namespace
+
+UniqueFd open_tun() {
+  UniqueFd tun(::open("/dev/net/tun", O_RDWR | O_NONBLOCK | O_CLOEXEC));
+  if (tun) return tun;
+  const char* const cure = errno == EACCES ? "As root, run 'chmod 666 /dev/net/tun'"
+                                           : "As root, run 'modprobe tun'; start a container "
+                                             "with '--device /dev/net/tun'";
+  throw std::runtime_error(fmt::format(
+      "cannot open /dev/net/tun: {}. {}. Or pass --no-namespaces, which runs RDMA programs only",
+      std::strerror(errno), cure));
+}
 
 NetworkStack::NetworkStack(const TestbedConfig& testbed, const HostConfig& host)
     : ipv4_statistics_(::open("/proc/thread-self/net/snmp", O_RDONLY | O_CLOEXEC)),

@@ -46,4 +46,7 @@ class NetworkStack {
   UniqueFd ipv6_statistics_;  // empty on a kernel without IPv6
 };
 
+// The device that makes TAP interfaces. An error says how to mend the machine.
+UniqueFd open_tun();
+
 }  // namespace nicasim::testbed

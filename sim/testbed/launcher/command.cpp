@@ -39,17 +39,8 @@ int become(const Command& command, const HostNamespaces* host) {
 
   ::clearenv();
   for (const auto& [name, value] : command.environment) ::setenv(name.c_str(), value.c_str(), 1);
-  std::vector<char*> words;
-  words.reserve(command.arguments.size() + 1);
-  for (const std::string& word : command.arguments)
-    words.push_back(const_cast<char*>(word.c_str()));
-  words.push_back(nullptr);
-
   Signals::unblock_all();
-  ::execvp(words[0], words.data());
-  const int error = errno;
-  log("cannot run {}: {}", words[0], std::strerror(error));
-  return error == ENOENT ? 127 : 126;
+  return execute(command.arguments);
 }
 
 }  // namespace

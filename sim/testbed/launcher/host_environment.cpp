@@ -70,6 +70,11 @@ void HostEnvironment::apply(const HostConfig& host, Environment& environment) co
   environment.erase(abi::kCatalogVariable);
   environment.erase(abi::kManagerSocketVariable);
   environment.erase(abi::kAliasesVariable);
+  environment.erase(abi::kNicSocketVariable);
+  if (!config_.nics.empty()) {
+    environment[abi::kNicSocketVariable] =
+        directory_.nic_socket(config_.nics.front().identity.name);
+  }
   environment.erase(abi::kClockFileVariable);
   if (config_.simulated_clock) environment[abi::kClockFileVariable] = directory_.clock_file();
   if (host.has_fpga) {

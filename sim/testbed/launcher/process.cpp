@@ -1,9 +1,12 @@
 #include "sim/testbed/launcher/process.h"
 
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 
+#include <csignal>
 #include <cstdio>
+#include <cstring>
 #include <sstream>
 
 #include "sim/core/log.h"
@@ -62,6 +65,41 @@ pid_t fork_child(const std::function<int()>& body) {
   }
   std::fflush(nullptr);
   ::_exit(status);
+}
+
+Outcome capture(const std::function<int()>& body, const std::string& input) {
+  const auto scratch = [] {
+    return checked_fd(::memfd_create("nicasim", MFD_CLOEXEC), "cannot create a file in memory");
+  };
+  const UniqueFd in = scratch();
+  const UniqueFd out = scratch();
+  checked(::pwrite(in.get(), input.data(), input.size(), 0), "cannot write a file in memory");
+  std::signal(SIGCHLD, SIG_DFL);  // ignoring it, as a parent may, discards exit statuses
+  const pid_t child = fork_child([&] {
+    ::dup2(in.get(), STDIN_FILENO);
+    ::dup2(out.get(), STDOUT_FILENO);
+    ::dup2(out.get(), STDERR_FILENO);
+    return body();
+  });
+  int wait_status = 0;
+  checked(::waitpid(child, &wait_status, 0), "cannot wait for a process");
+  return {shell_status(wait_status), read_text(out)};
+}
+
+Outcome run_tool(const std::vector<std::string>& arguments, const std::string& input) {
+  return capture([&] { return execute(arguments); }, input);
+}
+
+int execute(const std::vector<std::string>& arguments) {
+  std::vector<char*> words;
+  words.reserve(arguments.size() + 1);
+  for (const std::string& word : arguments) words.push_back(const_cast<char*>(word.c_str()));
+  words.push_back(nullptr);
+
+  ::execvp(words[0], words.data());
+  const int error = errno;
+  log("cannot run {}: {}", words[0], std::strerror(error));
+  return error == ENOENT ? kNotFoundStatus : kNotFoundStatus - 1;
 }
 
 int shell_status(int wait_status) {

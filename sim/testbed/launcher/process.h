@@ -5,16 +5,32 @@
 
 #include <functional>
 #include <set>
+#include <string>
 #include <vector>
 
 namespace nicasim::testbed {
 
 inline constexpr int kTimeoutStatus = 124;
 inline constexpr int kFaultStatus = 125;
+inline constexpr int kNotFoundStatus = 127;
 
 // Runs `body` in a child process and exits with its result, without unwinding the parent's
 // objects. An exception is logged and gives kFaultStatus.
 pid_t fork_child(const std::function<int()>& body);
+
+struct Outcome {
+  int status;          // as shell_status gives it
+  std::string output;  // of both streams
+};
+
+// As fork_child, but waits for the child, which reads `input`.
+Outcome capture(const std::function<int()>& body, const std::string& input = {});
+// The same for a program on the PATH.
+Outcome run_tool(const std::vector<std::string>& arguments, const std::string& input = {});
+
+// Becomes a program on the PATH. Otherwise it logs why not, and gives the status that a shell
+// would.
+int execute(const std::vector<std::string>& arguments);
 
 // As a shell reports it: the exit status, or 128 plus the signal.
 int shell_status(int wait_status);

@@ -97,7 +97,7 @@ class RunningStep {
         if (listener.protocol == Kind::kTcp) return true;
         if (!bound_at) bound_at = Clock::now();
       }
-      processes.insert(processes.end(), testbed_.services().begin(), testbed_.services().end());
+      std::ranges::copy(testbed_.awaitable_services(), std::back_inserter(processes));
       const auto quiet = timer.sample(processes);
       if (!bound_at) return quiet >= kQuietEnough;
       return quiet >= kQuietAfterBinding || Clock::now() >= *bound_at + kBindingLimit;
@@ -125,6 +125,7 @@ int run_steps(const Launch& launch, const std::vector<Step>& steps) {
     Testbed testbed(launch, directory);
     std::list<RunningStep> started;
     return testbed.run([&] {
+      testbed.show_progress(job);
       for (const Step& step : steps) {
         RunningStep& latest = started.emplace_back(testbed, step, job);
         if (&step != &steps.back()) latest.await_readiness();

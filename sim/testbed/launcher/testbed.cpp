@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
+#include <sys/timerfd.h>
 #include <sys/wait.h>
 
 #include <algorithm>
@@ -65,6 +66,32 @@ int Testbed::run(const std::function<void()>& use) {
   shut_down();
   if (control_) control_->report_end(status_.value_or(0));
   return status_.value_or(0);
+}
+
+void Testbed::show_progress(pid_t job) {
+  if (!progress_.emplace(job).is_wanted()) return;
+  progress_timer_ = checked_fd(::timerfd_create(CLOCK_MONOTONIC, TFD_NONBLOCK | TFD_CLOEXEC),
+                               "cannot create a timer");
+  constexpr timespec kInterval{.tv_nsec = ProgressLine::kInterval / 1ns};
+  const itimerspec period{kInterval, kInterval};
+  ::timerfd_settime(progress_timer_.get(), 0, &period, nullptr);
+  loop_.watch(progress_timer_.get(), [this] { ask_for_progress(); });
+}
+
+// One question at a time, so that a stopped simulator's socket does not fill up.
+void Testbed::ask_for_progress() {
+  std::uint64_t expirations = 0;
+  std::ignore = ::read(progress_timer_.get(), &expirations, sizeof expirations);
+  if (shutting_down_ || std::exchange(progress_asked_, true)) return;
+  send_with_fds(simulator_socket_.get(),
+                bytes_of(SimulatorMessage{.kind = SimulatorMessage::kReportProgress}));
+}
+
+std::set<pid_t> Testbed::awaitable_services() const {
+  std::set<pid_t> awaitable = services_;
+  // A NIC's clock may never stop.
+  if (!launch_.config.nics.empty()) awaitable.erase(simulator_);
+  return awaitable;
 }
 
 pid_t Testbed::start(const std::string& host, Command command) {
@@ -162,6 +189,11 @@ void Testbed::hear_simulator() {
     loop_.unwatch(simulator_socket_.get());
     return;
   }
+  if (message.kind == SimulatorMessage::kProgress) {
+    progress_asked_ = false;
+    if (progress_) progress_->update(message.now, message.cycles_evaluated);
+    return;
+  }
   heard_.insert(message.kind);
   busy_time_ = message.busy_time;
 }
@@ -205,6 +237,7 @@ bool Testbed::let_programs_catch_up() {
 // Each part goes before those it relies on: commands, managers, the simulator.
 void Testbed::shut_down() {
   shutting_down_ = true;
+  progress_.reset();
   if (timed_out_ && services_.contains(simulator_)) {
     tell_simulator(SimulatorMessage::kDescribe);
     loop_.wait_until([this] { return heard(SimulatorMessage::kDescribed); },

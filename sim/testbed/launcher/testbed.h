@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "sim/core/progress_line.h"
 #include "sim/testbed/config.h"
 #include "sim/testbed/launcher/command.h"
 #include "sim/testbed/launcher/control.h"
@@ -34,6 +35,9 @@ class Testbed {
   // Starts the testbed, calls `use` unless that failed, and then ends every process in order.
   int run(const std::function<void()>& use);
 
+  // At a terminal, until the commands have ended. `job` is their process group.
+  void show_progress(pid_t job);
+
   pid_t start(const std::string& host, Command command);
 
   // Ends the run at once, unless it has ended already.
@@ -50,8 +54,9 @@ class Testbed {
 
   const RunDirectory& directory() const { return directory_; }
   EventLoop& loop() { return loop_; }
-  // The simulator and the managers, on which a sleeping command may be waiting.
-  const std::set<pid_t>& services() const { return services_; }
+  // Those of the simulator and the managers whose being busy means that a sleeping command may be
+  // waiting for them.
+  std::set<pid_t> awaitable_services() const;
 
  private:
   void start_simulator(Connections connections);
@@ -61,6 +66,7 @@ class Testbed {
   void hear_simulator();
   void tell_simulator(SimulatorMessage::Kind kind);
   bool heard(SimulatorMessage::Kind kind) const { return heard_.contains(kind); }
+  void ask_for_progress();
   void check_timeout();
 
   void drain();
@@ -81,6 +87,10 @@ class Testbed {
   Time busy_time_{0};
   std::set<pid_t> services_;
   std::set<pid_t> dismissed_;
+
+  std::optional<ProgressLine> progress_;
+  UniqueFd progress_timer_;
+  bool progress_asked_ = false;
 
   Clock::time_point timeout_at_ = Clock::time_point::max();
   std::optional<int> status_;

@@ -10,13 +10,6 @@
 namespace nicasim::testbed {
 namespace {
 
-// Gives each direction losses of its own.
-fabric::LinkConfig network_link(const TestbedConfig& config, std::size_t index) {
-  fabric::LinkConfig link = config.network;
-  link.seed ^= index * 0x9e3779b97f4a7c15;
-  return link;
-}
-
 std::vector<hca::GidEntry> gid_table(const HostConfig& host,
                                      const std::optional<NetworkStack>& stack) {
   std::vector<hca::GidEntry> gids;
@@ -68,7 +61,7 @@ void write_listeners(const std::filesystem::path& file, const std::vector<cm::Li
 
 Node::Node(const NodeContext& context, std::size_t index, std::optional<NetworkStack> stack)
     : host_(context.config.hosts[index]),
-      to_net_(context.scheduler, context.frame_numbers, network_link(context.config, index),
+      to_net_(context.scheduler, context.frame_numbers, context.config.network_link(index),
               context.config.faults_between(name(), context.config.far_end_of(name()))) {
   context.recorder.capture(to_net_, name() + ".to_net");
   if (host_.has_fpga) add_fpga(context);
@@ -100,7 +93,8 @@ void Node::add_hca(const NodeContext& context, std::optional<NetworkStack> stack
                         .mac = host_.mac,
                         .mtu = static_cast<std::uint32_t>(context.config.network.mtu),
                         .gids = gid_table(host_, stack),
-                        .timing = context.config.hca};
+                        .timing = context.config.hca,
+                        .explains_each_drop = !context.config.nics.empty()};
   if (context.config.lids) assign_lids(context.config, config);
   Transmitter& cable = fpga_ ? *to_fpga_ : to_net_;
   if (context.config.uplink) {
@@ -146,7 +140,7 @@ FrameSink& Node::from_net() {
 
 void Node::plug_into(const NodeContext& context, fabric::Interface interface) {
   from_net_ = std::make_unique<fabric::Link>(context.scheduler, context.frame_numbers,
-                                             network_link(context.config, 1),
+                                             context.config.network_link(1),
                                              context.config.faults_between({}, name()));
   context.recorder.capture(*from_net_, name() + ".from_net");
   from_net_->connect(from_net());
@@ -159,6 +153,10 @@ Counters Node::network_counters() const {
   Counters total = from_net_ ? from_net_->counters() : Counters{};
   for (const auto& [name, count] : to_net_.counters()) total[name] += count;
   return total;
+}
+
+std::uint64_t Node::cycles_evaluated() const {
+  return fpga_ ? fpga_->cycles_evaluated() : 0;
 }
 
 void Node::add_stats(Stats& stats) {

@@ -48,6 +48,7 @@ class Node {
 
   // The links to and from the network that are this node's, summed.
   Counters network_counters() const;
+  std::uint64_t cycles_evaluated() const;
   // For the end of a run.
   void add_stats(Stats& stats);
 

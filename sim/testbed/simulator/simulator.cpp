@@ -10,6 +10,7 @@
 #include "sim/core/log.h"
 #include "sim/core/systemc_scheduler.h"
 #include "sim/testbed/signals.h"
+#include "sim/testbed/simulator/nic_node.h"
 #include "sim/testbed/simulator/node.h"
 #include "sim/testbed/simulator/program_clock.h"
 
@@ -21,6 +22,11 @@ class LooseEnd : public FrameSink {
  public:
   void receive(Frame /*frame*/) override {}
 };
+
+void join(auto& one, auto& other) {
+  one.to_net().connect(other.from_net());
+  other.to_net().connect(one.from_net());
+}
 
 // Each open device and completion channel of each program costs descriptors here.
 void raise_descriptor_limit() {
@@ -48,13 +54,17 @@ class Simulator {
       if (clock_)
         nodes_.back()->hca().on_contact(std::bind_front(&ProgramClock::await, clock_.get()));
     }
+    for (std::size_t index = 0; index < config.nics.size(); ++index) {
+      nics_.push_back(std::make_unique<NicNode>(context, index, [this] { use_any_lull(); }));
+    }
     if (connections.uplink) {
       nodes_[0]->plug_into(context, std::move(*connections.uplink));
+    } else if (!nics_.empty()) {
+      join(*nodes_[0], *nics_[0]);
     } else if (nodes_.size() == 1) {
       nodes_[0]->to_net().connect(loose_end_);
     } else {
-      nodes_[0]->to_net().connect(nodes_[1]->from_net());
-      nodes_[1]->to_net().connect(nodes_[0]->from_net());
+      join(*nodes_[0], *nodes_[1]);
     }
   }
 
@@ -75,14 +85,27 @@ class Simulator {
     });
     tell_launcher(SimulatorMessage::kStarted);
     scheduler_.run_until([this] {
-      if (drain_ != Drain::kNone) follow_drain();
-      if (scheduler_.quiet()) recorder_.flush();
+      use_any_lull();
       return stopping_;
     });
   }
 
+  void use_any_lull() {
+    if (drain_ != Drain::kNone) follow_drain();
+    if (scheduler_.quiet()) recorder_.flush();
+  }
+
+  // A NIC's clock may keep the time running, so there its traffic tells.
+  Time busy_time() const {
+    Time time = nics_.empty() ? scheduler_.now() - scheduler_.time_slept() : Time(0);
+    for (const auto& nic : nics_) time = std::max(time, nic->device().last_traffic());
+    return time;
+  }
+
   void tell_launcher(SimulatorMessage::Kind kind) {
-    const SimulatorMessage message{kind, scheduler_.now() - scheduler_.time_slept()};
+    SimulatorMessage message{kind, busy_time(), scheduler_.now()};
+    for (const auto& node : nodes_) message.cycles_evaluated += node->cycles_evaluated();
+    for (const auto& nic : nics_) message.cycles_evaluated += nic->device().cycles_evaluated();
     send_with_fds(launcher_.get(), bytes_of(message));
   }
 
@@ -94,6 +117,8 @@ class Simulator {
       start_drain();
     } else if (message.kind == SimulatorMessage::kDescribe) {
       describe_queue_pairs();
+    } else if (message.kind == SimulatorMessage::kReportProgress) {
+      tell_launcher(SimulatorMessage::kProgress);
     }
   }
 
@@ -136,6 +161,9 @@ class Simulator {
     for (const auto& node : nodes_) {
       for (const auto& [name, count] : node->network_counters()) total[name] += count;
     }
+    for (const auto& nic : nics_) {
+      for (const auto& [name, count] : nic->to_net().counters()) total[name] += count;
+    }
     for (const fabric::FaultRule& rule : config_.faults) {
       if (total["faults." + rule.name + ".struck"] != 0) continue;
       log("the fault {} struck no frame; {} matched it", rule.name,
@@ -146,6 +174,7 @@ class Simulator {
   Stats stats() {
     Stats stats{.simulated_time = scheduler_.now()};
     for (const auto& node : nodes_) node->add_stats(stats);
+    for (const auto& nic : nics_) nic->add_stats(stats);
     return stats;
   }
 
@@ -159,6 +188,7 @@ class Simulator {
   fabric::FrameNumbers frame_numbers_;
   LooseEnd loose_end_;
   std::vector<std::unique_ptr<Node>> nodes_;
+  std::vector<std::unique_ptr<NicNode>> nics_;
 
   Drain drain_ = Drain::kNone;
   std::map<KernelPort*, std::uint64_t> backlog_ends_;

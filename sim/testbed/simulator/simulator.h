@@ -19,15 +19,19 @@ struct SimulatorMessage {
     // To the simulator:
     kDrain,
     kDescribe,  // log what each queue pair waits for
+    kReportProgress,
     // From it:
     kStarted,
     kBacklogSent,  // the frames that the kernels had queued at kDrain are on their way
     kDrained,      // and now no hardware has work
     kDescribed,
+    kProgress,
   };
 
   Kind kind;
   Time busy_time;  // stands still while nothing happens, even beside a real peer
+  Time now;
+  std::uint64_t cycles_evaluated;
 };
 
 // What the simulated hardware is plugged into.

@@ -1,0 +1,80 @@
+// A buffer and a connected RC queue pair for a peer that has no side channel, such as a NIC in RTL.
+#include <cstdlib>
+#include <fstream>
+#include <stdexcept>
+
+#include "host/connect/queue_pair.h"
+#include "host/examples/program.h"
+
+namespace nicasim::examples {
+namespace {
+
+struct Settings {
+  std::string peer = "192.0.2.2";
+  std::uint32_t peer_qp = 1;
+  std::uint32_t peer_psn = 0;
+  std::uint32_t mtu = 1024;
+  std::uint32_t size = 65'536;
+  std::string load;
+  std::string save;
+  std::string command;
+};
+
+ibv_mtu mtu_code(std::uint32_t bytes) {
+  for (const ibv_mtu mtu : {IBV_MTU_256, IBV_MTU_512, IBV_MTU_1024, IBV_MTU_2048, IBV_MTU_4096}) {
+    if (128U << mtu == bytes) return mtu;
+  }
+  throw std::invalid_argument("--mtu must be 256, 512, 1024, 2048 or 4096");
+}
+
+void serve(const Settings& settings) {
+  const connect::Options options;
+  const connect::SocketAddress peer =
+      connect::resolve(settings.peer, 0, connect::Deadline(options.timeout)).front();
+  const std::vector<connect::Port> ports = connect::Devices(options).candidates();
+  connect::QueuePair qp(connect::best_for(ports, peer), options);
+
+  const connect::Buffer buffer = qp.allocate(settings.size);
+  char* const bytes = reinterpret_cast<char*>(buffer.bytes.data());
+  if (!settings.load.empty()) {
+    std::ifstream file(settings.load, std::ios::binary);
+    check(file && !file.read(bytes, settings.size).bad(), "cannot read " + settings.load);
+  }
+  qp.connect_to({.gid = peer.gid(), .qp_number = settings.peer_qp, .first_psn = settings.peer_psn},
+                mtu_code(settings.mtu));
+
+  ::setenv("PEER_QP", std::to_string(qp.endpoint().qp_number).c_str(), 1);
+  ::setenv("PEER_RKEY", std::to_string(buffer.rkey).c_str(), 1);
+  ::setenv("PEER_ADDRESS", std::to_string(buffer.address()).c_str(), 1);
+  const int status = std::system(settings.command.c_str());
+
+  if (!settings.save.empty()) {
+    std::ofstream file(settings.save, std::ios::binary);
+    check(file.write(bytes, settings.size).flush().good(), "cannot write " + settings.save);
+  }
+  if (status != 0) throw std::runtime_error("'" + settings.command + "' failed");
+}
+
+}  // namespace
+}  // namespace nicasim::examples
+
+int main(int argc, char** argv) {
+  using namespace nicasim::examples;
+  using nicasim::connect::kPsnMask;
+
+  Settings settings;
+  const std::vector<Option> options{
+      {"peer", &settings.peer, "its name or address"},
+      {"peer-qp", &settings.peer_qp, "its queue pair, to which answers go", 0, kPsnMask},
+      {"peer-psn", &settings.peer_psn, "of its first request", 0, kPsnMask},
+      {"mtu", &settings.mtu, "the payload of a full packet"},
+      {"size,s", &settings.size, "bytes in the buffer", 1, INT32_MAX},
+      {"load", &settings.load, "a file to start the buffer with, instead of zeros"},
+      {"save", &settings.save, "a file to leave the buffer in"},
+      {"COMMAND", &settings.command,
+       "Offers a buffer to WRITE, READ and atomics while the shell command runs, which finds it "
+       "in\n"
+       "PEER_QP, PEER_RKEY and PEER_ADDRESS."},
+  };
+  return run_program(argc, argv, options, [&] { serve(settings); });
+}

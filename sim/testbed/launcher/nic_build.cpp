@@ -1,0 +1,100 @@
+#include "sim/testbed/launcher/nic_build.h"
+
+#include <fcntl.h>
+#include <sys/file.h>
+
+#include <cstdlib>
+
+#include "sim/core/log.h"
+#include "sim/core/system_error.h"
+#include "sim/testbed/installation.h"
+#include "sim/testbed/launcher/process.h"
+#include "sim/testbed/text_file.h"
+
+namespace nicasim::testbed {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr const char* kProject = R"(cmake_minimum_required(VERSION 3.22)
+project(nic CXX)
+find_package(nicasim REQUIRED)
+nicasim_nic(nic TOP ${TOP} SOURCES ${SOURCES} FOLDERS ${FOLDERS} PARAMETERS ${PARAMETERS})
+)";
+
+fs::path cache_folder() {
+  for (const auto& [variable, below] : {std::pair("XDG_CACHE_HOME", ""), {"HOME", ".cache"}}) {
+    const char* const base = std::getenv(variable);
+    if (base != nullptr && *base == '/') return fs::path(base) / below / "nicasim/nics";
+  }
+  throw std::runtime_error("there is nowhere to build the NIC: set XDG_CACHE_HOME");
+}
+
+std::string as_cmake_list(const std::vector<std::string>& items) {
+  std::string list;
+  for (const std::string& item : items) {
+    if (item.find(';') != std::string::npos) {
+      throw std::invalid_argument(fmt::format("CMake cannot take the semicolon in {}", item));
+    }
+    list += (list.empty() ? "" : ";") + item;
+  }
+  return list;
+}
+
+// Without what the build tool says of its own steps and commands.
+std::string from_first_error(const std::string& output) {
+  const std::size_t error = output.find("%Error");
+  if (error == std::string::npos) return output;
+  return output.substr(error, output.find("CMake Error", error) - error);
+}
+
+void run_cmake(const std::vector<std::string>& command, const fs::path& design) {
+  const Outcome result = run_tool(command);
+  if (result.status == 0) return;
+  write_all(STDERR_FILENO, from_first_error(result.output));
+  throw std::invalid_argument(
+      fmt::format("{} does not build; 'nicasim doctor' checks the tools", design.string()));
+}
+
+}  // namespace
+
+fs::path plugin_for(const nic::NicConfig& config) {
+  const nic::Sources& sources = config.sources;
+  if (config.is_plugin()) {
+    if (sources.parameters.empty()) return config.design;
+    throw std::invalid_argument(fmt::format(
+        "{} is built already, so its parameters cannot change: give them to nicasim_nic()",
+        config.design.string()));
+  }
+
+  std::vector<std::string> files = sources.files;
+  files.push_back(fs::absolute(config.design).lexically_normal());
+  std::vector<std::string> configure{
+      "cmake",
+      "-GNinja",
+      "-Dnicasim_DIR=" + installed_file("lib/cmake/nicasim").string(),
+      "-DTOP=" + sources.top,
+      "-DSOURCES=" + as_cmake_list(files),
+      "-DFOLDERS=" + as_cmake_list(sources.folders),
+      "-DPARAMETERS=" + as_cmake_list(sources.parameters)};
+  std::string key = kProject;
+  for (const std::string& word : configure) key += word + '\n';
+  const fs::path folder = cache_folder() / fmt::format("{}-{:016x}", config.design.stem().string(),
+                                                       std::hash<std::string>()(key));
+
+  fs::create_directories(folder);
+  const UniqueFd lock = checked_fd(::open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC),
+                                   "cannot open " + folder.string());
+  ::flock(lock.get(), LOCK_EX);
+  const fs::path build = folder / "build";
+  if (!fs::exists(build / "build.ninja")) {
+    write_text(folder / "CMakeLists.txt", kProject);
+    configure.insert(configure.end(), {"-S", folder, "-B", build});
+    log("building {} in {}", config.design.string(), folder.string());
+    run_cmake(configure, config.design);
+  }
+  run_cmake({"cmake", "--build", build}, config.design);
+  return build / "nic.so";
+}
+
+}  // namespace nicasim::testbed

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <set>
+#include <string>
+
+#include "sim/nic/nic_device.h"
+#include "sim/testbed/simulator/node.h"
+
+namespace nicasim::testbed {
+
+// A user's design at the end of a cable, and the socket by which programs reach its registers.
+//
+// A request is one message, as ControlPort describes it. The answer is "ok\n" and the values read,
+// or "error\n" and the cause.
+class NicNode {
+ public:
+  NicNode(const NodeContext& context, std::size_t index, std::function<void()> on_lull);
+
+  fabric::Link& to_net() { return to_net_; }
+  FrameSink& from_net() { return device_; }
+  const nic::NicDevice& device() const { return device_; }
+
+  void add_stats(Stats& stats) const;
+
+ private:
+  struct Client {
+    UniqueFd socket;
+    std::unique_ptr<Watch> watch;
+  };
+
+  void accept();
+  void serve(const std::shared_ptr<Client>& client);
+
+  Scheduler& scheduler_;
+  std::string name_;
+  fabric::Link to_net_;
+  nic::NicDevice device_;
+  UniqueFd listener_;
+  std::unique_ptr<Watch> listener_watch_;
+  std::set<std::shared_ptr<Client>> clients_;
+};
+
+}  // namespace nicasim::testbed
