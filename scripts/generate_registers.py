@@ -5,7 +5,8 @@ import sys
 from pathlib import Path
 
 from registers import cpp, markdown, verilog
-from registers.description import DescriptionError, read_ikernel, read_shell
+from registers.description import read_ikernel, read_shell
+from registers.toml_file import DescriptionError
 
 SHELL = Path(__file__).resolve().parent.parent / "hw" / "shell" / "registers.toml"
 

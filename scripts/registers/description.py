@@ -1,24 +1,16 @@
 """Read and check the TOML descriptions of the shell and of ikernels."""
 
 import re
-import tomllib
 import uuid
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+
+from registers.toml_file import Table, reading, refuse_unknown, suggestion, under
 
 COUNTER_BYTES = 8
 MAX_EVENTS = 8
 ADDRESS_LIMIT = 0x3FFFFFFF
 LOG_DRAM_SIZES = range(12, 32)
-
-Table = dict[str, Any]
-
-
-class DescriptionError(Exception):
-    """A description cannot be used. The message names the file and the cause."""
 
 
 @dataclass
@@ -70,35 +62,30 @@ class Ikernel:
     dram_register: Register | None
 
 
-@contextmanager
-def _reading(path: Path) -> Iterator[Table]:
-    try:
-        yield tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except KeyError as error:
-        raise DescriptionError(f"{path}: the key {error} is missing") from error
-    except (OSError, ValueError, TypeError, AttributeError) as error:
-        raise DescriptionError(f"{path}: {error}") from error
-
-
 def _name(text: str, pattern: str = r"[a-z][a-z0-9_]*") -> str:
     if not re.fullmatch(pattern, text):
         raise ValueError(f"the name '{text}' must be lower-case letters, digits and underscores")
     return text
 
 
+def _register(name: str, entry: Table) -> Register:
+    if not isinstance(entry, dict):
+        raise ValueError("write it as { at = 0x10, doc = \"...\" }")
+    refuse_unknown(entry, ["at", "doc", "access", "added", "fields"])
+    address = entry["at"]
+    if type(address) is not int or not 0 <= address < ADDRESS_LIMIT:
+        raise ValueError(f"'at' must be a number below {ADDRESS_LIMIT:#x}, without quotes")
+    return Register(_name(name), **entry)
+
+
 def _registers(table: Table) -> list[Register]:
     by_address: dict[int, Register] = {}
     for name, entry in table.get("registers", {}).items():
-        try:
-            register = Register(_name(name), **entry)
-        except TypeError as error:
-            raise ValueError(f"register '{name}' takes 'at', and may take 'doc', 'access' and "
-                             f"'fields', but is {entry}") from error
-        if not isinstance(register.at, int) or not 0 <= register.at < ADDRESS_LIMIT:
-            raise ValueError(f"register '{name}': 'at' must be a number below {ADDRESS_LIMIT:#x}")
-        other = by_address.setdefault(register.at, register)
-        if other is not register:
-            raise ValueError(f"registers '{other.name}' and '{name}' are both at {other.at:#x}")
+        with under("registers", name):
+            register = _register(name, entry)
+            other = by_address.setdefault(register.at, register)
+            if other is not register:
+                raise ValueError(f"'{other.name}' and '{name}' are both at {other.at:#x}")
     return list(by_address.values())
 
 
@@ -111,7 +98,7 @@ def _bank(name: str, table: Table, classes: int) -> CounterBank:
 
 
 def read_shell(path: Path) -> list[Block]:
-    with _reading(path) as document:
+    with reading(path) as document:
         classes = document["card"]["constants"]["classes"]["value"]
         return [
             Block(name, table["doc"],
@@ -126,31 +113,43 @@ def _named_register(document: Table, key: str, registers: list[Register]) -> Reg
     name = document.get(key)
     found = next((register for register in registers if register.name == name), None)
     if name is not None and found is None:
-        raise ValueError(f"{key} names '{name}', which is not a register")
+        with under(key):
+            names = [register.name for register in registers]
+            raise ValueError(f"'{name}' is not a register; {suggestion(str(name), names)}")
     return found
 
 
 def _log_dram_size(document: Table) -> int:
     size = document.get("log_dram_size", 0)
     if not isinstance(size, int) or (size != 0 and size not in LOG_DRAM_SIZES):
-        raise ValueError(f"log_dram_size is {size!r}, but must be 0, or from "
-                         f"{LOG_DRAM_SIZES[0]} (4 KiB) to {LOG_DRAM_SIZES[-1]} (2 GiB)")
+        with under("log_dram_size"):
+            raise ValueError(f"it is {size!r}, but must be 0, or from "
+                             f"{LOG_DRAM_SIZES[0]} (4 KiB) to {LOG_DRAM_SIZES[-1]} (2 GiB)")
     return size
 
 
+def _events(document: Table) -> dict[str, str]:
+    events: dict[str, str] = document.get("events", {})
+    for number, (name, doc) in enumerate(events.items()):
+        with under("events", name):
+            _name(name, r"[a-z][a-z0-9_.]*")
+            if not isinstance(doc, str):
+                raise ValueError("expected a text; a name with dots goes in quotes")
+            if number == MAX_EVENTS:
+                raise ValueError(f"{len(events)} events, but an ikernel has at most {MAX_EVENTS}")
+    return events
+
+
 def read_ikernel(path: Path) -> Ikernel:
-    with _reading(path) as document:
-        known = ["name", "uuid", "doc", "ring_register", "log_dram_size", "dram_register",
-                 "registers", "events"]
-        for key in document:
-            if key not in known:
-                raise ValueError(f"unknown key '{key}': the keys are {', '.join(known)}")
+    with reading(path) as document:
+        refuse_unknown(document, ["name", "uuid", "doc", "ring_register", "log_dram_size",
+                                  "dram_register", "registers", "events"])
+        with under("name"):
+            name = _name(document["name"])
+        with under("uuid"):
+            identity = uuid.UUID(document["uuid"])
         registers = _registers(document)
-        ring = _named_register(document, "ring_register", registers)
-        events = {_name(name, r"[a-z][a-z0-9_.]*"): doc
-                  for name, doc in document.get("events", {}).items()}
-        if len(events) > MAX_EVENTS:
-            raise ValueError(f"{len(events)} events, but an ikernel has at most {MAX_EVENTS}")
-        return Ikernel(_name(document["name"]), uuid.UUID(document["uuid"]),
-                       document.get("doc", ""), registers, ring, events, _log_dram_size(document),
+        return Ikernel(name, identity, document.get("doc", ""), registers,
+                       _named_register(document, "ring_register", registers), _events(document),
+                       _log_dram_size(document),
                        _named_register(document, "dram_register", registers))
