@@ -12,4 +12,5 @@ nicasim_program(nica-cms-server
   SOURCES cms_server.cpp LIBRARIES nica nicasim_examples nicasim_registers)
 nicasim_program(nica-load SOURCES load_client.cpp LIBRARIES nicasim_examples)
 
+add_subdirectory(memcached)
 add_subdirectory(verbs)

@@ -1,0 +1,182 @@
+// A cache in front of a memcached server. Datagrams from both sides pass one pipeline, which gives
+// them a single order; their bytes wait in two queues meanwhile.
+//
+//   scanner - lexer - parser - exchanges - guards - store - lookup - responder - to the host
+//                                  ^                  |                 |  |
+//                                  |                  +- to the network +  |
+//                                  +--------------- misses ----------------+
+module memcached
+  import stream_pkg::*;
+  import ikernel_pkg::*;
+  import memcached_pkg::*;
+  import memcached_types_pkg::*;
+(
+    input logic clk_i,
+    input logic rst_i,
+
+    packet_in_if.ikernel  from_net,
+    packet_out_if.ikernel to_host,
+    packet_in_if.ikernel  from_host,
+    packet_out_if.ikernel to_net,
+    register_if.ikernel   registers,
+    dram_if.ikernel       dram,
+    status_if.ikernel     status
+);
+  stamp_t now;
+  assign now = {1'b1, status.now[$bits(stamp_t)-2:0]};
+
+  // ---- The datagrams
+
+  packet_in_if requests ();
+  packet_in_if replies ();
+  packet_out_if passed ();
+  packet_out_if answers ();
+  packet_out_if forwarded ();
+  logic request_moves, reply_moves, forwards;
+  logic [1:0] room;
+
+  assign request_moves = from_net.valid && from_net.ready;
+  assign reply_moves = from_host.valid && from_host.ready;
+
+  memcached_queue u_requests (
+      .*, .moves_i(request_moves), .beat_i(from_net.beat), .meta_i(from_net.meta),
+      .room_o(room[0]), .packets(requests));
+
+  memcached_queue u_replies (
+      .*, .moves_i(reply_moves), .beat_i(from_host.beat), .meta_i(from_host.meta),
+      .room_o(room[1]), .packets(replies));
+
+  sender_prefix u_prefix (.*, .in(passed), .out(to_host));
+
+  memcached_turns u_to_net (
+      .*, .wants_i({forwarded.valid, answers.valid}), .turn_o(forwards),
+      .moves_i(to_net.valid && to_net.ready), .last_i(to_net.beat.last));
+
+  assign to_net.valid = forwards ? forwarded.valid : answers.valid;
+  assign to_net.beat = forwards ? forwarded.beat : answers.beat;
+  assign to_net.meta = forwards ? forwarded.meta : answers.meta;
+  assign forwarded.ready = to_net.ready && forwards;
+  assign answers.ready = to_net.ready && !forwards;
+
+  // ---- What they say
+
+  logic clearing;
+  logic piece_valid, piece_ready, token_valid, token_ready, command_valid, command_ready;
+  piece_t piece;
+  token_t token;
+  command_t command;
+  origin_t piece_origin, token_origin;
+  resume_t resume;
+
+  memcached_scanner u_scanner (
+      .*, .now_i(now), .enable_i(!clearing), .room_i(room), .resume_i(resume),
+      .valid_o(piece_valid), .piece_o(piece), .origin_o(piece_origin), .ready_i(piece_ready));
+
+  memcached_lexer u_lexer (
+      .*, .valid_i(piece_valid), .piece_i(piece), .origin_i(piece_origin), .ready_o(piece_ready),
+      .valid_o(token_valid), .token_o(token), .origin_o(token_origin), .ready_i(token_ready));
+
+  memcached_parser u_parser (
+      .*, .valid_i(token_valid), .token_i(token), .origin_i(token_origin), .ready_o(token_ready),
+      .resume_o(resume), .valid_o(command_valid), .command_o(command), .ready_i(command_ready));
+
+  // ---- What may be cached
+
+  logic miss_valid, miss_ready, matched_valid, matched_ready, job_valid, job_ready, guards_busy;
+  client_t miss_client;
+  stamp_t miss_at;
+  instance_t settings_owner;
+  settings_t settings;
+  matched_t matched;
+  job_t job;
+
+  memcached_exchanges u_exchanges (
+      .*, .valid_i(command_valid), .command_i(command), .ready_o(command_ready),
+      .miss_valid_i(miss_valid), .miss_client_i(miss_client), .miss_at_i(miss_at),
+      .miss_ready_o(miss_ready), .owner_o(settings_owner), .settings_i(settings),
+      .valid_o(matched_valid), .matched_o(matched), .ready_i(matched_ready));
+
+  memcached_guards u_guards (
+      .*, .valid_i(matched_valid), .matched_i(matched), .ready_o(matched_ready),
+      .clear_i(clearing && registers.reply.done), .clear_owner_i(registers.owner),
+      .busy_o(guards_busy), .valid_o(job_valid), .job_o(job), .ready_i(job_ready));
+
+  // ---- The cache
+
+  memcached_access_if store_access ();
+  memcached_access_if lookup_access ();
+  logic lookup_full, lookup_push, found_valid, found_pop, body_valid, body_pop;
+  logic reply_dropped, request_done, memory_idle;
+  destination_e destination;
+  found_t found;
+  data_t body;
+  tally_t request_tally, reply_tally;
+
+  memcached_store u_store (
+      .*, .valid_i(job_valid), .job_i(job), .ready_o(job_ready),
+      .lookup_full_i(lookup_full), .lookup_push_o(lookup_push), .to_net(forwarded),
+      .may_send_i(status.may_send), .access(store_access), .tally_o(reply_tally),
+      .dropped_o(reply_dropped));
+
+  memcached_memory u_memory (
+      .*, .store(store_access), .lookup(lookup_access), .destination_o(destination),
+      .idle_o(memory_idle));
+
+  memcached_lookup u_lookup (
+      .*, .push_i(lookup_push), .job_i(job), .full_o(lookup_full), .access(lookup_access),
+      .destination_i(destination), .word_i(dram.read_data),
+      .valid_o(found_valid), .found_o(found), .pop_i(found_pop),
+      .body_valid_o(body_valid), .body_o(body), .body_pop_i(body_pop));
+
+  memcached_responder u_responder (
+      .*, .valid_i(found_valid), .found_i(found), .pop_o(found_pop),
+      .body_valid_i(body_valid), .body_i(body), .body_pop_o(body_pop),
+      .to_host(passed), .to_net(answers), .may_send_i(status.may_send),
+      .miss_valid_o(miss_valid), .miss_client_o(miss_client), .miss_at_o(miss_at),
+      .miss_ready_i(miss_ready), .tally_o(request_tally), .done_o(request_done));
+
+  // ---- Control
+
+  logic [9:0] in_flight_q;  // datagrams
+  logic [10:0] patience_q;
+  logic job_done, used_q;
+
+  assign clearing = registers.valid && registers.operation == CLEAR;
+  assign job_done = job_valid && job_ready;
+
+  // A clear waits for the last owner's datagrams, but gives up before the gateway would. Whatever
+  // those still write is stamped as older than the clear.
+  memcached_registers u_registers (
+      .*, .now_i(now), .may_clear_i(!guards_busy && (in_flight_q == '0 || patience_q == '1)),
+      .owner_i(settings_owner), .settings_o(settings),
+      .request_tally_i(request_tally), .reply_tally_i(reply_tally));
+
+  always_ff @(posedge clk_i) begin
+    automatic logic arrives = request_moves && from_net.first || reply_moves && from_host.first;
+    in_flight_q <= in_flight_q + 10'(arrives) - 10'(request_done) -
+        10'(job_done && job.origin.from_host);
+    if (arrives) used_q <= 1'b1;
+    if (!clearing || registers.reply.done) patience_q <= '0;
+    else if (patience_q != '1) patience_q <= patience_q + 1'b1;
+    if (rst_i) begin
+      in_flight_q <= '0;
+      patience_q <= '0;
+      used_q <= 1'b0;
+    end
+  end
+
+  always_comb begin
+    status.events[EVENT_HITS] = request_tally.counts[HITS];
+    status.events[EVENT_MISSES] = request_tally.counts[MISSES];
+    status.events[EVENT_FILLS] = reply_tally.counts[FILLS];
+    status.events[EVENT_INVALIDATIONS] = job_done && job.action == CHANGE_KEY;
+    status.events[EVENT_FLUSHES] = job_done && job.action == CHANGE_ALL;
+    status.events[EVENT_DROPS_REQUEST_MAY_NOT_SEND] = request_tally.counts[DROPPED_REQUESTS];
+    status.events[EVENT_DROPS_HIT_MAY_NOT_SEND] = request_tally.counts[DROPPED_HITS];
+    status.events[EVENT_DROPS_REPLY_MAY_NOT_SEND] = reply_dropped;
+  end
+
+  assign status.uuid = UUID;
+  assign status.idle = in_flight_q == '0 && memory_idle;
+  assign status.wake_at = used_q ? KEEP_TIME : NEVER;
+endmodule

@@ -1,0 +1,116 @@
+// Each instance's settings and counters. An access to a counter waits for a cycle in which no
+// instance adds to it.
+module memcached_registers
+  import regs_pkg::*;
+  import bus_pkg::*;
+  import ikernel_pkg::*;
+  import memcached_pkg::*;
+  import memcached_types_pkg::*;
+(
+    input logic clk_i,
+
+    register_if.ikernel registers,
+    input stamp_t       now_i,
+    input logic         may_clear_i,
+
+    input  instance_t owner_i,
+    output settings_t settings_o,
+
+    input tally_t request_tally_i,
+    input tally_t reply_tally_i
+);
+  localparam logic [4:0] LOG_PAGE = 5;
+  localparam logic [4:0] MAX_LOG_SIZE = 25;
+  localparam logic [31:0] DEFAULT_MAX_AGE_MS = 10_000;
+  localparam logic [31:0] DEFAULT_HOLD_OFF_MS = 500;
+
+  // By counter_e.
+  localparam logic [31:0] ADDRESSES[COUNTERS] = '{
+      REG_GETS, REG_HITS, REG_MISSES, REG_SETS, REG_OTHER_REQUESTS, REG_DROPPED_REQUESTS,
+      REG_DROPPED_HITS, REG_DROPPED_HITS_QUEUE, REG_VALUE_REPLIES, REG_OTHER_REPLIES, REG_FILLS
+  };
+
+  typedef struct packed {
+    ring_t ring;
+    logic [4:0] log_size;
+    logic [31:0] max_age_ms;
+    logic [31:0] hold_off_ms;
+    stamp_t emptied_at;
+  } written_t;
+
+  written_t written[CARD_INSTANCES];
+  settings_t settings[CARD_INSTANCES];  // the same, as the pipeline needs it
+
+  logic [COUNTERS-1:0] adding;
+  logic [COUNTERS-1:0][31:0] counts;
+  logic clears, changes;
+
+  assign settings_o = settings[owner_i];
+  assign adding = request_tally_i.counts | reply_tally_i.counts;
+  assign clears = registers.operation == CLEAR;
+  assign changes = registers.reply.done && !registers.reply.failed && registers.operation != READ;
+
+  for (genvar c = 0; c < COUNTERS; c++) begin : g_counter
+    logic [31:0] values[CARD_INSTANCES];
+    instance_t owner;
+
+    assign owner = !adding[c] ? registers.owner :
+        c < VALUE_REPLIES ? request_tally_i.owner : reply_tally_i.owner;
+    assign counts[c] = values[owner];
+
+    always_ff @(posedge clk_i) begin
+      if (adding[c] || (changes && (clears || registers.address == ADDRESSES[c]))) begin
+        values[owner] <= adding[c] ? counts[c] + 1 : clears ? '0 : registers.data;
+      end
+    end
+  end
+
+  always_comb begin
+    registers.reply = '0;
+    if (registers.valid && clears) begin
+      if (may_clear_i && adding == '0) registers.reply = reply('0);
+    end else if (registers.valid) begin
+      case (registers.address)
+        REG_LOG_SIZE: registers.reply = reply(32'(written[registers.owner].log_size));
+        REG_RING_ID: registers.reply = reply(32'(written[registers.owner].ring));
+        REG_MAX_AGE_MS: registers.reply = reply(written[registers.owner].max_age_ms);
+        REG_HOLD_OFF_MS: registers.reply = reply(written[registers.owner].hold_off_ms);
+        default: registers.reply = REFUSED;
+      endcase
+      for (int c = 0; c < COUNTERS; c++) begin
+        if (registers.address == ADDRESSES[c]) registers.reply = adding[c] ? '0 : reply(counts[c]);
+      end
+      if (registers.operation == WRITE && registers.address == REG_LOG_SIZE &&
+          !(registers.data inside {[32'(LOG_PAGE) : 32'(MAX_LOG_SIZE)]})) begin
+        registers.reply = REFUSED;
+      end
+    end
+  end
+
+  function automatic written_t after_access();
+    written_t next = written[registers.owner];
+    if (clears) next = '{'0, MAX_LOG_SIZE, DEFAULT_MAX_AGE_MS, DEFAULT_HOLD_OFF_MS, now_i};
+    else if (registers.address == REG_RING_ID) next.ring = ring_t'(registers.data);
+    else if (registers.address == REG_MAX_AGE_MS) next.max_age_ms = registers.data;
+    else if (registers.address == REG_HOLD_OFF_MS) next.hold_off_ms = registers.data;
+    else if (registers.address == REG_LOG_SIZE) begin
+      next.log_size = 5'(registers.data);
+      next.emptied_at = now_i;
+    end
+    return next;
+  endfunction
+
+  always_ff @(posedge clk_i) begin
+    if (changes) begin
+      automatic written_t next = after_access();
+      written[registers.owner] <= next;
+      settings[registers.owner] <= '{
+          ring: next.ring,
+          page_mask: ~(20'hfffff << (next.log_size - LOG_PAGE)),
+          max_age: stamp_t'(next.max_age_ms) * stamp_t'(CYCLES_PER_MS),
+          hold_off: stamp_t'(next.hold_off_ms) * stamp_t'(CYCLES_PER_MS),
+          emptied_at: next.emptied_at
+      };
+    end
+  end
+endmodule

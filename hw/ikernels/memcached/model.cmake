@@ -1,0 +1,1 @@
+target_link_libraries(ikernel-memcached-model PRIVATE ZLIB::ZLIB)

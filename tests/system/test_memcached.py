@@ -1,0 +1,244 @@
+"""The memcached ikernel: on NICA's captures, and in front of the stock server."""
+
+import collections
+import contextlib
+import itertools
+import random
+import struct
+import subprocess
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from feeding import (PEER_PORT, assert_checksums_valid, inbound, normalised, outbound, read_frames,
+                     ring_message)
+from hosts import Host
+from launcher import PATIENCE, wait_for
+from support import program, require_tool, third_party_capture
+
+CACHED_PORT, PLAIN_PORT = 11211, 11212
+HEADER = struct.Struct(">4H")
+SERVER_OPTIONS = ["-u", "root"]  # ignored unless the tests run as root
+
+
+def capture(name):
+    return third_party_capture(f"nica/memcached-{name}-16.pcap")
+
+
+def test_nicas_gets_are_answered_from_one_reply(feed):
+    result = feed("memcached", "--fix-checksums", "--get", "0x10", "--get", "0x11", "--get", "0x15",
+                  host=capture("responses"), net=capture("requests"))
+    assert normalised(result.to_net) == normalised(read_frames(capture("all-responses")))
+    assert result.to_host == []
+    assert list(result.registers.values()) == [90, 90, 1]
+    assert_checksums_valid(result.out / "to-net.pcap")
+
+
+def test_nicas_set_reaches_the_host(feed):
+    result = feed("memcached", "--get", "0x13", net=capture("set"))
+    assert normalised(result.to_host) == normalised(read_frames(capture("set")))
+    assert (result.to_net, list(result.registers.values())) == ([], [1])
+
+
+def test_a_ring_gets_the_sender_and_the_request(feed):
+    small, large = (HEADER.pack(1, 0, 1, 0) + b"x" * size for size in (984, 985))
+    message, datagram = feed("memcached", "--ring", net=[inbound(small), inbound(large)]).to_host
+    assert ring_message(message) == struct.pack(">H4B26x", PEER_PORT, 192, 0, 2, 2) + small
+    assert normalised([datagram]) == normalised([inbound(large)])
+
+
+def test_a_link_full_of_gets_is_answered_until_the_replies_fill_it(feed):
+    key = b"k" * 16
+    reply = HEADER.pack(1, 0, 1, 0) + b"VALUE %s 0 16\r\n%s\r\nEND\r\n" % (key, key)
+    get = inbound(HEADER.pack(1, 0, 1, 0) + b"get %s\r\n" % key)
+    result = feed("memcached", "--host-first", "--line-rate",
+                  host=[outbound(reply)], net=[get] * 300)
+    times = result.times("to-net.pcap")[1:]
+    reply_bits = 8 * (len(outbound(reply)) + 24)
+    assert len(times) == 300
+    assert 299 * reply_bits / (times[-1] - times[0]) > 99
+
+
+class Client:
+    ids = itertools.count(1)
+
+    def __init__(self, host, port):
+        self.socket = host.socket()
+        self.socket.connect(("192.0.2.1", port))
+
+    def send(self, text):
+        request = next(self.ids) % 65536
+        self.socket.send(HEADER.pack(request, 0, 1, 0) + text)
+        return request
+
+    def receive(self):
+        datagram = self.socket.recv(65536)
+        return HEADER.unpack_from(datagram)[0], datagram[2:]
+
+    def ask(self, text):
+        """The reply to a request that gets exactly one."""
+        request = self.send(text)
+        answered, reply = self.receive()
+        assert answered == request
+        return reply[HEADER.size - 2:]
+
+    def replies(self, text):
+        """All that comes of a request, which a server with one thread sends before it goes on."""
+        request, end = self.send(text), self.send(b"mn\r\n")
+        received = list(itertools.takewhile(lambda got: got[0] != end, iter(self.receive, None)))
+        assert all(answered == request for answered, _ in received)
+        return [reply for _, reply in received]
+
+    def gets_served(self):
+        lines = b"".join(reply[HEADER.size - 2:] for reply in self.replies(b"stats\r\n"))
+        return int(lines.split(b"STAT cmd_get ")[1].split()[0])
+
+
+@pytest.fixture
+def site(up):
+    """Starts servers on h0, and gives clients on h1."""
+    memcached = require_tool("memcached")
+    testbed = up("--ikernel", "memcached")
+
+    with contextlib.ExitStack() as stack:
+        clients = stack.enter_context(Host(testbed, "h1"))
+
+        def serve(*command):
+            server = stack.enter_context(testbed.start("h0", *command, *SERVER_OPTIONS))
+            stack.callback(server.terminate)
+            return server
+
+        class Site:
+            def cached(self, *options, threads=1, server_options=()):
+                server = serve(program("nica-memcached"), "--server", memcached, *options,
+                               "--", "-t", threads, *server_options)
+                assert any("is attached" in line for line in server.stderr)
+                return lambda: Client(clients, CACHED_PORT)
+
+            def plain(self):
+                serve(memcached, "-U", PLAIN_PORT, "-p", 0, "-l", "0.0.0.0", "-t", 1)
+                wait_for(lambda: f":{PLAIN_PORT:04X} " in
+                         testbed.exec("h0", "cat", "/proc/net/udp").stdout)
+                return lambda: Client(clients, PLAIN_PORT)
+
+            def tcp(self):
+                stream = clients.socket(kind=1)
+                wait_for(lambda: stream.connect_ex(("192.0.2.1", CACHED_PORT)) == 0)
+                return stream
+
+        yield Site()
+
+
+def command(chance, keys):
+    key, other = chance.choices(keys, k=2)
+    data = chance.choice([b"%d" % chance.randrange(1000), b"delete %s" % other,
+                          chance.randbytes(chance.choice([0, 16, 100, 1024, 1025, 2000]))])
+    expiry = chance.choice([0, 0, 0, 3600, -1])
+    quiet = b" noreply" if chance.random() < 0.05 else b""
+    stored = b"%s %d %d %d" % (key, chance.getrandbits(32), expiry, len(data))
+    verb = chance.choice([b"add", b"replace", b"append", b"prepend"])
+    return chance.choice([
+        *[b"set %s%s\r\n%s\r\n" % (stored, quiet, data)] * 6,
+        *[b"%s %s%s\r\n%s\r\n" % (verb, stored, quiet, data)] * 4,
+        b"cas %s %d%s\r\n%s\r\n" % (stored, chance.randrange(400), quiet, data),
+        b"delete %s%s\r\n" % (key, quiet),
+        b"incr %s 7%s\r\n" % (key, quiet),
+        b"decr %s 2%s\r\n" % (key, quiet),
+        b"touch %s %d%s\r\n" % (key, expiry, quiet),
+        b"gat %d %s\r\n" % (expiry, key),
+        b"gats %d %s %s\r\n" % (expiry, key, other),
+        b"gets %s\r\n" % key,
+        b"get %s %s\r\n" % (key, other),
+        b"ms %s %d F5\r\n%s\r\n" % (key, len(data), data),
+        b"md %s\r\n" % key,
+        b"ma %s N0 J5\r\n" % key,
+        b"mg %s v f%s\r\n" % (key, chance.choice([b"", b" T-1"])),
+        chance.choice([b"flush_all\r\n", b"version\r\n", b"bogus\r\n",
+                       b"set %s bad 0 9\r\ndelete %s\r\n" % (key, other)]),
+    ])
+
+
+def test_a_mix_of_all_commands_gets_the_answers_of_the_server_alone(site):
+    cached, plain = site.cached("--hold-off", 20), site.plain()
+    pairs = [(cached(), plain()) for _ in range(3)]
+    chance = random.Random(1)
+    keys = [bytes([letter]) * size for letter, size in zip(b"abcdefg", (1, 5, 16, 17, 51, 64, 65))]
+    for step in range(1000):
+        text = b"get %s\r\n" % chance.choice(keys)
+        if chance.random() < 0.25:
+            text = b"".join(command(chance, keys) for _ in range(chance.choice([1] * 9 + [3])))
+        ours, theirs = chance.choice(pairs)
+        assert ours.replies(text) == theirs.replies(text), (step, text)
+    assert pairs[0][0].gets_served() < pairs[0][1].gets_served()
+
+
+def test_repeated_gets_never_reach_the_server(site):
+    client = site.cached("--max-age", 1000 * PATIENCE)()
+    values = {b"key%d" % size: bytes([size % 256]) * size for size in (0, 16, 100, 1024)}
+    for key, value in values.items():
+        assert client.ask(b"set %s 77 0 %d\r\n%s\r\n" % (key, len(value), value)) == b"STORED\r\n"
+    for key, value in list(values.items()) * 20:
+        assert client.ask(b"get %s\r\n" % key) == (
+            b"VALUE %s 77 %d\r\n%s\r\nEND\r\n" % (key, len(value), value))
+    assert client.gets_served() == len(values)
+
+
+def test_clients_that_race_never_see_a_counter_go_back(site):
+    connect = site.cached("--hold-off", 1000 * PATIENCE, threads=4)
+    clients = [connect() for _ in range(4)]
+    keys = [b"a", b"b", b"c"]
+    for key in keys:
+        clients[0].ask(b"set %s 0 0 1\r\n0\r\n" % key)
+    seen = collections.defaultdict(list)
+
+    def race(seed):
+        chance = random.Random(seed)
+        for _ in range(300):
+            key = chance.choice(keys)
+            floor = max(seen[key], default=0)
+            if chance.random() < 0.15:
+                value = int(clients[seed].ask(b"incr %s 1\r\n" % key))
+            else:
+                value = int(clients[seed].ask(b"get %s\r\n" % key).split(b"\r\n")[1])
+            assert value >= floor
+            seen[key].append(value)
+
+    with ThreadPoolExecutor(len(clients)) as pool:
+        list(pool.map(race, range(len(clients))))
+
+
+def test_a_write_in_fragments_is_noticed_by_its_answer(site):
+    client = site.cached()()
+    client.ask(b"set k 0 0 3\r\nold\r\n")
+    assert b"old" in client.ask(b"get k\r\n")
+    assert client.ask(b"set k 0 0 10000\r\n%s\r\n" % bytes(10000)) == b"STORED\r\n"
+    assert client.ask(b"get k\r\n").startswith(b"VALUE k 0 10000\r\n")
+
+
+def test_a_write_over_tcp_shows_once_the_entry_is_too_old(site):
+    client = site.cached("--max-age", 300, server_options=["-p", CACHED_PORT])()
+    client.ask(b"set k 0 0 3\r\nold\r\n")
+    assert b"old" in client.ask(b"get k\r\n")
+    stream = site.tcp()
+    stream.sendall(b"set k 0 0 3\r\nnew\r\n")
+    assert stream.recv(100) == b"STORED\r\n"
+    time.sleep(0.31)  # the age itself, during which the testbed is idle
+    assert b"new" in client.ask(b"get k\r\n")
+
+
+@pytest.mark.parametrize("options, complaint", [
+    (["--server", "absent"], "cannot run absent: No such file"),
+    (["--log-dram", "11"], "--log-dram must be from 12 to 31"),
+])
+def test_the_launcher_names_mistakes(options, complaint):
+    result = subprocess.run([program("nica-memcached"), *options], capture_output=True, text=True)
+    assert result.returncode != 0 and complaint in result.stderr
+
+
+def test_the_server_does_not_start_without_its_cache(nicasim):
+    result = nicasim.run("--ikernel", "echo", "--on", "h0",
+                         f"'{program('nica-memcached')}' --server {require_tool('memcached')} "
+                         "-- -u root", status=None)
+    assert result.returncode != 0
+    assert "cannot create the memcached ikernel on eth0" in result.stderr
