@@ -74,6 +74,7 @@ module path
   logic judged, ingress_idle;
   census_e census;
   outcome_e outcome;
+  class_mask_t backlogged;
 
   assign in_ready_o = DIRECTION == TO_HOST || bypass_room;
 
@@ -82,6 +83,7 @@ module path
       .rst_i,
       .enable_i(enable_q),
       .loaded_i,
+      .backlogged_i(backlogged),
       .valid_i(in_valid_i && in_ready_o),
       .axis_i(in_i),
       .bypass_push_o(bypass_push),
@@ -207,6 +209,7 @@ module path
       .built_frame_i(sealed.frame),
       .room_o(room),
       .uncongested_o,
+      .backlogged_o(backlogged),
       .valid_o(out_valid_o),
       .ready_i(out_ready_i),
       .axis_o(out_o),

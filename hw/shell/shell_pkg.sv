@@ -12,6 +12,9 @@ package shell_pkg;
 
   // Enough for a queue to take in one frame of the greatest size while two wait.
   localparam int unsigned QUEUE_BEATS = 512;
+  // Slots' input queues and class queues have as much again, which keeps one class from being in
+  // the way of the others.
+  localparam int unsigned DEEP_QUEUE_BEATS = 2 * QUEUE_BEATS;
 
   // A beat on the way in.
   typedef struct packed {
@@ -52,6 +55,7 @@ package shell_pkg;
     logic  push;
     logic  commit;
     logic  discard;
+    logic  backlogged;  // with the commit: the packet's class has more waiting than it can send
   } delivery_t;
 
   // A payload from an ikernel, measured by the shell.

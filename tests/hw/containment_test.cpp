@@ -77,6 +77,25 @@ TEST(StalledIkernel, ShowsInItsLaneCounters) {
       << "a stalled ikernel should cost no simulation time";
 }
 
+// The second round shows that the queue's count of each class has returned to zero.
+TEST(StalledIkernel, KeepsRoomForAClassThatHasNotFilledItsQueue) {
+  RogueBench bench;
+  bench.card.attach(kPort + 1, Instance{kRogueSlot, kRogue.id + 1});
+  for (const unsigned round : {1, 2}) {
+    bench.set(rogue::kStall, 1);
+    for (int i = 0; i < 1000; ++i) {
+      bench.offer(kToHost, bench.traffic.plain_frame(kPort, kHeaderBytes + i % 4 * 64));
+    }
+    for (int i = 0; i < 10; ++i) bench.offer(kToHost, bench.traffic.plain_frame(kPort + 1, 1514));
+    bench.drain();
+    bench.set(rogue::kStall, 0);
+    EXPECT_TRUE(bench.accounts_for_every_frame());
+    Counters counters = bench.counters();
+    EXPECT_NEAR(counters["n2h.sent.class1.frames"], round * 512 * 4 / (1 + 1 + 2 + 3), 3);
+    EXPECT_EQ(counters["n2h.sent.class2.frames"], round * 10);
+  }
+}
+
 class Guard : public testing::Test {
  protected:
   RogueBench bench{{.gaps = 0.2, .stalls = 0.2}};

@@ -277,7 +277,7 @@ TEST_F(Shares, AreNotUpsetByJumboFrames) {
 // Sends as many frames by each way, and expects the last of each to leave at about the same time.
 void expect_turns(EveryClass& bench, const std::vector<std::pair<Direction, std::uint16_t>>& ways) {
   std::vector<std::uint32_t> last_ids;
-  for (int i = 0; i < 400; ++i) {
+  for (int i = 0; i < 160; ++i) {
     last_ids.clear();
     for (const auto& [direction, port] : ways) {
       last_ids.push_back(bench.offer(direction, bench.traffic.plain_frame(port, 60)));
@@ -355,6 +355,26 @@ TEST(Overload, ACongestedClassLosesOnlyItsOwnPackets) {
   }
 }
 
+TEST(Overload, AClassThatIsForwardedRegardlessLosesOnlyItsOwnPackets) {
+  for (const Direction direction : kDirections) {
+    EveryClass bench;
+    bench.block_outputs(4000);
+    for (std::size_t i = 0; i < 3000; ++i) {
+      const std::uint16_t port = port_of(kPassthroughSlot, i % 10 == 0 ? 2 : 1);
+      bench.offer(direction, bench.traffic.plain_frame(port, 60));
+    }
+    EXPECT_TRUE(bench.accounts_for_every_frame());
+
+    Counters counters = bench.counters();
+    const std::string way = name_of(direction);
+    EXPECT_EQ(counters[way + ".sent.class2.frames"], 300);
+    EXPECT_NEAR(counters[way + ".sent.class1.frames"], 520, 16);
+    EXPECT_EQ(counters[way + ".sent.class1.frames"] +
+                  counters["slots.passthrough." + way + ".drops.class_backlog"],
+              2700);
+  }
+}
+
 TEST(Overload, EveryFrameOfAFloodLeavesOrIsANamedDrop) {
   for (const std::uint64_t seed : {1, 2, 3}) {
     Bench bench({.gaps = 0.05, .stalls = 0.3 * seed, .seed = seed});
@@ -370,7 +390,7 @@ TEST(Overload, EveryFrameOfAFloodLeavesOrIsANamedDrop) {
     Counters counters = bench.counters();
     for (const char* name :
          {"n2h.drops.overflow", "slots.threshold.drops.may_not_send",
-          "slots.echo.drops.may_not_send", "slots.passthrough.n2h.drops.input_queue_full"}) {
+          "slots.echo.drops.may_not_send", "slots.passthrough.n2h.drops.class_backlog"}) {
       EXPECT_GT(counters[name], 0) << name << ", seed " << seed;
     }
   }

@@ -8,7 +8,10 @@ import socket
 import struct
 import subprocess
 import threading
+import uuid
 
+import cbor2
+import jwt
 import pytest
 
 import nica_protocol as nica
@@ -22,11 +25,14 @@ H0, WEB, DB = "192.0.2.1", "192.0.2.50", "192.0.2.51"
 H0_MAC, MAC = "02:00:00:00:00:01", "02:00:00:00:00:50"
 H1, H1_MAC = "192.0.2.2", "02:00:00:00:00:02"
 COUNT, LIMIT, RING_ID = 0x18, 0x24, 0x2c  # registers of the threshold ikernel
+COAP = uuid.UUID("2793e332-bbcf-418b-94a3-f6a2ce75fb5c").bytes
+KEY, PASSED, FORGED = 0x10, 0x22, 0x43  # its registers
 
 
 @pytest.fixture
 def testbed(up):
-    return up("--ikernel", "passthrough", "--ikernel", "threshold", "--ikernel", "echo")
+    return up("--ikernel", "passthrough", "--ikernel", "threshold", "--ikernel", "echo",
+              "--ikernel", "coap")
 
 
 @pytest.fixture
@@ -79,13 +85,13 @@ def take_one_of_each(guest):
 
 
 def test_the_hosts_replies_byte_for_byte(add_vm):
-    uuid = PASSTHROUGH.hex()
+    first = PASSTHROUGH.hex()
     with add_vm().take(vm.Guest) as guest:
         for sent, expected in [
             ("0100 0c00 0100 0000 020000000050 ffff 320200c0", "0100 0400 0000 0000 00000000"),
             ("0200 0000 0100 0000", "0200 0400 0000 0000 40000000"),
-            ("0300 0000 0100 0000", f"0300 1000 0000 0000 {uuid}"),
-            (f"0400 1400 0100 0000 {uuid} 00000000", "0400 0400 0000 0000 00000000"),
+            ("0300 0000 0100 0000", f"0300 1000 0000 0000 {first}"),
+            (f"0400 1400 0100 0000 {first} 00000000", "0400 0400 0000 0000 00000000"),
             (f"0400 1400 0100 0000 {'00' * 16} 00000000", "0400 0400 0000 0200 00000000"),
             ("0b00 1000 0100 0000 00000000 10000000 2a000000 01000000",
              "0b00 0400 0000 0000 2a000000"),
@@ -154,6 +160,35 @@ def test_tenants_cannot_reach_each_others_instances_flows_or_rings(h0, boot):
     assert holdings(local) == (3, 2, 2)
     web.destroy(webs_instance)
     assert {db.read(db.create(THRESHOLD), LIMIT) for _ in range(62)} == {0}
+
+
+def test_a_key_is_not_read_changed_or_inherited_by_another_tenant(testbed, h0, h1, boot):
+    owner, other, local, sender = boot(), boot("db", DB), h0.client(), h1.socket()
+    for address in WEB, DB:
+        testbed.exec("h1", require_tool("ip"), "neighbour", "add", address, "lladdr", MAC,
+                     "dev", "eth0")
+
+    def verdicts(guest, address):
+        """On a request that is signed with the owner's key."""
+        guest.attach(instance, address, 5683)
+        token = jwt.encode({}, b"open", "HS256")
+        sender.sendto(b"\x40\x02id\xff" + cbor2.dumps({"token": token}), (address, 5683))
+        wait_for(lambda: guest.read(instance, PASSED) + guest.read(instance, FORGED) == 1)
+        return guest.read(instance, PASSED), guest.read(instance, FORGED)
+
+    instance = owner.create(COAP)
+    owner.write(instance, KEY, int.from_bytes(b"open", "big"))
+    for intruder in other, local:
+        assert refusal(intruder.read, instance, KEY) == errno.ENOENT
+        assert refusal(intruder.write, instance, KEY, 0) == errno.ENOENT
+        assert refusal(intruder.write, instance + 64 * 8, KEY, 0) == errno.ENOENT
+        intruder.write(intruder.create(COAP), KEY, 0)
+    assert h0.nicactl("read", instance, KEY).stdout == f"{0xffffffff}\n"  # even to an administrator
+    assert verdicts(owner, WEB) == (1, 0)
+
+    owner.introduce(WEB, MAC)
+    assert instance in [other.create(COAP) for _ in range(62)]
+    assert verdicts(other, DB) == (0, 1)
 
 
 def test_a_vm_cannot_aim_at_a_ring_or_queue_pair_of_the_host(testbed, h0, h1, boot):

@@ -24,7 +24,8 @@ module egress
     input  class_t      built_class_i,
     input  frame_t      built_frame_i,
     output class_mask_t room_o,  // for one more frame from a slot
-    output class_mask_t uncongested_o,
+    output class_mask_t uncongested_o,  // ikernels may send
+    output class_mask_t backlogged_o,  // they have sent regardless, and are to get no more
 
     output logic  valid_o,
     input  logic  ready_i,
@@ -73,7 +74,9 @@ module egress
       .descriptor_o(bypass_frame)
   );
 
-  frame_store #(.descriptor_t(frame_t), .QUEUES(CARD_CLASSES - 1), .BEATS(QUEUE_BEATS)) u_built (
+  frame_store #(
+      .descriptor_t(frame_t), .QUEUES(CARD_CLASSES - 1), .BEATS(DEEP_QUEUE_BEATS)
+  ) u_built (
       .clk_i,
       .rst_i,
       .write_queue_i(built_class_i),
@@ -101,13 +104,15 @@ module egress
     if (levels_moved_q) begin
       for (int c = 0; c < BYPASS_CLASS; c++) begin
         room_o[c] <= built_free[c] >= 16'(BEATS_IN_FLIGHT + MAX_FRAME_BEATS);
-        uncongested_o[c] <= built_free[c] >= 16'(QUEUE_BEATS / 2);
+        uncongested_o[c] <= built_free[c] >= 16'(DEEP_QUEUE_BEATS - QUEUE_BEATS / 2);
+        backlogged_o[c] <= built_free[c] < 16'(DEEP_QUEUE_BEATS - QUEUE_BEATS);
       end
     end
     levels_moved_q <= built_valid_i || (sends && next_class != BYPASS_CLASS);
     if (rst_i) begin
       room_o <= '1;
       uncongested_o <= '1;
+      backlogged_o <= '0;
     end
   end
 

@@ -17,6 +17,7 @@ module header_stripper
     input flow_match_t match_i,
     /* verilator lint_on UNUSEDSIGNAL */
     input logic        sound_i,  // with the last beat: the frame has passed every check
+    input class_mask_t backlogged_i,
 
     output delivery_t delivery_o,
     output beat_t     beat_o,
@@ -41,7 +42,8 @@ module header_stripper
           slot: slot_q,
           push: in_payload_q,
           commit: last_q && sound_q,
-          discard: last_q && !sound_q
+          discard: last_q && !sound_q,
+          backlogged: last_q && backlogged_i[class_of(meta_q.owner)]
       };
       if (in_payload_q) begin
         automatic data_t data;

@@ -13,8 +13,9 @@ module ingress
     input logic clk_i,
     input logic rst_i,
 
-    input logic       enable_i,
-    input slot_mask_t loaded_i,
+    input logic        enable_i,
+    input slot_mask_t  loaded_i,
+    input class_mask_t backlogged_i,
 
     input logic  valid_i,
     input axis_t axis_i,
@@ -179,6 +180,7 @@ module ingress
       .meta_i (header.meta),
       .match_i(match),
       .sound_i(verdict == STEERED),
+      .backlogged_i,
       .delivery_o,
       .beat_o (delivery_beat_o),
       .meta_o (delivery_meta_o),

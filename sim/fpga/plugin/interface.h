@@ -17,7 +17,7 @@ class Shell;
 namespace nicasim::fpga {
 
 // Changes with this file, and with the types on the ports of hw/shell/slot/slot.sv.
-inline constexpr int kPluginVersion = 3;
+inline constexpr int kPluginVersion = 4;
 inline constexpr const char* kPluginSymbol = "nicasim_ikernel";
 
 // The ports of a slot's model, as words with the lowest first. The bridge copies them unread.
