@@ -76,7 +76,7 @@ Endpoint dual_stack_endpoint(int socket) {
 }  // namespace
 
 bool is_udp_socket(int fd) {
-  const std::optional<int> family = option(fd, SOL_SOCKET, SO_DOMAIN);
+  const int family = option(fd, SOL_SOCKET, SO_DOMAIN).value_or(AF_UNSPEC);
   return (family == AF_INET || family == AF_INET6) &&
          option(fd, SOL_SOCKET, SO_TYPE) == SOCK_DGRAM &&
          option(fd, SOL_SOCKET, SO_PROTOCOL) == IPPROTO_UDP;

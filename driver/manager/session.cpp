@@ -11,6 +11,30 @@ namespace nicasim::manager {
 
 using abi::Opcode;
 
+Bytes serve_owner(Manager& manager, const Client& client, Opcode opcode, const Request& request) {
+  switch (opcode) {
+    case Opcode::kDestroy:
+      manager.destroy(client, decode<abi::InstanceHandle>(request).instance);
+      return encode(abi::EmptyReply{});
+    case Opcode::kAccess:
+      return encode(abi::AccessReply{manager.access(client, decode<abi::AccessRequest>(request))});
+    case Opcode::kCreateRing: {
+      const auto body = decode<abi::CreateRingRequest>(request);
+      return encode(abi::RingHandle{manager.create_ring(client, body.instance, body.qp_number)});
+    }
+    case Opcode::kDestroyRing:
+      manager.destroy_ring(client, decode<abi::RingHandle>(request).ring);
+      return encode(abi::EmptyReply{});
+    case Opcode::kUpdateCredits: {
+      const auto body = decode<abi::UpdateCreditsRequest>(request);
+      manager.update_credits(client, body.ring, static_cast<std::uint16_t>(body.credits));
+      return encode(abi::EmptyReply{});
+    }
+    default:
+      throw Refusal(ENOSYS, "there is no such opcode");
+  }
+}
+
 Session::Session(Manager& manager, VmChannels& vms, Client client, Log log)
     : manager_(manager),
       vms_(vms),
@@ -67,11 +91,11 @@ std::optional<Bytes> Session::serve(const Request& request) {
           manager_.create(client_, body.uuid, body.log_dram_size, body.traffic_class)});
     }
     case Opcode::kDestroy:
-      manager_.destroy(client_, decode<abi::InstanceHandle>(request).instance);
-      return encode(abi::EmptyReply{});
     case Opcode::kAccess:
-      return encode(
-          abi::AccessReply{manager_.access(client_, decode<abi::AccessRequest>(request))});
+    case Opcode::kCreateRing:
+    case Opcode::kDestroyRing:
+    case Opcode::kUpdateCredits:
+      return serve_owner(manager_, client_, opcode, request);
 
     // NICA's client takes an error in attach's "ready" for success, and expects none in a detach.
     case Opcode::kAttach:
@@ -79,19 +103,6 @@ std::optional<Bytes> Session::serve(const Request& request) {
       awaited_ = {opcode, decode<abi::InstanceHandle>(request).instance};
       if (opcode == Opcode::kDetach) return std::nullopt;
       return encode(abi::EmptyReply{});
-
-    case Opcode::kCreateRing: {
-      const auto body = decode<abi::CreateRingRequest>(request);
-      return encode(abi::RingHandle{manager_.create_ring(client_, body.instance, body.qp_number)});
-    }
-    case Opcode::kDestroyRing:
-      manager_.destroy_ring(client_, decode<abi::RingHandle>(request).ring);
-      return encode(abi::EmptyReply{});
-    case Opcode::kUpdateCredits: {
-      const auto body = decode<abi::UpdateCreditsRequest>(request);
-      manager_.update_credits(client_, body.ring, static_cast<std::uint16_t>(body.credits));
-      return encode(abi::EmptyReply{});
-    }
 
     case Opcode::kListSlots:
       return listing(request, manager_.list_slots());

@@ -10,6 +10,11 @@
 
 namespace nicasim::manager {
 
+// The requests that a VM makes too, under other opcodes: those that name an instance or a ring, and
+// no socket.
+Bytes serve_owner(Manager& manager, const Client& client, abi::Opcode opcode,
+                  const Request& request);
+
 class Session {
  public:
   // `log` is told why requests were refused. Throws Refusal if the client is not to be served.

@@ -3,6 +3,7 @@
 #include <cerrno>
 #include <utility>
 
+#include "driver/manager/session.h"
 #include "hw/registers.h"
 
 namespace nicasim::manager {
@@ -78,13 +79,6 @@ Bytes VmSession::serve(const Request& request) {
       const auto body = decode<vm::CreateRequest>(request);
       return encode(abi::InstanceHandle{manager_.create(client_, body.uuid, body.log_dram_size)});
     }
-    case Opcode::kDestroy:
-      manager_.destroy(client_, decode<abi::InstanceHandle>(request).instance);
-      return encode(abi::EmptyReply{});
-    case Opcode::kAccess:
-      return encode(
-          abi::AccessReply{manager_.access(client_, decode<abi::AccessRequest>(request))});
-
     case Opcode::kAttach: {
       const auto body = decode<vm::FlowRequest>(request);
       const FlowIds ids =
@@ -97,18 +91,16 @@ Bytes VmSession::serve(const Request& request) {
       return encode(abi::EmptyReply{});
     }
 
-    case Opcode::kCreateRing: {
-      const auto body = decode<abi::CreateRingRequest>(request);
-      return encode(abi::RingHandle{manager_.create_ring(client_, body.instance, body.qp_number)});
-    }
+    case Opcode::kDestroy:
+      return serve_owner(manager_, client_, abi::Opcode::kDestroy, request);
+    case Opcode::kAccess:
+      return serve_owner(manager_, client_, abi::Opcode::kAccess, request);
+    case Opcode::kCreateRing:
+      return serve_owner(manager_, client_, abi::Opcode::kCreateRing, request);
     case Opcode::kDestroyRing:
-      manager_.destroy_ring(client_, decode<abi::RingHandle>(request).ring);
-      return encode(abi::EmptyReply{});
-    case Opcode::kUpdateCredits: {
-      const auto body = decode<abi::UpdateCreditsRequest>(request);
-      manager_.update_credits(client_, body.ring, static_cast<std::uint16_t>(body.credits));
-      return encode(abi::EmptyReply{});
-    }
+      return serve_owner(manager_, client_, abi::Opcode::kDestroyRing, request);
+    case Opcode::kUpdateCredits:
+      return serve_owner(manager_, client_, abi::Opcode::kUpdateCredits, request);
   }
   throw Refusal(ENOSYS, "there is no such opcode");
 }
