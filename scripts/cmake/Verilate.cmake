@@ -52,7 +52,7 @@ function(nicasim_model name)
 
   list(APPEND arguments --cc --prefix V${name} -O3 --assert -Wno-fatal --timescale 1ps/1ps
        --x-assign fast --output-split 0)
-  if(NOT ARG_NO_TRACE)
+  if(NOT ARG_NO_TRACE AND NOT NICASIM_UNTRACED)  # the second is for measuring what tracing costs
     list(APPEND arguments --trace-fst --trace-structs --no-trace-params --trace-max-array 1
          --trace-max-width 512)
   endif()

@@ -1,7 +1,7 @@
 nicasim_program(nicasim
   SOURCES main.cpp testbed_commands.cpp feed.cpp feed_instance.cpp feed_options.cpp
           ikernel_name.cpp new_ikernel.cpp
-          inline_command.cpp report_command.cpp
+          inline_command.cpp instrument_options.cpp replay_command.cpp report_command.cpp
           doctor.cpp nic_command.cpp
   LIBRARIES nicasim_testbed nicasim_feed nicasim_manager nicasim_stats Boost::program_options
             nicasim_report nicasim_timeline PkgConfig::uuid)

@@ -7,6 +7,7 @@
 #include <stdexcept>
 #include <string_view>
 
+#include "sim/cli/instrument_options.h"
 #include "sim/cli/subcommand.h"
 #include "sim/testbed/config.h"
 
@@ -23,9 +24,9 @@ po::typed_value<T>* value(const char* name) {
 
 class CommandLine {
  public:
-  // `advice` goes into the error for a word that belongs to no option.
+  // `advice` goes into the error for a word that belongs to no option, beyond `most_words`.
   CommandLine(const Arguments& arguments, const po::options_description& options,
-              std::string_view advice)
+              std::string_view advice, std::size_t most_words = 0)
       : parsed_(po::command_line_parser(arguments)
                     .options(options)
                     .style(po::command_line_style::default_style &
@@ -33,14 +34,17 @@ class CommandLine {
                     .run()) {
     for (const po::option& option : parsed_.options) {
       if (!option.string_key.empty()) continue;
-      throw std::invalid_argument(
-          fmt::format("unexpected word '{}'; {}", option.value.at(0), advice));
+      words_.push_back(option.value.at(0));
+      if (words_.size() <= most_words) continue;
+      throw std::invalid_argument(fmt::format("unexpected word '{}'; {}", words_.back(), advice));
     }
     po::store(parsed_, values_);
   }
 
   bool has(const char* name) const { return values_.count(name) != 0; }
   const std::vector<po::option>& in_order() const { return parsed_.options; }
+  const po::variables_map& values() const { return values_; }
+  const Arguments& words() const { return words_; }
 
   // Calls `use` if the option was given, and names the option in its errors.
   template <typename T = std::string, typename Use>
@@ -55,22 +59,25 @@ class CommandLine {
  private:
   po::parsed_options parsed_;
   po::variables_map values_;
+  Arguments words_;
 };
 
-inline void add_output_options(po::options_description& options) {
+inline void add_output_options(po::options_description& options,
+                               Activity activity = Activity::kRun) {
   auto add = options.add_options();
   add("out", value("DIR"), "write stats.json here");
-  add("waves", "also write waves.fst");
   add("pcap", "also write wire.pcapng");
-  add("timeline", "also write timeline.json, for 'nicasim report'");
+  if (activity == Activity::kRun) add("timeline", "also write timeline.json, for 'nicasim report'");
+  add_instrument_options(options, activity);
 }
 
-inline testbed::Outputs read_outputs(const CommandLine& line) {
-  testbed::Outputs outputs{
-      .waves = line.has("waves"), .pcap = line.has("pcap"), .timeline = line.has("timeline")};
+inline testbed::Outputs read_outputs(const CommandLine& line, Activity activity = Activity::kRun) {
+  testbed::Outputs outputs{.instruments = read_instrument_options(line.values(), activity),
+                           .pcap = line.has("pcap"),
+                           .timeline = line.has("timeline")};
   line.with("out", [&](const auto& path) { outputs.directory = path; });
-  if ((outputs.waves || outputs.pcap) && !outputs.directory) {
-    throw std::invalid_argument("--waves and --pcap need --out DIR to write in");
+  if ((outputs.instruments.any() || outputs.pcap) && !outputs.directory) {
+    throw std::invalid_argument("--waves, --record and --pcap need --out DIR to write in");
   }
   if (outputs.timeline && !outputs.directory) {
     throw std::invalid_argument("--timeline needs --out DIR to write in");

@@ -8,6 +8,7 @@
 
 #include "sim/cli/feed_instance.h"
 #include "sim/cli/feed_options.h"
+#include "sim/cli/stop_signal.h"
 #include "sim/core/log.h"
 #include "sim/core/progress_line.h"
 #include "sim/core/stats.h"
@@ -16,6 +17,7 @@
 #include "sim/feed/rig.h"
 #include "sim/report/timeline.h"
 #include "sim/testbed/launcher/process.h"
+#include "sim/trace/pcapng_writer.h"
 
 namespace nicasim::cli {
 namespace {
@@ -25,20 +27,7 @@ namespace fs = std::filesystem;
 constexpr const char* kToHostFile = "to-host.pcap";
 constexpr const char* kToNetFile = "to-net.pcap";
 constexpr const char* kStatsFile = "stats.json";
-constexpr const char* kWavesFile = "waves.fst";
-
-volatile std::sig_atomic_t stop_signal = 0;
-
-// The first signal ends the run with its files complete; a second one ends it at once.
-void catch_stop_signals() {
-  struct sigaction action {};
-  action.sa_handler = [](int number) {
-    stop_signal = number;
-    ProgressLine::hide();
-  };
-  action.sa_flags = SA_RESTART | SA_RESETHAND;
-  for (const int number : {SIGINT, SIGTERM}) ::sigaction(number, &action, nullptr);
-}
+constexpr const char* kWireFile = "wire.pcapng";
 
 // The shell gets its whole screen back.
 void hide_progress_when_suspended() {
@@ -51,7 +40,9 @@ void hide_progress_when_suspended() {
 std::unique_ptr<feed::Input> open_input(const std::optional<fs::path>& path,
                                         const FeedOptions& options) {
   if (!path) return nullptr;
-  for (const char* output : {kToHostFile, kToNetFile}) {
+  std::vector outputs{kToHostFile, kToNetFile};
+  if (options.pcap) outputs.push_back(kWireFile);
+  for (const char* output : outputs) {
     if (std::error_code absent; fs::equivalent(*path, options.out / output, absent)) {
       throw std::invalid_argument(fmt::format(
           "the results would overwrite the input {}; choose another --out", path->string()));
@@ -100,7 +91,7 @@ class FeedRun {
         host_in_(open_input(options.host_in, options)),
         net_in_(open_input(options.net_in, options)),
         out_(make_folder(options.out)),
-        rig_(options.fpga, options.waves ? std::optional(out_ / kWavesFile) : std::nullopt),
+        rig_(options.fpga, options.instruments, out_),
         instance_(rig_, options),
         to_host_(rig_.scheduler, out_ / kToHostFile),
         to_net_(rig_.scheduler, out_ / kToNetFile),
@@ -111,6 +102,7 @@ class FeedRun {
     if (options.timeline) follow(timeline_.emplace());
     rig_.to_host.connect(to_host_);
     rig_.to_net.connect(to_net_);
+    if (options.pcap) capture_links();
   }
 
   int run() {
@@ -148,6 +140,20 @@ class FeedRun {
     timeline.follow(rig_.fpga, feed::Rig::kScope);
   }
 
+  void capture_links() {
+    trace::PcapngWriter& wire = wire_.emplace(out_ / kWireFile);
+    const auto capture = [&](fabric::Link& link, const char* name) {
+      link.observe([&wire, interface = wire.add_interface(name)](const Frame& frame, Time arrival,
+                                                                 auto... /*fate*/) {
+        wire.write(interface, arrival, frame);
+      });
+    };
+    capture(rig_.from_host, "h0.from_host");
+    capture(rig_.from_net, "h0.from_net");
+    capture(rig_.to_host, "h0.to_host");
+    capture(rig_.to_net, "h0.to_net");
+  }
+
   // Until the FPGA has nothing left to do.
   void play(feed::Playlist playlist) {
     const auto over = [this] { return stop_signal != 0 || rig_.scheduler.quiet(); };
@@ -169,6 +175,8 @@ class FeedRun {
   void finish() {
     to_host_.close();
     to_net_.close();
+    if (wire_) wire_->close();
+    rig_.instruments.close();
     Stats stats{.simulated_time = rig_.scheduler.now(),
                 .cycles = rig_.fpga.cycles(),
                 .cycles_evaluated = rig_.fpga.cycles_evaluated(),
@@ -177,7 +185,6 @@ class FeedRun {
                              {"to_host", to_host_.frames()},
                              {"to_net", to_net_.frames()}}};
     const Counters fpga = rig_.fpga.read_counters();
-    rig_.rtl.close_waves();
     stats.add("fpga", fpga);
     if (host_in_) report(*host_in_, stats, "host_in", fpga, "h2n");
     if (net_in_) report(*net_in_, stats, "net_in", fpga, "n2h");
@@ -215,6 +222,7 @@ class FeedRun {
   feed::Recorder to_host_;
   feed::Recorder to_net_;
   feed::Player player_;
+  std::optional<trace::PcapngWriter> wire_;
   ProgressLine progress_{::getpgrp()};
 };
 

@@ -10,6 +10,7 @@
 #include <limits>
 
 #include "hw/registers.h"
+#include "sim/cli/instrument_options.h"
 
 namespace nicasim::cli {
 namespace {
@@ -46,10 +47,11 @@ po::options_description describe_options() {
       ("stall", po::value<double>()->value_name("P"), "stall each output in a cycle with probability P")
       ("seed", text("N"), "the seed of those stalls (default: 1)")
       ("no-skip", "evaluate idle cycles too; the results must not change")
-      ("waves", "write waves.fst")
-      ("timeline", "write timeline.json, for 'nicasim report'")
-      ("help,h", "show this text");
+      ("pcap", "write wire.pcapng, with all four ports and the packets' ids")
+      ("timeline", "write timeline.json, for 'nicasim report'");
   // clang-format on
+  add_instrument_options(options);
+  options.add_options()("help,h", "show this text");
   return options;
 }
 
@@ -144,7 +146,7 @@ FeedOptions collect(const Given& given) {
       .passes = given.number<std::uint64_t>("repeat", 1).value_or(1),
       .fix_checksums = given.has("fix-checksums"),
       .timeline = given.has("timeline"),
-      .waves = given.has("waves")};
+      .pcap = given.has("pcap")};
   if (const auto size = given.value("dram")) options.log_dram_size = parse_log_dram_size(*size);
   for (const std::string& setting : given.value<Strings>("set").value_or(Strings{})) {
     options.sets.push_back(parse_setting(setting));
@@ -183,6 +185,7 @@ std::optional<FeedOptions> parse_feed_options(const Arguments& arguments) {
   po::notify(values);
 
   FeedOptions options = collect(given);
+  options.instruments = read_instrument_options(values);
   validate(options);
   return options;
 }

@@ -9,6 +9,7 @@
 #include "sim/cli/subcommand.h"
 #include "sim/feed/player.h"
 #include "sim/fpga/fpga_device.h"
+#include "sim/replay/options.h"
 
 namespace nicasim::cli {
 
@@ -35,7 +36,8 @@ struct FeedOptions {
   std::uint64_t passes = 1;
   bool fix_checksums = false;
   bool timeline = false;
-  bool waves = false;
+  bool pcap = false;
+  replay::InstrumentOptions instruments;
 };
 
 // Empty after --help, which it answers. Throws what main() takes for a usage error.

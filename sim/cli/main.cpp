@@ -11,6 +11,7 @@
 #include "sim/cli/inline_command.h"
 #include "sim/cli/new_ikernel.h"
 #include "sim/cli/nic_command.h"
+#include "sim/cli/replay_command.h"
 #include "sim/cli/report_command.h"
 #include "sim/cli/subcommand.h"
 #include "sim/cli/testbed_commands.h"
@@ -33,6 +34,7 @@ const std::vector<Subcommand> kSubcommands{
     {"new-ikernel", new_ikernel, "write a small working ikernel project"},
     {"feed", feed_command, "play capture files through one FPGA"},
     {"inline", inline_command, "put one FPGA between two real interfaces"},
+    {"replay", replay_command, "run a recording again, to compare it or to get its waveform"},
     {"report", report_command, "show a run's results as one HTML page"},
     {"nic", nic_command, "read and write the registers and ports of a --nic design"},
     {"doctor", doctor_command, "check this machine, and say how to mend it"},

@@ -112,8 +112,13 @@ Launch read_launch(const CommandLine& line) {
   line.with("timeout", [&](const auto& time) { launch.timeout = parse_time(time); });
 
   if (std::ranges::none_of(launch.config.hosts, &testbed::HostConfig::has_fpga)) {
-    if (launch.outputs.waves && launch.config.nics.empty())
+    const auto& waves = launch.outputs.instruments.waves;
+    if (waves && !waves->triggers.empty())
+      throw std::invalid_argument("--waves-on needs an FPGA, and no host has one");
+    if (waves && launch.config.nics.empty())
       throw std::invalid_argument("--waves needs an FPGA, and no host has one");
+    if (launch.outputs.instruments.record)
+      throw std::invalid_argument("--record needs an FPGA, and no host has one");
     if (line.has("ikernel"))
       throw std::invalid_argument("--ikernel needs an FPGA, and no host has one");
   }

@@ -1,7 +1,5 @@
 #include "sim/feed/rig.h"
 
-#include <utility>
-
 namespace nicasim::feed {
 namespace {
 
@@ -13,14 +11,16 @@ void await(SystemcScheduler& scheduler, const bool& done) {
 
 }  // namespace
 
-Rig::Rig(const fpga::FpgaConfig& config, std::optional<std::filesystem::path> waves)
-    : rtl(std::move(waves)),
-      fpga(rtl, scheduler, kScope, config,
+Rig::Rig(const fpga::FpgaConfig& config, const replay::InstrumentOptions& options,
+         const std::filesystem::path& out)
+    : instruments(options, out),
+      fpga(instruments.rtl(), scheduler, kScope, config,
            {.to_host = to_host, .to_net = to_net, .pause_host = [this](bool paused) {
               from_host.set_paused(paused);
             }}) {
   from_host.connect(fpga.from_host());
   from_net.connect(fpga.from_net());
+  instruments.start();
 }
 
 std::uint32_t Rig::read_register(std::uint32_t address) {

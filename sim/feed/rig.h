@@ -2,12 +2,12 @@
 
 #include <cstdint>
 #include <filesystem>
-#include <optional>
 
 #include "sim/core/systemc_scheduler.h"
 #include "sim/fabric/link.h"
 #include "sim/fpga/fpga_device.h"
 #include "sim/fpga/rtl_context.h"
+#include "sim/replay/instruments.h"
 
 namespace nicasim::feed {
 
@@ -17,7 +17,8 @@ struct Rig {
   // As in a live run, so that the same waveform views fit.
   static constexpr const char* kScope = "h0";
 
-  Rig(const fpga::FpgaConfig& config, std::optional<std::filesystem::path> waves);
+  Rig(const fpga::FpgaConfig& config, const replay::InstrumentOptions& options,
+      const std::filesystem::path& out);
 
   // These run the simulation until the access has crossed the bus.
   std::uint32_t read_register(std::uint32_t address);
@@ -29,7 +30,7 @@ struct Rig {
   fabric::Link from_net{scheduler, frame_numbers, {}};
   fabric::Link to_host{scheduler, frame_numbers, {}};
   fabric::Link to_net{scheduler, frame_numbers, {}};
-  fpga::RtlContext rtl;
+  replay::Instruments instruments;
   fpga::FpgaDevice fpga;
 };
 

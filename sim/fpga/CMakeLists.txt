@@ -1,6 +1,15 @@
 # Verilator's runtime is built once, as a library that the simulator and every plug-in share.
 set(include ${NICASIM_VERILATOR_ROOT}/include)
-set(runtime ${include}/verilated.cpp ${include}/verilated_dpi.cpp ${include}/verilated_fst_c.cpp
+
+# Its tracer reads past the end of its list of chosen signals, and may crash, when only an early
+# scope is chosen. So that part is built from a mended copy.
+set(mended ${CMAKE_CURRENT_BINARY_DIR}/mended)
+file(READ ${include}/verilated_trace_imp.h tracer)
+string(REPLACE "m_sigs_enabledVec.reserve(" "m_sigs_enabledVec.resize(" tracer "${tracer}")
+file(CONFIGURE OUTPUT ${mended}/verilated_trace_imp.h CONTENT "@tracer@" @ONLY)
+configure_file(${include}/verilated_fst_c.cpp ${mended}/verilated_fst_c.cpp COPYONLY)
+
+set(runtime ${include}/verilated.cpp ${include}/verilated_dpi.cpp ${mended}/verilated_fst_c.cpp
             ${include}/verilated_threads.cpp)
 set_source_files_properties(${runtime} PROPERTIES COMPILE_OPTIONS
                             "-w;-g0;-O1;-include;${CMAKE_CURRENT_SOURCE_DIR}/runtime/hooks.h")
@@ -16,7 +25,8 @@ add_library(nicasim::verilated ALIAS nicasim-verilated)
 add_subdirectory(plugin)
 
 nicasim_library(nicasim_fpga
-  SOURCES bridge.cpp dpi.cpp dram.cpp fpga_device.cpp fpga_design.cpp hardware_counters.cpp
+  SOURCES bridge.cpp dpi.cpp dram.cpp fpga_device.cpp fpga_design.cpp fst_file.cpp
+          hardware_counters.cpp
           mac.cpp rtl_context.cpp shell_events.cpp plugin/plugin.cpp
   PUBLIC nicasim_core nicasim_registers
   PRIVATE fpga nicasim-verilated ${CMAKE_DL_LIBS})

@@ -9,6 +9,7 @@
 #include "sim/fpga/plugin/plugin.h"
 #include "sim/fpga/rtl_context.h"
 #include "sim/fpga/shell_events.h"
+#include "sim/fpga/tap.h"
 
 namespace nicasim::fpga {
 namespace {
@@ -36,6 +37,7 @@ Bridge::Bridge(RtlContext& rtl, const BridgeConfig& config, BridgePorts ports)
   design_->connect(this, !skip_idle_);
   reset();
 
+  rtl.announce(*this, config);
   rtl.add(*design_);
   for (Slot& slot : slots_) rtl.add(*slot.model);
 }
@@ -64,6 +66,17 @@ Cycle Bridge::next_work() const {
 }
 
 void Bridge::run_through(Cycle last) {
+  try {
+    simulate_through(last);
+  } catch (const RtlFault& fault) {
+    for (Tap* tap : taps_) tap->fault(cycle_, fault.what());
+    for (Tap* tap : taps_) tap->passed(cycle_);
+    throw;
+  }
+  for (Tap* tap : taps_) tap->passed(cycle_);
+}
+
+void Bridge::simulate_through(Cycle last) {
   rtl_.activate();
   while (cycle_ < last) {
     const Cycle next = skip_idle_ ? std::min(next_work(), next_timer()) : 0;

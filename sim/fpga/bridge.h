@@ -18,6 +18,7 @@ namespace nicasim::fpga {
 
 class RtlContext;
 class ShellEvents;
+class Tap;
 struct EventKind;
 struct ShellEvent;
 
@@ -78,6 +79,9 @@ class Bridge {
   // next cycle, in which an FPGA that is idle has no events.
   const std::vector<EventKind>& observe(std::function<void(const ShellEvent&)> observer);
 
+  // Shows `tap` all that crosses from now on. This changes nothing in the run either.
+  void tap(Tap& tap) { taps_.push_back(&tap); }
+
   // What each slot holds.
   const std::vector<hw::Ikernel>& ikernels() const { return ikernels_; }
 
@@ -91,6 +95,7 @@ class Bridge {
 
   void clock(Model& model, bool reset);
   void reset();
+  void simulate_through(Cycle last);
   void publish_events();
   std::uint32_t perform(RegisterAccess access);
 
@@ -104,6 +109,7 @@ class Bridge {
   std::vector<Slot> slots_;
   std::unique_ptr<Design> design_;
   std::deque<RegisterAccess> accesses_;
+  std::vector<Tap*> taps_;
   std::unique_ptr<ShellEvents> events_;  // once there is an observer
   unsigned eventful_slots_ = 0;          // a bit each, in this cycle
 

@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "sim/fpga/bridge.h"
+#include "sim/fpga/tap.h"
 
 namespace nicasim::fpga {
 
@@ -24,16 +25,28 @@ struct Dpi {
   const SlotPins::Lane& lane(int slot, svBit way) const { return slots()[slot].pins.lanes[way]; }
   void clock(int slot, bool reset) const { bridge.clock(*slots()[slot].model, reset); }
 
+  template <typename... Parameters, typename... Arguments>
+  void tell(void (Tap::*call)(Cycle, Parameters...), const Arguments&... arguments) const {
+    for (Tap* tap : bridge.taps_) (tap->*call)(now(), arguments...);
+  }
+
   Bridge& bridge;
 };
 
 }  // namespace nicasim::fpga
 
 using nicasim::fpga::Beat;
+using nicasim::fpga::BusAccess;
 using nicasim::fpga::Dpi;
 using nicasim::fpga::Dram;
+using nicasim::fpga::Port;
+using nicasim::fpga::Tap;
 
 namespace {
+
+// By side.
+constexpr std::array kInputs{Port::kFromHost, Port::kFromNet};
+constexpr std::array kOutputs{Port::kToHost, Port::kToNet};
 
 template <std::size_t Words>
 void drive(std::span<std::uint32_t, Words> port, const svBitVecVal* value) {
@@ -56,18 +69,22 @@ void nica_pull_beat(void* bridge, int side, svBitVecVal* beat) {
   const Dpi dpi(bridge);
   Beat pulled;
   dpi.side(side).into_fpga.pull(dpi.now(), pulled);
+  dpi.tell(&Tap::beat, kInputs[side], pulled);
   std::memcpy(beat, &pulled, sizeof pulled);
 }
 
 svBit nica_will_accept(void* bridge, int side) {
   const Dpi dpi(bridge);
-  return dpi.side(side).out_of_fpga.will_accept(dpi.now());
+  if (dpi.side(side).out_of_fpga.will_accept(dpi.now())) return true;
+  dpi.tell(&Tap::refusal, kOutputs[side]);
+  return false;
 }
 
 void nica_push_beat(void* bridge, int side, const svBitVecVal* beat) {
   const Dpi dpi(bridge);
   Beat pushed;
   std::memcpy(&pushed, beat, sizeof pushed);
+  dpi.tell(&Tap::beat, kOutputs[side], pushed);
   dpi.side(side).out_of_fpga.push(dpi.now(), pushed);
 }
 
@@ -78,23 +95,30 @@ svBit nica_start_access(void* bridge, svBit* write, unsigned* address, unsigned*
   *write = access.write;
   *address = access.address;
   *data = access.value;
+  dpi.tell(&Tap::access_started, BusAccess{access.write, access.address, access.value});
   return true;
 }
 
 void nica_finish_access(void* bridge, unsigned data) {
-  auto& accesses = Dpi(bridge).accesses();
-  const auto done = std::move(accesses.front().done);
-  accesses.pop_front();
-  if (done) done(data);
+  const Dpi dpi(bridge);
+  const auto access = std::move(dpi.accesses().front());
+  dpi.accesses().pop_front();
+  dpi.tell(&Tap::access_finished,
+           BusAccess{access.write, access.address, access.write ? access.value : data});
+  if (access.done) access.done(data);
 }
 
 void nica_dram_request(void* bridge, svBit write, unsigned address, unsigned long long bytes,
                        const svBitVecVal* data, unsigned char tag) {
-  Dram& dram = Dpi(bridge).dram();
-  if (write == 0) return dram.read(address, tag);
+  const Dpi dpi(bridge);
+  if (write == 0) {
+    dpi.tell(&Tap::dram_read, address);
+    return dpi.dram().read(address, tag);
+  }
   Dram::Word word;
   std::memcpy(word.data(), data, word.size());
-  dram.write(address, word, bytes, tag);
+  dpi.tell(&Tap::dram_write, address, bytes, word);
+  dpi.dram().write(address, word, bytes, tag);
 }
 
 // `busy` still counts the response, so the port is clocked once more to take it off.

@@ -84,7 +84,8 @@ class FpgaDevice::Impl {
  private:
   // One waveform holds all FPGAs, so while it is written they take turns cycle by cycle.
   Time stop_for(Cycle cycle) const {
-    return period_ * (rtl_.tracing() ? cycle : (cycle + batch_ - 1) / batch_ * batch_);
+    const Cycle end_of_batch = (cycle + batch_ - 1) / batch_ * batch_;
+    return period_ * std::clamp(rtl_.last_untraced_cycle(period_), cycle, end_of_batch);
   }
 
   void wake() {

@@ -5,12 +5,26 @@
 #include <verilated.h>
 #include <verilated_fst_c.h>
 
+#include <algorithm>
 #include <system_error>
 
 #include "driver/abi/unique_fd.h"
+#include "sim/fpga/fst_file.h"
 #include "sim/fpga/runtime/hooks.h"
+#include "sim/fpga/runtime/mute.h"
 
 namespace nicasim::fpga {
+namespace {
+
+std::unique_ptr<VerilatedFstC> make_waves() {
+  auto waves = std::make_unique<VerilatedFstC>();
+  // Verilator would take these from a model, and there is none yet.
+  waves->set_time_unit("1ps");
+  waves->set_time_resolution("1ps");
+  return waves;
+}
+
+}  // namespace
 
 RtlContext::RtlContext(std::optional<std::filesystem::path> waves)
     : verilated_(std::make_unique<VerilatedContext>()) {
@@ -23,10 +37,7 @@ RtlContext::RtlContext(std::optional<std::filesystem::path> waves)
     throw std::system_error(errno, std::generic_category(), "cannot write " + path_.string());
   }
   verilated_->traceEverOn(true);
-  waves_ = std::make_unique<VerilatedFstC>();
-  // Verilator would take these from a model, and there is none yet.
-  waves_->set_time_unit("1ps");
-  waves_->set_time_resolution("1ps");
+  waves_ = make_waves();
 }
 
 RtlContext::~RtlContext() {
@@ -36,38 +47,94 @@ RtlContext::~RtlContext() {
 
 VerilatedContext& RtlContext::activate() {
   Verilated::threadContextp(verilated_.get());
+  mute_rtl_output(muted_);
   return *verilated_;
 }
 
 void RtlContext::add(Model& model) {
   if (!tracing()) return;
-  if (waves_->isOpen()) throw std::logic_error("an FPGA cannot join a waveform that has begun");
+  if (in_window_) throw std::logic_error("an FPGA cannot join a waveform that has begun");
   model.trace(*waves_);
-  has_models_ = true;
+  models_.push_back(&model);
+}
+
+void RtlContext::announce(Bridge& bridge, const BridgeConfig& config) const {
+  if (on_new_fpga_) on_new_fpga_(bridge, config);
+}
+
+void RtlContext::limit_waves(const std::vector<std::string>& scopes) {
+  if (!tracing() || scopes.empty()) return;
+  // Verilator tells which names exist only by writing them down.
+  activate();
+  const std::unique_ptr<VerilatedFstC> everything = make_waves();
+  for (Model* model : models_) model->trace(*everything);
+  everything->open(path_.c_str());
+  everything->dump(std::uint64_t{0});
+  everything->close();
+
+  constexpr int kAllLevels = 99;
+  for (const std::string& scope : scopes) {
+    for (const std::string& spelling : dumpvars_spellings(path_, scope)) {
+      waves_->dumpvars(kAllLevels, spelling);
+    }
+  }
+  std::filesystem::resize_file(path_, 0);
+}
+
+Cycle RtlContext::last_untraced_cycle(Time period) const {
+  if (!tracing()) return kNever;
+  return std::max(window_.from - Time(1), Time(0)) / period;
 }
 
 bool RtlContext::begin_edge(Time time, Time period) {
-  if (tracing() && time > edge_) {
-    dump_edge();
-    edge_ = time;
-    period_ = period;
-  }
   verilated_->time(time.count());
-  return tracing() && time == edge_;
+  if (!tracing() || time < window_.from) return false;
+  if (!in_window_) enter_window();
+  if (time > window_.to) {
+    dump_before(window_.to);
+    dump(window_.to);
+    waves_.reset();
+    return false;
+  }
+  if (time > edge_) {
+    dump_before(time);
+    edge_ = time;
+  }
+  period_ = period;
+  return time == edge_;
 }
 
-void RtlContext::dump_edge() {
-  if (!waves_->isOpen()) waves_->open(path_.c_str());
-  waves_->dump(static_cast<std::uint64_t>(edge_.count()));
-  for (Model* model : raised_) model->fall();
-  raised_.clear();
-  waves_->dump(static_cast<std::uint64_t>((edge_ + period_ / 2).count()));
+// An untraced cycle leaves the clock high, which would hide the first edge.
+void RtlContext::enter_window() {
+  in_window_ = true;
+  edge_ = window_.from;
+  for (Model* model : models_) model->fall();
+}
+
+// With several clocks, one may rise before another has fallen.
+void RtlContext::dump_before(Time end) {
+  dump(edge_);
+  while (!falls_.empty() && falls_.begin()->first <= end) {
+    const Time time = falls_.begin()->first;
+    for (; !falls_.empty() && falls_.begin()->first == time; falls_.erase(falls_.begin())) {
+      falls_.begin()->second->fall();
+    }
+    if (time < end) dump(time);
+  }
+}
+
+void RtlContext::dump(Time time) {
+  if (!dumped_) waves_->open(path_.c_str());
+  if (dumped_ >= time) return;
+  waves_->dump(static_cast<std::uint64_t>(time.count()));
+  dumped_ = time;
 }
 
 void RtlContext::close_waves() {
   if (!tracing()) return;
-  if (has_models_) {
-    dump_edge();
+  activate();
+  if (!models_.empty() && (in_window_ || window_.from == Time(0))) {
+    dump_before(Time::max());
   } else {
     std::error_code ignored;
     std::filesystem::remove(path_, ignored);

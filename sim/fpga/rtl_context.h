@@ -1,15 +1,22 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 #include <stdexcept>
+#include <string>
 #include <vector>
 
 #include "sim/core/time.h"
 #include "sim/fpga/model.h"
+#include "sim/fpga/wave_window.h"
 
 namespace nicasim::fpga {
+
+class Bridge;
+struct BridgeConfig;
 
 // A failed assertion in the RTL. The message names the rule, the module and the cycle.
 class RtlFault : public std::runtime_error {
@@ -24,8 +31,25 @@ class RtlContext {
   explicit RtlContext(std::optional<std::filesystem::path> waves = {});
   ~RtlContext();
 
+  // Both hold until the waveform has begun. A scope, such as h0.fpga.u_shell, must exist by now, or
+  // this throws std::invalid_argument.
+  void limit_waves(WaveWindow window) { window_ = window; }
+  void limit_waves(const std::vector<std::string>& scopes);
+
   // Completes the waveform. The first FPGA to be destroyed does this too, even after a fault.
   void close_waves();
+  // If it never began, because no cycle reached its window, closing it leaves no file.
+  bool waves_begun() const { return dumped_.has_value(); }
+
+  // The callback gets each FPGA that is made from now on, before its first cycle.
+  using FpgaCallback = std::function<void(Bridge&, const BridgeConfig&)>;
+  void on_new_fpga(FpgaCallback callback) { on_new_fpga_ = std::move(callback); }
+  // Drops what the RTL prints.
+  void mute() { muted_ = true; }
+
+  // One waveform holds all FPGAs, so inside its window they must take turns cycle by cycle. This is
+  // the last cycle to which one may run ahead by itself.
+  Cycle last_untraced_cycle(Time period) const;
 
   // The rest is for the bridge.
 
@@ -33,27 +57,35 @@ class RtlContext {
   VerilatedContext& activate();
   bool tracing() const { return waves_ != nullptr; }
   void add(Model& model);
+  void announce(Bridge& bridge, const BridgeConfig& config) const;
 
-  // Traces what came before a clock edge. Returns whether the edge can be traced: one waveform
-  // holds all FPGAs, so it cannot if another has already gone past it.
+  // Traces what came before a clock edge. Returns whether the edge is to be traced: it is not if it
+  // lies outside the window, or if another FPGA has already gone past it.
   bool begin_edge(Time time, Time period);
-  void trace_edge(Model& model) { raised_.push_back(&model); }
+  void trace_edge(Model& model) { falls_.emplace(edge_ + period_ / 2, &model); }
 
   // Throws the first RtlFault of the run, if the last cycle had it.
   void check(Cycle cycle);
 
  private:
-  void dump_edge();
+  void enter_window();
+  void dump_before(Time end);
+  void dump(Time time);
 
   std::unique_ptr<VerilatedContext> verilated_;
   std::unique_ptr<VerilatedFstC> waves_;
   std::filesystem::path path_;
-  bool has_models_ = false;
+  WaveWindow window_;
+  std::vector<Model*> models_;
+  FpgaCallback on_new_fpga_;
+  bool muted_ = false;
   bool faulted_ = false;
 
+  bool in_window_ = false;
   Time edge_{0};
-  Time period_{2};
-  std::vector<Model*> raised_;
+  Time period_{0};
+  std::optional<Time> dumped_;
+  std::multimap<Time, Model*> falls_;
 };
 
 }  // namespace nicasim::fpga

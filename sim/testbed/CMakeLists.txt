@@ -12,6 +12,6 @@ nicasim_library(nicasim_testbed
           simulator/node.cpp simulator/program_clock.cpp
           simulator/recorder.cpp simulator/simulator.cpp
   PUBLIC nicasim_fabric nicasim_wire
-  PRIVATE nicasim_cm nicasim_fpga nicasim_hca nicasim_scheduler nicasim_secure_channel
+  PRIVATE nicasim_cm nicasim_hca nicasim_replay nicasim_scheduler nicasim_secure_channel
           nicasim_catalog_file nicasim_nic nicasim_stats nicasim_timeline nicasim_trace
           PkgConfig::mnl Threads::Threads tomlplusplus::tomlplusplus)

@@ -13,6 +13,7 @@
 #include "sim/fpga/fpga_device.h"
 #include "sim/hca/config.h"
 #include "sim/nic/config.h"
+#include "sim/replay/options.h"
 #include "sim/wire/address.h"
 
 namespace nicasim::testbed {
@@ -94,7 +95,7 @@ wire::IpAddress loopback_alias(std::size_t n);
 // What a run writes besides its commands' output.
 struct Outputs {
   std::optional<std::filesystem::path> directory;
-  bool waves = false;
+  replay::InstrumentOptions instruments;
   bool pcap = false;
   bool timeline = false;
 };

@@ -66,7 +66,7 @@ void RunDirectory::clean_up() const {
 
   // The FST writer keeps signal names in a side file until it closes, and writes in large blocks.
   const fs::path names = waves_file().string() + ".hier";
-  if (fs::exists(names, ignored) && fs::file_size(waves_file(), ignored) <= kFstHeaderBytes) {
+  if (fs::file_size(waves_file(), ignored) <= kFstHeaderBytes) {
     fs::remove(names, ignored);
     fs::remove(waves_file(), ignored);
   }

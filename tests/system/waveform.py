@@ -35,3 +35,15 @@ class Waveform:
 
     def values(self, signal):
         return {bits for _, bits in self.changes(signal)}
+
+    def edges(self, fpga):
+        """When its clock rises."""
+        return [time for time, bit in self.changes(f"{fpga}.fpga.clk_i") if bit == "1"]
+
+    @property
+    def start(self):
+        return int(self.body.split("\n#", 2)[1].split()[0])
+
+    @property
+    def end(self):
+        return int(self.body.rsplit("\n#", 1)[1].split()[0])

@@ -9,9 +9,11 @@
 #include <utility>
 
 #include "sim/fpga/rtl_context.h"
+#include "sim/fpga/runtime/mute.h"
 
 namespace {
 
+bool output_muted = false;
 std::string last_error;
 std::optional<std::string> failure;
 
@@ -39,7 +41,7 @@ int nicasim_rtl_printf(const char* format, ...) {
   if (const auto at = text.find(kError); at != std::string_view::npos) {
     last_error = text.substr(at + kError.size());
     if (last_error.ends_with('\n')) last_error.pop_back();
-  } else {
+  } else if (!output_muted) {
     std::fputs(buffer.data(), stderr);
   }
   return size;
@@ -65,4 +67,8 @@ void nicasim::fpga::report_rtl_failure(std::string message) {
 
 std::optional<std::string> nicasim::fpga::take_rtl_failure() {
   return std::exchange(failure, {});
+}
+
+void nicasim::fpga::mute_rtl_output(bool muted) {
+  output_muted = muted;
 }

@@ -7,13 +7,14 @@ namespace nicasim::testbed {
 Recorder::Recorder(const Outputs& outputs, const RunDirectory& directory)
     : outputs_(outputs),
       directory_(directory),
-      rtl_(outputs.waves ? std::optional(directory.waves_file()) : std::nullopt) {
+      instruments_(outputs.instruments, directory.path()) {
   if (outputs.pcap) capture_.emplace(directory.capture_file());
   if (outputs.timeline) timeline_.emplace();
 }
 
 void Recorder::capture(fabric::Link& link, const std::string& name) {
   if (timeline_) timeline_->follow(link, name);
+  instruments_.watch(link, name);
   if (!capture_) return;
   using Fate = fabric::Link::Fate;
   const auto delivered = capture_->add_interface(name);
@@ -29,12 +30,14 @@ void Recorder::follow(fpga::FpgaDevice& fpga, const std::string& name) {
 }
 
 void Recorder::flush() {
+  instruments_.flush();
   if (capture_) capture_->flush();
 }
 
 // Tries every step, so that one failure does not cost the other files.
 void Recorder::record(const std::function<void()>& simulate,
                       const std::function<Stats()>& collect_stats) {
+  instruments_.start();
   std::exception_ptr first_failure;
   const auto attempt = [&](const auto& step) {
     try {
@@ -44,7 +47,7 @@ void Recorder::record(const std::function<void()>& simulate,
     }
   };
   attempt(simulate);
-  attempt([&] { rtl_.close_waves(); });
+  attempt([&] { instruments_.close(); });
   if (outputs_.directory) attempt([&] { write_stats(directory_.stats_file(), collect_stats()); });
   if (capture_) attempt([&] { capture_->close(); });
   if (timeline_) attempt([&] { timeline_->write(directory_.path()); });

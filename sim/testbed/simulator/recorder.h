@@ -6,7 +6,7 @@
 
 #include "sim/core/stats.h"
 #include "sim/fabric/link.h"
-#include "sim/fpga/rtl_context.h"
+#include "sim/replay/instruments.h"
 #include "sim/report/timeline.h"
 #include "sim/testbed/config.h"
 #include "sim/testbed/run_directory.h"
@@ -14,16 +14,16 @@
 
 namespace nicasim::testbed {
 
-// Writes those of the waveform, the capture and the statistics that were asked for. It must
-// outlive the models.
+// Writes those of the waveform, the recording, the capture and the statistics that were asked for.
+// It must outlive the models.
 class Recorder {
  public:
   Recorder(const Outputs& outputs, const RunDirectory& directory);
 
-  fpga::RtlContext& rtl() { return rtl_; }
+  fpga::RtlContext& rtl() { return instruments_.rtl(); }
   void capture(fabric::Link& link, const std::string& name);
   void follow(fpga::FpgaDevice& fpga, const std::string& name);
-  // Makes the capture so far readable by others.
+  // Makes the capture and the recording so far readable by others.
   void flush();
 
   // Calls `simulate`, then completes the files, even if it throws.
@@ -32,7 +32,7 @@ class Recorder {
  private:
   const Outputs& outputs_;
   const RunDirectory& directory_;
-  fpga::RtlContext rtl_;
+  replay::Instruments instruments_;
   std::optional<trace::PcapngWriter> capture_;
   std::optional<report::Timeline> timeline_;
 };

@@ -8,3 +8,5 @@ nicasim_program(libnica-checks
 target_compile_options(libnica-checks PRIVATE -O0)
 nicasim_program(clock-checks SOURCES clock_checks.cpp LIBRARIES PkgConfig::ibverbs GTest::gtest_main)
 target_compile_options(clock-checks PRIVATE -O0)
+
+include(strict_threshold.cmake)

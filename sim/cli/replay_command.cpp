@@ -1,0 +1,80 @@
+#include "sim/cli/replay_command.h"
+
+#include <algorithm>
+#include <iostream>
+
+#include "sim/cli/command_line.h"
+#include "sim/cli/stop_signal.h"
+#include "sim/core/log.h"
+#include "sim/fpga/rtl_context.h"
+#include "sim/replay/replay.h"
+#include "sim/testbed/launcher/process.h"
+
+namespace nicasim::cli {
+namespace {
+
+constexpr const char* kUsage =
+    "Usage: nicasim replay DIR [--waves] [--from TIME] [--to TIME] [OPTIONS] [--out DIR2]\n"
+    "\n"
+    "Runs the FPGAs that --record left in DIR again, cycle for cycle and without their hosts.\n"
+    "The status is 0 if every port did as it did then, and 1 if not.\n\n";
+
+po::options_description replay_options() {
+  po::options_description options("Options", kHelpWidth);
+  auto add = options.add_options();
+  add("from", value("TIME"), "the same as --waves-from");
+  add("to", value("TIME"), "stop at this simulated time");
+  add("ikernel", value<Arguments>("NAME|PATH"),
+      "replaces the recorded one of the same name or UUID; repeatable");
+  add("no-skip", "evaluate idle cycles too");
+  add_output_options(options, Activity::kReplay);
+  add("help,h", "show this");
+  return options;
+}
+
+replay::ReplayConfig read_config(const CommandLine& line) {
+  if (line.words().empty()) {
+    throw std::invalid_argument("name the folder of a run that was given --record");
+  }
+  const testbed::Outputs outputs = read_outputs(line, Activity::kReplay);
+  replay::ReplayConfig config{.recording = line.words().front(),
+                              .no_skip = line.has("no-skip"),
+                              .out = outputs.directory,
+                              .instruments = outputs.instruments,
+                              .pcap = outputs.pcap};
+  line.with<Arguments>("ikernel", [&](const auto& names) { config.ikernels = names; });
+  line.with("to", [&](const auto& time) {
+    config.end = parse_time(time);
+    if (!config.instruments.waves) return;
+    fpga::WaveWindow& window = config.instruments.waves->window;
+    window.to = std::min(window.to, config.end);
+    if (window.to < window.from) throw std::invalid_argument("it is before the start");
+  });
+  return config;
+}
+
+}  // namespace
+
+int replay_command(const Arguments& arguments) {
+  const po::options_description options = replay_options();
+  const CommandLine line(arguments, options, "the folder for the results follows --out", 1);
+  if (line.has("help")) {
+    std::cout << kUsage << options;
+    return EXIT_SUCCESS;
+  }
+  const replay::ReplayConfig config = read_config(line);
+  catch_stop_signals();
+  try {
+    const bool same = replay::replay(config, std::cout, [] { return stop_signal != 0; });
+    if (stop_signal != 0) return 128 + stop_signal;
+    return same ? EXIT_SUCCESS : EXIT_FAILURE;
+  } catch (const fpga::RtlFault& fault) {
+    log_line(fault.what());
+    return testbed::kFaultStatus;
+  } catch (const std::runtime_error& error) {
+    log_line(error.what());
+    return kUsageStatus;  // since 1 is a verdict
+  }
+}
+
+}  // namespace nicasim::cli
