@@ -50,6 +50,18 @@ def test_quotas_refuse_what_is_beyond_them_and_show_what_is_used(h0):
     assert len(first.instances()) == 2
 
 
+def test_dram_counts_in_whole_pages_until_it_is_given_back(h0):
+    h0.nicactl("limit", "default", "dram", "12K")
+    client = h0.client()
+    large = client.create(ECHO, log_dram_size=13)
+    client.create(ECHO, log_dram_size=6)
+    assert h0.rows("tenants")[1]["dram"] == 12 << 10
+    assert refusal(client.create, ECHO, log_dram_size=6) == errno.ENOMEM
+    client.create(ECHO)
+    client.destroy(large)
+    client.create(ECHO, log_dram_size=13)
+
+
 def test_a_ring_beyond_the_quota_fails_in_libnica(testbed, h0):
     h0.nicactl("limit", "default", "rings", 0)
     result = testbed.exec("h0", program("nica-threshold-server"), "--ring", status=1)
