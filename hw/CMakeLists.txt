@@ -2,7 +2,8 @@ include(Ikernel)
 
 # In the order of their slots: these three, then every other folder with a description.
 set(first passthrough threshold echo)
-file(GLOB found CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/ikernels ikernels/*/ikernel.toml)
+file(GLOB found CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/ikernels
+     ikernels/*/ikernel.toml)
 list(TRANSFORM found REPLACE "/.*" "")
 set(shipped ${first} ${found})
 list(REMOVE_DUPLICATES shipped)
@@ -27,19 +28,33 @@ foreach(name ${shipped})
   add_dependencies(ikernels ikernel-${name} ikernel-${name}-model)
 endforeach()
 
-foreach(name ${first})
-  file(GLOB sources CONFIGURE_DEPENDS ikernels/${name}/*.sv)
-  list(APPEND ikernel_sources ${generated}/ikernels/${name}/${name}_pkg.sv ${sources})
-  list(APPEND ikernel_registers ${name}_registers)
-endforeach()
-
 set(dpi dpi/fpga.sv dpi/dpi_source.sv dpi/dpi_sink.sv dpi/dpi_axil_initiator.sv dpi/dpi_dram.sv)
 list(TRANSFORM dpi PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
 nicasim_model(fpga TOP fpga SOURCES ${dpi} ${CMAKE_CURRENT_SOURCE_DIR}/dpi/dpi_slots.sv)
 
-# The synthesizable top as one model, for tests to hold the plug-ins against.
-nicasim_model(single_fpga TOP fpga NO_TRACE
-  SOURCES ${ikernel_sources} ${dpi} ${CMAKE_CURRENT_SOURCE_DIR}/nica_top.sv
-  ARGUMENTS -DNICA_SINGLE_MODEL
-  DEPENDS ${ikernel_registers})
-set_target_properties(single_fpga PROPERTIES EXCLUDE_FROM_ALL ON)
+# The synthesizable top as one model, with these ikernels in its slots.
+function(nicasim_single_model model)
+  set(count 0)
+  foreach(name ${ARGN})
+    nicasim_ikernel_rtl(${name} ${CMAKE_CURRENT_SOURCE_DIR}/ikernels/${name} rtl)
+    list(APPEND sources ${rtl})
+    list(APPEND registers ${name}_registers)
+    list(APPEND includes -I${CMAKE_CURRENT_SOURCE_DIR}/ikernels/${name})
+    string(APPEND cases
+           "  if (index == ${count}) begin : g_${name} ${name} u_ikernel (.*); end \\\n")
+    math(EXPR count "${count} + 1")
+  endforeach()
+  set(list ${generated}/${model}/shipped_ikernels.svh)
+  configure_file(shipped_ikernels.svh.in ${list} @ONLY)
+
+  nicasim_model(${model} TOP fpga NO_TRACE
+    SOURCES ${sources} ${dpi} ${CMAKE_CURRENT_SOURCE_DIR}/nica_top.sv
+    HEADERS ${list}
+    ARGUMENTS -DNICA_SINGLE_MODEL -I${generated}/${model} ${includes}
+    DEPENDS ${registers})
+  set_target_properties(${model} PROPERTIES EXCLUDE_FROM_ALL ON)
+endfunction()
+
+# The whole card is only linted. Tests hold the plug-ins against the smaller one.
+nicasim_single_model(whole_fpga ${shipped})
+nicasim_single_model(single_fpga ${first})

@@ -36,7 +36,8 @@ module nica_top
 
     output logic idle_o
 );
-  localparam int unsigned IKERNELS = 3;
+  `include "shipped_ikernels.svh"
+  localparam int unsigned IKERNELS = `NICA_SHIPPED_IKERNELS;
 
   slot_bus_if slots ();
   logic shell_idle;

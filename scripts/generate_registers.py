@@ -11,12 +11,15 @@ from registers.toml_file import DescriptionError
 SHELL = Path(__file__).resolve().parent.parent / "hw" / "shell" / "registers.toml"
 
 
-def render(form: str, ikernel_files: list[Path]) -> str:
+def render(form: str, ikernel_files: list[Path], output: Path) -> str:
     blocks = read_shell(SHELL)
     ikernels = [read_ikernel(path) for path in ikernel_files]
     if form == "shell-sv":
         return verilog.shell_package(blocks)
     if form == "ikernel-sv":
+        if output.stem != f"{ikernels[0].name}_pkg":
+            raise DescriptionError(f"{ikernel_files[0]}: the name is '{ikernels[0].name}', but the "
+                                   f"build calls it '{output.stem.removesuffix('_pkg')}'")
         return "".join(verilog.ikernel_package(ikernel) for ikernel in ikernels)
     if form == "cpp":
         return cpp.header(blocks, ikernels)
@@ -32,7 +35,7 @@ def main() -> None:
     parser.add_argument("ikernels", type=Path, nargs="*", help="ikernel.toml files")
     arguments = parser.parse_args()
     try:
-        text = render(arguments.form, arguments.ikernels)
+        text = render(arguments.form, arguments.ikernels, arguments.output)
     except DescriptionError as error:
         sys.exit(str(error))
     output: Path = arguments.output

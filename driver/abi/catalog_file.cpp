@@ -29,7 +29,8 @@ std::string catalog_text(std::span<const hw::Ikernel> ikernels) {
   for (const hw::Ikernel& ikernel : ikernels) {
     text << std::quoted(ikernel.name);
     for (const unsigned byte : ikernel.uuid) text << ' ' << byte;
-    text << ' ' << ikernel.ring_register.value_or(kNoRegister);
+    text << ' ' << ikernel.ring_register.value_or(kNoRegister) << ' ' << ikernel.log_dram_size
+         << ' ' << ikernel.dram_register.value_or(kNoRegister);
     text << '\n' << ikernel.registers.size() << '\n';
     for (const auto& [name, address, doc] : ikernel.registers) {
       text << std::quoted(name) << ' ' << address << ' ' << std::quoted(doc) << '\n';
@@ -55,6 +56,8 @@ bool Catalog::read_ikernel(std::istream& text) {
   ikernel.name = read_text(text);
   for (std::uint8_t& byte : ikernel.uuid) byte = read_number(text);
   ikernel.ring_register = read_register(text);
+  ikernel.log_dram_size = read_number(text);
+  ikernel.dram_register = read_register(text);
 
   auto& registers = registers_.emplace_back();
   for (std::uint32_t left = read_number(text); left > 0 && text; --left) {

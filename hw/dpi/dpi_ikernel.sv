@@ -33,7 +33,8 @@ module dpi_ikernel
   } dram_request_t;
 
   typedef struct packed {
-    word_t idle, events, reply_data, reply_failed, reply_done, sending, from_host_ready, from_net_ready;
+    word_t idle, events, reply_data, reply_failed, reply_done;
+    word_t sending, from_host_ready, from_net_ready;
     long_t wake_at;
     bit [127:0] uuid;
     dram_request_t dram;

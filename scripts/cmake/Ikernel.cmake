@@ -3,11 +3,22 @@
 include_guard(GLOBAL)
 include(${CMAKE_CURRENT_LIST_DIR}/Verilate.cmake)
 
+# An ikernel's SystemVerilog files, if it has any, with the packages before their users.
+function(nicasim_ikernel_rtl name folder variable)
+  file(GLOB files CONFIGURE_DEPENDS ${folder}/*.sv)
+  if(files)
+    file(GLOB packages ${folder}/*_pkg.sv)
+    list(PREPEND files ${NICASIM_GENERATED_DIR}/ikernels/${name}/${name}_pkg.sv ${packages})
+    list(REMOVE_DUPLICATES files)
+  endif()
+  set(${variable} ${files} PARENT_SCOPE)
+endfunction()
+
 # nicasim_ikernel(NAME [FOLDER [OUTPUT_FOLDER]]), by default the current source and build folders.
 # From FOLDER/ikernel.toml and the files beside it, it makes these targets:
 #
 #   ikernel-NAME              NAME.so, if there are .sv files. Its module is NAME
-#   ikernel-NAME-model        NAME.model.so, if there are .cpp files. FOLDER/model.cmake may add to it
+#   ikernel-NAME-model        NAME.model.so, if there are .cpp files; model.cmake may add to it
 #   ikernel-NAME-description  a library to link for <plugin_description.h>
 #   lint-NAME_slot            verilator --lint-only -Wall
 function(nicasim_ikernel name)
@@ -33,20 +44,16 @@ function(nicasim_ikernel name)
   target_include_directories(${description} INTERFACE ${NICASIM_INCLUDE_DIR})
   target_compile_features(${description} INTERFACE cxx_std_20)
 
-  file(GLOB rtl CONFIGURE_DEPENDS ${folder}/*.sv)
+  nicasim_ikernel_rtl(${name} ${folder} rtl)
   file(GLOB model CONFIGURE_DEPENDS ${folder}/*.cpp)
   if(NOT rtl AND NOT model)
     message(FATAL_ERROR "${folder} holds neither ${name}.sv nor model.cpp")
   endif()
 
   if(rtl)
-    # Verilator reads files in order, and a package must come before its users.
-    file(GLOB packages ${folder}/*_pkg.sv)
     file(GLOB headers CONFIGURE_DEPENDS ${folder}/*.svh)
-    set(rtl ${packages} ${rtl})
-    list(REMOVE_DUPLICATES rtl)
     nicasim_model(${name}_slot TOP slot
-      SOURCES ${generated}/${name}_pkg.sv ${rtl} ${NICASIM_DATA_DIR}/hw/shell/slot/slot.sv
+      SOURCES ${rtl} ${NICASIM_DATA_DIR}/hw/shell/slot/slot.sv
       HEADERS ${headers}
       ARGUMENTS -DNICA_IKERNEL=${name} -I${folder}
       DEPENDS ${name}_registers)
@@ -87,7 +94,8 @@ function(nicasim_ikernel_test name)
 
   find_package(GTest REQUIRED)
   add_executable(${name}_test ${ARGN})
-  target_link_libraries(${name}_test PRIVATE nicasim::kit GTest::gtest_main ikernel-${name}-description)
+  target_link_libraries(${name}_test PRIVATE nicasim::kit GTest::gtest_main
+                                             ikernel-${name}-description)
   target_compile_definitions(${name}_test PRIVATE NICASIM_IKERNEL="$<TARGET_FILE:${tested}>")
   add_dependencies(${name}_test ${tested} ikernel-${name}-model)
   add_test(NAME ${name} COMMAND ${name}_test)

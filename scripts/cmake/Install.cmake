@@ -51,7 +51,8 @@ install(FILES ${NICASIM_GENERATED_DIR}/hw/registers.h DESTINATION include/nicasi
 install(DIRECTORY ${PROJECT_BINARY_DIR}/include/ DESTINATION include)
 
 # RTL, views, and what builds a plug-in.
-install(DIRECTORY hw waveforms DESTINATION ${data} USE_SOURCE_PERMISSIONS PATTERN CMakeLists.txt EXCLUDE)
+install(DIRECTORY hw waveforms DESTINATION ${data} USE_SOURCE_PERMISSIONS
+        PATTERN CMakeLists.txt EXCLUDE)
 file(GLOB_RECURSE mains CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} sim/*_main.cpp)
 nicasim_install_in_place(${data} ${mains})
 install(DIRECTORY scripts/registers DESTINATION ${data}/scripts PATTERN __pycache__ EXCLUDE)
@@ -74,7 +75,8 @@ function(nicasim_package_config output data_folder include_folder)
 endfunction()
 
 nicasim_package_config(${PROJECT_BINARY_DIR}/${package} ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR})
-export(EXPORT nicasim NAMESPACE nicasim:: FILE ${PROJECT_BINARY_DIR}/${package}/nicasimTargets.cmake)
+export(EXPORT nicasim NAMESPACE nicasim::
+       FILE ${PROJECT_BINARY_DIR}/${package}/nicasimTargets.cmake)
 
 set(prefix "\${CMAKE_CURRENT_LIST_DIR}/../../..")
 nicasim_package_config(${PROJECT_BINARY_DIR}/to-install ${prefix}/${data} ${prefix}/include/nicasim)

@@ -128,6 +128,17 @@ def _log_dram_size(document: Table) -> int:
     return size
 
 
+def _check_distinct(table: str, names: list[str], reserved: list[str]) -> None:
+    """Generated constants drop the punctuation of a name, or make it all alike."""
+    seen = {name: "a generated constant" for name in reserved}
+    for name in names:
+        constant = "".join(word.capitalize() for word in re.split(r"[._]", name))
+        if constant in seen:
+            with under(table, name):
+                raise ValueError(f"'{name}' is too like {seen[constant]}: rename it")
+        seen[constant] = f"'{name}'"
+
+
 def _events(document: Table) -> dict[str, str]:
     events: dict[str, str] = document.get("events", {})
     for number, (name, doc) in enumerate(events.items()):
@@ -137,6 +148,7 @@ def _events(document: Table) -> dict[str, str]:
                 raise ValueError("expected a text; a name with dots goes in quotes")
             if number == MAX_EVENTS:
                 raise ValueError(f"{len(events)} events, but an ikernel has at most {MAX_EVENTS}")
+    _check_distinct("events", list(events), [])
     return events
 
 
@@ -149,6 +161,8 @@ def read_ikernel(path: Path) -> Ikernel:
         with under("uuid"):
             identity = uuid.UUID(document["uuid"])
         registers = _registers(document)
+        _check_distinct("registers", [register.name for register in registers],
+                        ["Description", "Events", "Registers"])
         return Ikernel(name, identity, document.get("doc", ""), registers,
                        _named_register(document, "ring_register", registers), _events(document),
                        _log_dram_size(document),

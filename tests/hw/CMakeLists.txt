@@ -16,7 +16,7 @@ foreach(source ${ikernel_tests})
 endforeach()
 
 nicasim_test(hw_test
-  SOURCES containment_test.cpp control_test.cpp datapath_test.cpp flow_table_test.cpp
+  SOURCES checker_test.cpp containment_test.cpp control_test.cpp datapath_test.cpp flow_table_test.cpp
           memory_test.cpp model_slot_test.cpp timing_test.cpp
   LIBRARIES nicasim_hw_kit)
 target_compile_definitions(hw_test PRIVATE

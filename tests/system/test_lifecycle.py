@@ -111,7 +111,7 @@ signal.pause()
                          "--out", tmp_path, "--waves", "--pcap",
                          "--on", "h1", f"{require_tool('ping')} -qc1 -w200 h0 && echo pinged",
                          "--ready", "output:pinged", "--on", "h0", break_stream, status=125)
-    assert "only_the_last_beat_is_short_and_none_is_long" in result.stderr
+    assert "port to_host breaks the rule only_the_last_beat_is_short" in result.stderr
     assert_results_are_readable(tmp_path)
 
 

@@ -2,7 +2,6 @@
 
 import os
 import re
-import shutil
 import subprocess
 
 import pytest
@@ -134,30 +133,3 @@ def test_a_model_alone_builds_against_the_build_tree(tmp_path):
                    "--set min_bytes=1 || echo failed", tmp_path, BUILD)
     assert re.search(r"cycle \d+: the model of idea threw: .*no event 'drops.misspelt'", output)
     assert output.endswith("failed\n")
-
-
-@pytest.mark.parametrize("name, reason", [
-    ("", "start with a letter"), ("Sieve", "lower-case"), ("9lives", "start with a letter"),
-    ("a-b", "underscores"), ("../up", "start with a letter"), ("a__b", "single"),
-    ("a_", "between"), ("x" * 21, "at most 20"), ("table", "reserves"), ("xor", "reserves"),
-    ("meta_t", "types"), ("echo", "part of nicasim"), ("slot", "part of nicasim"),
-    ("bus", "part of nicasim"), ("regs", "part of nicasim")])
-def test_a_bad_name_is_refused_and_nothing_written(nicasim, tmp_path, name, reason):
-    assert reason in nicasim("new-ikernel", name, cwd=tmp_path, status=2).stderr
-    assert not list(tmp_path.iterdir())
-
-
-def test_what_exists_is_left_alone(nicasim, tmp_path):
-    nicasim("new-ikernel", "one", cwd=tmp_path)
-    description = tmp_path / "one/ikernel.toml"
-    first = description.read_text()
-    (tmp_path / "plain").write_text("mine")
-    (tmp_path / "dangling").symlink_to("nowhere")
-    for name in ("one", "plain", "dangling"):
-        assert "exists already" in nicasim("new-ikernel", name, cwd=tmp_path, status=1).stderr
-    assert (description.read_text(), (tmp_path / "plain").read_text()) == (first, "mine")
-    assert not (tmp_path / "nowhere").exists()
-
-    shutil.rmtree(tmp_path / "one")
-    nicasim("new-ikernel", "one", cwd=tmp_path)
-    assert description.read_text() != first, "each project needs a UUID of its own"

@@ -46,17 +46,8 @@ module slot
 `ifdef NICA_IKERNEL
   `NICA_IKERNEL u_ikernel (.*);
 `else
-  case (IKERNEL)
-    0: begin : g_passthrough
-      passthrough u_ikernel (.*);
-    end
-    1: begin : g_threshold
-      threshold u_ikernel (.*);
-    end
-    default: begin : g_echo
-      echo u_ikernel (.*);
-    end
-  endcase
+  `include "shipped_ikernels.svh"
+  `NICA_SHIPPED_IKERNEL(IKERNEL)
 `endif
 
   bus_request_t bus_q;
@@ -239,18 +230,25 @@ module slot
   );
 
   bus_response_t response;
-  logic ports_idle, registers_idle;
+  logic ports_idle, at_rest, bus_idle, checker_idle;
 
   assign response = registers_bus | credits_bus | from_net_bus | to_host_bus | from_host_bus |
       to_net_bus | dram_bus;
   assign ports_idle = from_net_idle && to_host_idle && from_host_idle && to_net_idle && dram_idle;
-  assign registers_idle = !bus_q.valid && !response.valid && !registers.valid;
+  assign at_rest = status.idle && status.events == '0 && ports_idle && !registers.valid;
+  assign bus_idle = !bus_q.valid && !response.valid;
 
   assign status_o = '{
-      idle: status.idle && status.events == '0 && ports_idle && registers_idle,
+      idle: at_rest && bus_idle && checker_idle,
       dram_pending: dram_pending,
       offer: offer,
       bus: response
   };
   assign wake_at_o = status.wake_at;
+
+`ifdef SYNTHESIS
+  assign checker_idle = 1'b1;
+`else
+  ikernel_checker u_checker (.*, .at_rest_i(at_rest), .idle_o(checker_idle));
+`endif
 endmodule

@@ -131,6 +131,5 @@ module slot_output
   counter_bank #(.BASE(BASE + LANE_DEPARTURE)) u_departure (
       .*, .add_i(forwards_o), .index_i('0), .amount_i(16'd1), .bus_o(departure_bus));
 
-  `ASSERT(only_the_last_beat_is_short_and_none_is_long, !moves || packets.beat.bytes == bytes)
   `ASSERT(an_ikernel_is_held_back_in_time, !overflow)
 endmodule

@@ -15,10 +15,12 @@ module rogue
     dram_if.ikernel       dram,
     status_if.ikernel     status
 );
-  logic stall_q, stutter_q, break_q;
+  logic stall_q, stutter_q, spin_q, abandon_q;
+  logic [3:0] break_q;
+  logic [1:0] break_clear_q;
   ring_t ring_q;
   logic [15:0] port_q;
-  logic [31:0] length_q, pause_q, busy_cycles_q;
+  logic [31:0] length_q, pause_q, busy_cycles_q, lie_q;
 
   always_ff @(posedge clk_i) begin
     if (registers.valid && registers.operation == WRITE) begin
@@ -30,13 +32,19 @@ module rogue
         REG_LENGTH: length_q <= registers.data;
         REG_PAUSE: pause_q <= registers.data;
         REG_BUSY_CYCLES: busy_cycles_q <= registers.data;
-        REG_BREAK_STREAM: break_q <= registers.data[0];
+        REG_BREAK_STREAM: break_q <= registers.data[3:0];
+        REG_BREAK_CLEAR: break_clear_q <= registers.data[1:0];
+        REG_LIE: lie_q <= registers.data;
+        REG_SPIN: spin_q <= registers.data[0];
+        REG_ABANDON: abandon_q <= registers.data[0];
         default: ;
       endcase
     end
     if (rst_i || (registers.valid && registers.operation == CLEAR)) begin
       {stall_q, stutter_q, break_q, ring_q, port_q, length_q, pause_q, busy_cycles_q} <= '0;
+      {lie_q, spin_q, abandon_q} <= '0;
     end
+    if (rst_i) break_clear_q <= '0;
   end
 
   // The timer tests for equality, so it never fires if the simulator skips its cycle.
@@ -52,6 +60,14 @@ module rogue
     if (rst_i || wakes) asleep_q <= 1'b0;
   end
 
+  logic [31:0] countdown_q;
+
+  always_ff @(posedge clk_i) begin
+    if (countdown_q != '0) countdown_q <= countdown_q - 1;
+    if (from_net.valid && from_net.ready) countdown_q <= lie_q;
+    if (rst_i) countdown_q <= '0;
+  end
+
   logic open;
   assign open = !stall_q && !(stutter_q && ^status.now[6:0]);
 
@@ -59,7 +75,7 @@ module rogue
       .clk_i,
       .rst_i,
       .open_i(open && !asleep_q),
-      .break_i(break_q),
+      .break_i(break_q[3] ? '0 : break_q[2:0]),
       .ring_i(ring_q),
       .port_i(port_q),
       .length_i(length_q),
@@ -71,7 +87,7 @@ module rogue
       .clk_i,
       .rst_i,
       .open_i(open),
-      .break_i(1'b0),
+      .break_i(break_q[3] ? break_q[2:0] : '0),
       .ring_i(ring_q),
       .port_i(port_q),
       .length_i(length_q),
@@ -90,7 +106,7 @@ module rogue
   assign dram.address = '0;
   assign dram.write_data = stream_pkg::data_t'(registers.data);
   assign dram.write_bytes = '1;
-  assign dram.response_ready = 1'b1;
+  assign dram.response_ready = !abandon_q;
 
   always_ff @(posedge clk_i) begin
     if (dram.request_valid && dram.request_ready) requested_q <= 1'b1;
@@ -112,15 +128,19 @@ module rogue
       if (dram.response_valid) registers.reply = dram.error ? REFUSED : reply(dram.read_data[31:0]);
       default: registers.reply = registers.operation == READ ? REFUSED : reply('0);
     endcase
+    if (registers.operation == CLEAR && break_clear_q != '0) begin
+      registers.reply = break_clear_q[0] ? REFUSED : '0;
+    end
   end
 
   always_comb begin
     status.events = '0;
-    status.events[EVENT_WOKE] = wakes;
+    status.events[EVENT_WOKE] = wakes || countdown_q == 1;
     status.events[EVENT_DRAM_ERRORS] = dram.response_valid && dram.error;
   end
 
   assign status.uuid = UUID;
-  assign status.idle = waited_q == '0 && !(stutter_q && (from_net.valid || from_host.valid));
+  assign status.idle = !spin_q &&
+      waited_q == '0 && !(stutter_q && (from_net.valid || from_host.valid));
   assign status.wake_at = asleep_q ? due_q : NEVER;
 endmodule

@@ -7,7 +7,7 @@ module rogue_lane
     input logic rst_i,
 
     input logic        open_i,
-    input logic        break_i,
+    input logic [ 2:0] break_i,  // as `break_stream` in ikernel.toml
     input ring_t       ring_i,
     input logic [15:0] port_i,
     input logic [31:0] length_i,
@@ -22,7 +22,8 @@ module rogue_lane
   assign replaces = length_i != '0;
   assign ends = length_i - sent_q <= BEAT_BYTES;
   assign in.ready = open_i && out.ready && (!replaces || !in.beat.last || ends);
-  assign out.valid = break_i || (open_i && in.valid && (!replaces || in.beat.last));
+  assign out.valid = break_i != '0 ? break_i != 4 || sent_q == '0 :
+      open_i && in.valid && (!replaces || in.beat.last);
 
   always_comb begin
     out.meta = in.meta;
@@ -35,7 +36,12 @@ module rogue_lane
       out.beat.bytes = count_t'(ends ? length_i - sent_q : BEAT_BYTES);
       out.beat.last  = ends;
     end
-    if (break_i) out.beat = '{last: 1'b0, bytes: 1, data: '0};
+    case (break_i)
+      0: ;
+      1: out.beat = '{last: 1'b0, bytes: 1, data: '0};
+      2: out.beat = '{last: 1'b1, bytes: 65, data: '0};
+      default: out.beat = '{last: sent_q != '0, bytes: sent_q != '0 ? 0 : 64, data: '0};
+    endcase
   end
 
   always_ff @(posedge clk_i) begin
