@@ -2,7 +2,6 @@
 
 #include <unistd.h>
 
-#include <csignal>
 #include <cstdlib>
 #include <memory>
 
@@ -28,14 +27,6 @@ constexpr const char* kToHostFile = "to-host.pcap";
 constexpr const char* kToNetFile = "to-net.pcap";
 constexpr const char* kStatsFile = "stats.json";
 constexpr const char* kWireFile = "wire.pcapng";
-
-// The shell gets its whole screen back.
-void hide_progress_when_suspended() {
-  std::signal(SIGTSTP, [](int /*number*/) {
-    ProgressLine::hide();
-    std::raise(SIGSTOP);
-  });
-}
 
 std::unique_ptr<feed::Input> open_input(const std::optional<fs::path>& path,
                                         const FeedOptions& options) {

@@ -1,5 +1,7 @@
 #include "sim/cli/replay_command.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <iostream>
 
@@ -64,8 +66,14 @@ int replay_command(const Arguments& arguments) {
   }
   const replay::ReplayConfig config = read_config(line);
   catch_stop_signals();
+  ProgressLine progress(::getpgrp());
+  if (progress.is_wanted()) hide_progress_when_suspended();
+  const auto go_on = [&](Time simulated, std::uint64_t cycles_evaluated) {
+    if (progress.is_due()) progress.update(simulated, cycles_evaluated);
+    return stop_signal == 0;
+  };
   try {
-    const bool same = replay::replay(config, std::cout, [] { return stop_signal != 0; });
+    const bool same = replay::replay(config, std::cout, go_on);
     if (stop_signal != 0) return 128 + stop_signal;
     return same ? EXIT_SUCCESS : EXIT_FAILURE;
   } catch (const fpga::RtlFault& fault) {

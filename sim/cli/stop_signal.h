@@ -19,4 +19,12 @@ inline void catch_stop_signals() {
   for (const int number : {SIGINT, SIGTERM}) ::sigaction(number, &action, nullptr);
 }
 
+// The shell gets its whole screen back.
+inline void hide_progress_when_suspended() {
+  std::signal(SIGTSTP, [](int /*number*/) {
+    ProgressLine::hide();
+    std::raise(SIGSTOP);
+  });
+}
+
 }  // namespace nicasim::cli

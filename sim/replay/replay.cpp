@@ -170,16 +170,20 @@ class ReplayedFpga {
 
 }  // namespace
 
-bool replay(const ReplayConfig& config, std::ostream& verdicts,
-            const std::function<bool()>& interrupted) {
+bool replay(const ReplayConfig& config, std::ostream& verdicts, const GoOn& go_on) {
   std::deque<Source> sources = open_sources(config);
   const fs::path out = prepare_out(config);
   Instruments instruments(config.instruments, out);
   std::optional<trace::PcapngWriter> capture;
   if (config.pcap) capture.emplace(out / "wire.pcapng");
 
-  std::deque<ReplayedFpga> fpgas;
   std::vector<Replayer*> replayers;
+  const std::function<bool()> interrupted = [&] {
+    std::uint64_t evaluated = 0;
+    for (Replayer* replayer : replayers) evaluated += replayer->bridge().cycles_evaluated();
+    return !go_on(sources[0].config.clock_period * replayers[0]->bridge().cycle(), evaluated);
+  };
+  std::deque<ReplayedFpga> fpgas;
   for (Source& source : sources) {
     fpgas.emplace_back(source, instruments, capture ? &*capture : nullptr, interrupted);
     replayers.push_back(&fpgas.back().replayer());

@@ -23,9 +23,11 @@ struct ReplayConfig {
   bool pcap = false;
 };
 
+// Is told now and then how far a replay has come, and ends it early by returning false.
+using GoOn = std::function<bool(Time simulated, std::uint64_t cycles_evaluated)>;
+
 // Returns whether every port did as recorded, and writes a verdict for each FPGA. Damage throws
 // std::invalid_argument and a failed assertion fpga::RtlFault, with the files complete up to there.
-bool replay(const ReplayConfig& config, std::ostream& verdicts,
-            const std::function<bool()>& interrupted);
+bool replay(const ReplayConfig& config, std::ostream& verdicts, const GoOn& go_on);
 
 }  // namespace nicasim::replay

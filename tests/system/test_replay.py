@@ -1,5 +1,6 @@
 """--record and `nicasim replay`."""
 
+import contextlib
 import os
 import random
 import re
@@ -239,6 +240,23 @@ def test_a_simulator_that_is_killed_leaves_what_it_has_done(nicasim, up, tmp_pat
     done = nicasim("replay", testbed.directory, "--pcap", "--out", tmp_path)
     assert "the recording of h0 is cut off" in done.stderr
     assert any(mark in frame for _, _, frame in captured(tmp_path)["h0.from_net"])
+
+
+def test_an_interrupted_replay_completes_its_waveform(nicasim, recorded, tmp_path):
+    """The journal is a pipe, which holds the replay up until the signal has been sent."""
+    path = journal.path_in(recorded)
+    data = path.read_bytes()
+    path.unlink()
+    os.mkfifo(path)
+    process = nicasim.start("replay", recorded, "--waves", "--out", tmp_path / "again")
+    with contextlib.suppress(BrokenPipeError), open(path, "wb", buffering=0) as pipe:
+        pipe.write(data[:40_000])
+        wait_for((tmp_path / "again/waves.fst.hier").exists)
+        process.send_signal(signal.SIGINT)
+        pipe.write(data[40_000:])
+    process.communicate(timeout=PATIENCE)
+    assert process.returncode == 128 + signal.SIGINT
+    assert Waveform(tmp_path / "again/waves.fst").edges("h0")
 
 
 def test_damage_anywhere_is_named(nicasim, recorded):
