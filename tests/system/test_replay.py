@@ -250,10 +250,10 @@ def test_an_interrupted_replay_completes_its_waveform(nicasim, recorded, tmp_pat
     os.mkfifo(path)
     process = nicasim.start("replay", recorded, "--waves", "--out", tmp_path / "again")
     with contextlib.suppress(BrokenPipeError), open(path, "wb", buffering=0) as pipe:
-        pipe.write(data[:40_000])
+        pipe.write(data[:-1])
         wait_for((tmp_path / "again/waves.fst.hier").exists)
         process.send_signal(signal.SIGINT)
-        pipe.write(data[40_000:])
+        pipe.write(data[-1:])
     process.communicate(timeout=PATIENCE)
     assert process.returncode == 128 + signal.SIGINT
     assert Waveform(tmp_path / "again/waves.fst").edges("h0")
