@@ -45,6 +45,11 @@ def test_gtkwave_finds_every_signal(view, shown_by_gtkwave):
     assert shown_by_gtkwave(view) == signals_of(view)
 
 
+def test_every_ikernel_has_a_view():
+    ikernels = {path.parent.name for path in ROOT.glob("hw/ikernels/*/ikernel.toml")}
+    assert ikernels and ikernels <= {view.stem for view in VIEWS}
+
+
 def test_a_signal_that_is_gone_would_be_missed(shown_by_gtkwave, tmp_path):
     view = tmp_path / "stale.gtkw"
     view.write_text("@28\nh0.fpga.clk_i\nh0.fpga.renamed\n")
