@@ -156,8 +156,11 @@ class NicDevice::Impl final : public fpga::Model {
 
   void stir(Cycle cycle) { last_stir_ = std::max(last_stir_, cycle); }
 
-  // One waveform holds all models, so while it is written they take turns cycle by cycle.
-  void plan() { clock_->set(period_ * (cycle_ + (rtl_.tracing() ? 1 : batch_))); }
+  // One waveform holds all models, so inside its window they take turns cycle by cycle.
+  void plan() {
+    clock_->set(period_ *
+                std::clamp(rtl_.last_untraced_cycle(period_), cycle_ + 1, cycle_ + batch_));
+  }
 
   fpga::RtlContext& rtl_;
   Scheduler& scheduler_;

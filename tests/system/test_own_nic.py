@@ -13,6 +13,7 @@ from launcher import python, read_stats
 from machines import captured
 from support import BUILD, ON_PATH, ROOT, require_tool
 from test_faults import has_valid_icrc
+from waveform import Waveform
 
 EXAMPLE = ROOT / "hw/examples/rdma_writer"
 WRITER = BUILD / "tests/system/nics/writer512.so"
@@ -109,6 +110,20 @@ def test_each_dropped_frame_is_explained(run, tmp_path):
         assert re.search(f"frame {ids[psn]} dropped as out_of_sequence: .* PSN {psn}; the next "
                          "PSN is 1\n", errors)
     assert_written(tmp_path, 0, 256)
+
+
+def test_two_clocks_share_the_waveform(run, tmp_path):
+    run(WRITER, into_memory(f"{WRITE} 512"), "--waves",
+        settings="idle = 'idle'\nclock_mhz = 400")
+    waves = Waveform(tmp_path / "waves.fst")
+    for clock, period in (("nic.aclk", 2500), ("h0.clk_i", 3200)):
+        edges = [(at % period, level) for at, level in waves.changes(clock) if at != 0]
+        assert set(edges) == {(0, "1"), (period // 2, "0")}
+    # The FPGA has the first frame while the NIC makes the second, which leaves with its last beat.
+    *_, (sent, _) = waves.changes("nic.m_axis_tx_tvalid")
+    _, (arrived,) = captured(tmp_path, "nic.to_net", "udp", "frame.time_epoch")
+    assert round(float(arrived) * 1e9) == (sent + (1082 + 12) * 80 + 500_000) // 1000
+    assert "nic.rdma_writer.u_framer.crc_q[31:0]" in waves.signals
 
 
 ECHO = python("""
