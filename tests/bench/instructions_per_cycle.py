@@ -1,7 +1,8 @@
 """Counts the instructions that `nicasim feed` spends on a clock cycle of a saturated FPGA.
 
 Each load runs twice under cachegrind, one run longer than the other. The difference between them
-leaves out start-up, the setting of registers and the final report.
+leaves out start-up, the setting of registers and the final report. A figure fails when it is a
+tenth above the one in docs/speed.md.
 """
 
 import json
@@ -17,6 +18,11 @@ from scapy.layers.inet import IP, UDP
 from scapy.layers.l2 import Ether
 from scapy.utils import wrpcap
 
+from goals import Goals
+
+MANUAL = Path(__file__).resolve().parents[2] / "docs/speed.md"
+GOAL = 10_000
+ALLOWED_RISE = 1.1
 FRAMES_PER_PASS = 50
 HEADER_BYTES = 42
 FCS_BYTES = 4
@@ -48,33 +54,47 @@ def write_capture(path, frame_bytes):
     wrpcap(str(path), [headers / chance.randbytes(size) for _ in range(FRAMES_PER_PASS)])
 
 
-def measure(nicasim, folder, load, passes, *options):
+def count_instructions(command, folder):
     counts = folder / "cachegrind.out"
-    run = subprocess.run(
-        ["valgrind", "--tool=cachegrind", "--cache-sim=no", f"--cachegrind-out-file={counts}",
-         nicasim, "feed", "--ikernel", "threshold", "--net-in", folder / "in.pcap", "--line-rate",
-         "--repeat", str(passes), "--out", folder, *(["--ring"] if load.ring else []), *options],
-        capture_output=True, text=True)
+    run = subprocess.run(["valgrind", "--tool=cachegrind", "--cache-sim=no",
+                          f"--cachegrind-out-file={counts}", *map(str, command)],
+                         capture_output=True, text=True)
     if run.returncode != 0:
         sys.exit(run.stderr)
+    return int(re.search(r"^summary: (\d+)", counts.read_text(), re.MULTILINE)[1])
+
+
+def feed(nicasim, folder, load, passes):
+    return [nicasim, "feed", "--ikernel", "threshold", "--net-in", folder / "in.pcap", "--line-rate",
+            "--repeat", passes, "--out", folder, *(["--ring"] if load.ring else [])]
+
+
+def measure(nicasim, folder, load, passes, *options):
+    instructions = count_instructions([*feed(nicasim, folder, load, passes), *options], folder)
     stats = json.loads((folder / "stats.json").read_text())
     if stats["to_host"] != passes * FRAMES_PER_PASS:
-        sys.exit(f"{load}: the FPGA dropped frames, so this was not a full load\n{run.stderr}")
-    instructions = int(re.search(r"^summary: (\d+)", counts.read_text(), re.MULTILINE)[1])
+        sys.exit(f"{load}: the FPGA dropped frames, so this was not a full load")
     return Cost(instructions, stats["cycles_evaluated"], stats["to_host"])
 
 
+def documented(load):
+    output = "a ring message" if load.ring else "a datagram"
+    row = re.search(rf"\| {load.frame_bytes} bytes \| {output} \| ([\d,]+) \|", MANUAL.read_text())
+    return int(row[1].replace(",", ""))
+
+
 def main(nicasim):
-    print("frame bytes  output    instructions/cycle  instructions/frame")
-    for load in LOADS:
-        with tempfile.TemporaryDirectory() as name:
-            folder = Path(name)
+    with tempfile.TemporaryDirectory() as name, Goals() as goals:
+        folder = Path(name)
+        for load in LOADS:
             write_capture(folder / "in.pcap", load.frame_bytes)
             short, long = (measure(nicasim, folder, load, n * load.passes) for n in (1, 3))
-        instructions = long.instructions - short.instructions
-        print(f"{load.frame_bytes:11}  {'ring' if load.ring else 'datagram':8}  "
-              f"{instructions / (long.cycles - short.cycles):18,.0f}  "
-              f"{instructions / (long.frames - short.frames):18,.0f}", flush=True)
+            instructions = long.instructions - short.instructions
+            goals.at_most(
+                f"instructions per cycle, {load.frame_bytes} bytes{' to a ring' * load.ring}",
+                instructions / (long.cycles - short.cycles),
+                min(GOAL, round(ALLOWED_RISE * documented(load))),
+                f"{instructions / (long.frames - short.frames):,.0f} per frame")
 
 
 if __name__ == "__main__":

@@ -19,47 +19,65 @@ module icrc_inserter
     output built_t built_o,
     output logic   idle_o
 );
+  // A CRC is linear, so each operation on it is a constant matrix.
   typedef logic [31:0] crc_t;
+  typedef crc_t [8*BEAT_BYTES-1:0] matrix_t;
+
   localparam crc_t POLYNOMIAL = 32'hedb88320;
 
-  function automatic crc_t past_zero_byte(crc_t crc);
-    for (int i = 0; i < 8; i++) crc = (crc >> 1) ^ (crc[0] ? POLYNOMIAL : '0);
+  // At n: the CRC of a beat in which only bit n is set.
+  function automatic matrix_t make_advance();
+    crc_t crc = 1;
+    for (int n = 8 * BEAT_BYTES - 1; n >= 0; n--) begin
+      crc = (crc >> 1) ^ (crc[0] ? POLYNOMIAL : '0);
+      make_advance[n] = crc;
+    end
+  endfunction
+
+  // At 32w + b: what bit b of a CRC was 4w + 2 zero bytes earlier. A step back moves a lone bit up
+  // by one, so that is bit 0 taken back by 32w + 16 + b steps.
+  function automatic matrix_t make_rewind();
+    crc_t crc = 1 << 16;
+    for (int n = 0; n < 8 * BEAT_BYTES; n++) begin
+      make_rewind[n] = crc;
+      crc = crc[31] ? ((crc ^ POLYNOMIAL) << 1) | 1 : crc << 1;
+    end
+  endfunction
+
+  localparam matrix_t ADVANCE = make_advance();
+  localparam matrix_t REWIND = make_rewind();
+
+  // What one byte of a beat adds to its CRC.
+  function automatic crc_t crc_of_byte(int lane, logic [7:0] value);
+    crc_t crc = '0;
+    for (int b = 0; b < 8; b++) crc ^= ADVANCE[8*lane+b] & {32{value[b]}};
     return crc;
   endfunction
 
-  function automatic crc_t before_two_zeros(crc_t crc);
-    for (int i = 0; i < 16; i++) crc = crc[31] ? ((crc ^ POLYNOMIAL) << 1) | 1 : crc << 1;
-    return crc;
+  // The CRC as it was before 4 * words + 2 zero bytes.
+  function automatic crc_t rewound(crc_t crc, logic [3:0] words);
+    crc_t earlier = '0;
+    for (int b = 0; b < 32; b++) earlier ^= REWIND[{words, 5'(b)}] & {32{crc[b]}};
+    return earlier;
   endfunction
 
-  // At 256n + v: the CRC of byte v followed by n zeros.
-  crc_t advance_rom[256*BEAT_BYTES];
-  // At 32n + b: what bit b of a CRC was 4n + 2 zeros earlier.
-  crc_t rewind_rom[32*BEAT_BYTES/4];
+`ifdef NICA_CRC_TABLES
+  // A simulator looks up 64 bytes several times faster than it masks 512 bits.
+  crc_t of_byte[256*BEAT_BYTES];
+  initial for (int i = 0; i < $size(of_byte); i++) of_byte[i] = crc_of_byte(i / 256, 8'(i));
+`endif
 
-  initial begin
-    automatic crc_t crc;
-    for (int i = 0; i < $size(advance_rom); i++) begin
-      crc = past_zero_byte(i % 64 == 0 ? i / 64 : crc);
-      advance_rom[256*(i%64)+i/64] = crc;
-    end
-    for (int i = 0; i < $size(rewind_rom); i++) begin
-      crc = before_two_zeros(i % 16 == 0 ? 32'd1 << i / 16 : before_two_zeros(crc));
-      rewind_rom[32*(i%16)+i/16] = crc;
-    end
-  end
-
-  function automatic crc_t advance(crc_t crc, data_t data);
+  function automatic crc_t advanced(crc_t crc, data_t data);
     data[31:0] ^= crc;
     crc = '0;
-    for (int i = 0; i < BEAT_BYTES; i++) crc ^= advance_rom[{6'(BEAT_BYTES-1-i), data[8*i+:8]}];
+    for (int i = 0; i < BEAT_BYTES; i++) begin
+`ifdef NICA_CRC_TABLES
+      crc ^= of_byte[{6'(i), data[8*i+:8]}];
+`else
+      crc ^= crc_of_byte(i, data[8*i+:8]);
+`endif
+    end
     return crc;
-  endfunction
-
-  function automatic crc_t rewind(crc_t crc, logic [3:0] words);
-    crc_t earlier = '0;
-    for (int i = 0; i < 32; i++) earlier ^= rewind_rom[{words, 5'(i)}] & {32{crc[i]}};
-    return earlier;
   endfunction
 
   // RoCE starts a CRC of all ones on eight bytes of ones. The first four cancel out, so starting
@@ -93,7 +111,7 @@ module icrc_inserter
         beat.data[15:0] = spill_q;
       end else if (built_q.icrc_offset != '0 && fits_beat(distance_q)) begin
         automatic logic [3:0] word = distance_q[5:2];
-        automatic crc_t icrc = ~rewind(crc_q, ~word);
+        automatic crc_t icrc = ~rewound(crc_q, ~word);
         beat.data[{word, 5'd16}+:16] = icrc[15:0];
         if (word != '1) beat.data[{word+1'b1, 5'd0}+:16] = icrc[31:16];
         spill_q <= icrc[31:16];
@@ -109,7 +127,7 @@ module icrc_inserter
       if (built_i.icrc_offset != '0) begin
         automatic data_t data = beat_i.data;
         if (first_i) data = invariant(data);
-        crc_q <= advance(first_i ? '0 : crc_q, data);
+        crc_q <= advanced(first_i ? '0 : crc_q, data);
         distance_q <= first_i ? built_i.icrc_offset : distance_q - 16'(BEAT_BYTES);
       end
     end

@@ -1,0 +1,114 @@
+"""Runs Yosys on parts of the FPGA, and holds the results against half of a KU060.
+
+usage: synthesize.py YOSYS BUILD [PART]...
+"""
+
+import json
+import re
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+HW = Path(__file__).resolve().parents[1] / "hw"
+HALF_KU060_LUTS = 331_680 // 2
+HALF_KU060_BLOCK_RAMS = 1_080 // 2
+
+# How many LUTs each cell occupies. Distributed RAM and shift registers are made of them too.
+LUTS_OF_CELL = {
+    r"LUT\d|INV|SRL\w+|RAM(32|64)X1S": 1, r"RAM(32|64)X1D|RAM128X1S": 2,
+    r"RAM(32|64)M|RAM128X1D|RAM256X1S": 4,
+    r"RAM32M16|RAM64M8|RAM256X1D|RAM512X1S|RAM32X16DR8|RAM64X8SW": 8,
+}
+
+FLOW = """
+read_slang -DSYNTHESIS --unroll-limit 1000000 -I hw/lib {arguments}
+setparam -unset IKERNEL t:slot
+synth_xilinx -family xcup -flatten -noiopad
+tee -q -o cells.json stat -json
+tee -q -o path.txt ltp t:LUT* t:MUXF* t:CARRY* t:INV %% w:* %u
+"""
+
+
+@dataclass
+class Result:
+    cells: dict[str, int]
+    path: list[str]
+
+    def count(self, pattern: str) -> int:
+        return sum(number for cell, number in self.cells.items() if re.fullmatch(pattern, cell))
+
+    @property
+    def luts(self) -> int:
+        return sum(size * self.count(pattern) for pattern, size in LUTS_OF_CELL.items())
+
+    @property
+    def block_rams(self) -> float:
+        return self.count("RAMB36E2") + self.count("RAMB18E2") / 2
+
+    @property
+    def latches(self) -> int:
+        return self.count(r"LD\w+")
+
+    def row(self, part: str) -> str:
+        carries = sum("carry" in step.lower() for step in self.path)
+        figures = [f"{self.luts:,}", f"{self.count('FD.E'):,}", f"{self.block_rams:g}",
+                   self.count(r"DSP\w+"), self.latches, f"{len(self.path)} ({carries})"]
+        return f"| {part} | {' | '.join(map(str, figures))} |"
+
+
+def slang_arguments(part: str, folder: Path) -> str:
+    patterns = ["hw/lib/*.sv", "hw/ikernels/ports/*.sv", "hw/shell/**/*.sv", "generated/hw/*.sv"]
+    if part == "shell":
+        patterns += ["hw/nica_top.sv", "hw/ikernels/*/*.sv", "generated/ikernels/*/*.sv"]
+        options = "--top nica_top --blackboxed-module slot"
+    else:
+        patterns += [f"hw/ikernels/{part}/*.sv", f"generated/ikernels/{part}/*.sv"]
+        options = f"--top slot -DNICA_IKERNEL={part}"
+    files = {str(file.relative_to(folder)) for each in patterns for file in folder.glob(each)}
+    return " ".join([options, *sorted(files)])
+
+
+def synthesize(yosys: str, build: Path, part: str) -> Result:
+    folder = build / "synth" / part
+    folder.mkdir(parents=True, exist_ok=True)
+    # Through links, so that no path of the user's has to be quoted for Yosys.
+    for target in (HW, build / "generated"):
+        (folder / target.name).unlink(missing_ok=True)
+        (folder / target.name).symlink_to(target)
+    (folder / "flow.ys").write_text(FLOW.format(arguments=slang_arguments(part, folder)))
+    run = subprocess.run([yosys, "-q", "-w", ".", "-l", "yosys.log", "flow.ys"], cwd=folder)
+    if run.returncode != 0:
+        sys.exit(f"synth: Yosys failed on {part}; see {folder / 'yosys.log'}")
+    cells = json.loads((folder / "cells.json").read_text())["design"]["num_cells_by_type"]
+    return Result(cells, re.findall(r"\(via (.*)\)", (folder / "path.txt").read_text()))
+
+
+def faults_of(results: dict[str, Result]) -> list[str]:
+    faults = [f"{part} has latches" for part, result in results.items() if result.latches > 0]
+    if shell := results.pop("shell", None):
+        faults += [f"the shell with {part} does not fit half of a KU060"
+                   for part, result in results.items()
+                   if shell.luts + result.luts > HALF_KU060_LUTS
+                   or shell.block_rams + result.block_rams > HALF_KU060_BLOCK_RAMS]
+    return faults
+
+
+def main(yosys: str, build: str, *wanted: str) -> None:
+    parts = ["shell", *sorted(file.parent.name for file in HW.glob("ikernels/*/ikernel.toml"))]
+    for part in wanted:
+        if part not in parts:
+            sys.exit(f"synth: there is no part '{part}'; there are {', '.join(parts)}")
+
+    print("| Part | LUTs | Flip-flops | Block RAMs | DSPs | Latches | Depth (carry cells) |")
+    print("|---" * 7 + "|")
+    results = {}
+    for part in wanted or parts:
+        results[part] = synthesize(yosys, Path(build).resolve(), part)
+        print(results[part].row(part), flush=True)
+    if faults := faults_of(results):
+        sys.exit(f"synth: {'; '.join(faults)}")
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
