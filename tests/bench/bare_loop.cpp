@@ -69,7 +69,8 @@ struct Sink final : fpga::BeatSink {
   std::size_t frames = 0;
 };
 
-int run(std::size_t frame_bytes, std::size_t frames, std::size_t flows, std::vector<std::string> ikernels) {
+int run(std::size_t frame_bytes, std::size_t frames, std::size_t flows,
+        std::vector<std::string> ikernels) {
   ikernels.insert(ikernels.begin(), "threshold");
   Source from_host;
   Source from_net;
@@ -79,16 +80,18 @@ int run(std::size_t frame_bytes, std::size_t frames, std::size_t flows, std::vec
   fpga::Bridge bridge(rtl, {.ikernels = ikernels},
                       {.host = {from_host, to_host}, .net = {from_net, to_net}});
   kit::Reference unused(ikernels);
-  kit::Card card({[&](std::uint32_t address) { return bridge.read(address); },
-                  [&](std::uint32_t address, std::uint32_t value) { bridge.write(address, value); }},
-                 unused);
+  kit::Card card(
+      {[&](std::uint32_t address) { return bridge.read(address); },
+       [&](std::uint32_t address, std::uint32_t value) { bridge.write(address, value); }},
+      unused);
   card.enable();
   for (std::size_t flow = 0; flow < flows; ++flow) card.attach(kFirstPort + flow, kit::Instance{});
 
   std::mt19937 chance(1);
   for (std::size_t frame = 0; frame < kDistinctFrames; ++frame) {
-    kit::Datagram datagram{.destination = {.port = static_cast<std::uint16_t>(kFirstPort + frame % flows)},
-                           .payload = kit::Bytes(frame_bytes - kit::kHeaderBytes - kFcsBytes)};
+    kit::Datagram datagram{
+        .destination = {.port = static_cast<std::uint16_t>(kFirstPort + frame % flows)},
+        .payload = kit::Bytes(frame_bytes - kit::kHeaderBytes - kFcsBytes)};
     std::generate(datagram.payload.begin(), datagram.payload.end(), std::ref(chance));
     from_net.add(kit::encode(datagram));
   }
@@ -101,8 +104,10 @@ int run(std::size_t frame_bytes, std::size_t frames, std::size_t flows, std::vec
 }  // namespace
 
 int main(int count, char** words) try {
-  if (count < 4) throw std::invalid_argument("usage: bare-loop FRAME_BYTES FRAMES FLOWS [IDLE_IKERNEL]...");
-  return run(std::stoul(words[1]), std::stoul(words[2]), std::stoul(words[3]), {words + 4, words + count});
+  if (count < 4)
+    throw std::invalid_argument("usage: bare-loop FRAME_BYTES FRAMES FLOWS [IDLE_IKERNEL]...");
+  return run(std::stoul(words[1]), std::stoul(words[2]), std::stoul(words[3]),
+             {words + 4, words + count});
 } catch (const std::exception& error) {
   std::cerr << error.what() << '\n';
   return 2;

@@ -22,6 +22,7 @@ class Goals:
 
     def report(self, name, figure, goal, reached, note):
         shown = f"{figure:,.0f}" if figure >= 100 else f"{figure:.3g}"
-        print(f"{'ok' if reached else 'MISSED':6} {name:58} {shown:>8}  {goal:16} {note}", flush=True)
+        verdict = "ok" if reached else "MISSED"
+        print(f"{verdict:6} {name:58} {shown:>8}  {goal:16} {note}", flush=True)
         if not reached:
             self.missed.append(name)

@@ -65,8 +65,8 @@ def count_instructions(command, folder):
 
 
 def feed(nicasim, folder, load, passes):
-    return [nicasim, "feed", "--ikernel", "threshold", "--net-in", folder / "in.pcap", "--line-rate",
-            "--repeat", passes, "--out", folder, *(["--ring"] if load.ring else [])]
+    return [nicasim, "feed", "--ikernel", "threshold", "--net-in", folder / "in.pcap",
+            "--line-rate", "--repeat", passes, "--out", folder, *(["--ring"] if load.ring else [])]
 
 
 def measure(nicasim, folder, load, passes, *options):

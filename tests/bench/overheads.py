@@ -1,4 +1,4 @@
-"""What the simulator adds to its RTL, and how its cost grows with ikernels, flows, packets and QPs."""
+"""What the simulator adds to its RTL, and how its cost grows with the size of the job."""
 
 import os
 import re
@@ -18,15 +18,16 @@ OTHER_IKERNELS = [file.parent.name for file in sorted(ROOT.glob("hw/ikernels/*/i
 RUNS = 3
 
 
-def per_frame(nicasim, folder, load, *options, scale=1):
-    short, long = (measure(nicasim, folder, load, n * scale * load.passes, *options) for n in (1, 3))
+def per_frame(nicasim, folder, load):
+    short, long = (measure(nicasim, folder, load, n * load.passes) for n in (1, 3))
     return (long.instructions - short.instructions) / (long.frames - short.frames)
 
 
 def per_frame_bare(folder, load, flows=1, loaded=()):
     frames = load.passes * FRAMES_PER_PASS
-    short, long = (count_instructions(
-        [program("bare-loop"), load.frame_bytes, n * frames, flows, *loaded], folder) for n in (1, 3))
+    short, long = (
+        count_instructions([program("bare-loop"), load.frame_bytes, count, flows, *loaded], folder)
+        for count in (frames, 3 * frames))
     return (long - short) / (2 * frames)
 
 
