@@ -2,3 +2,4 @@ nicasim_program(sharing-bench
   SOURCES sharing.cpp
   LIBRARIES nicasim_hw_kit nicasim_fpga nicasim_manager fmt::fmt)
 add_test(NAME Sharing.TenantsGetTheirShares COMMAND sharing-bench 100)
+nicasim_program(bare-loop SOURCES bare_loop.cpp LIBRARIES nicasim::kit)
