@@ -22,10 +22,13 @@ add_custom_target(register-docs
   DEPENDS generated-docs VERBATIM)
 
 add_custom_target(ikernels)
+add_custom_target(rtl-packages)
+add_dependencies(rtl-packages nicasim_rtl_registers)
 foreach(name ${shipped})
   set(folder ${CMAKE_CURRENT_SOURCE_DIR}/ikernels/${name})
   nicasim_ikernel(${name} ${folder} ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/nicasim/ikernels)
   add_dependencies(ikernels ikernel-${name} ikernel-${name}-model)
+  add_dependencies(rtl-packages ${name}_registers)
 endforeach()
 
 set(dpi dpi/fpga.sv dpi/dpi_source.sv dpi/dpi_sink.sv dpi/dpi_axil_initiator.sv dpi/dpi_dram.sv)

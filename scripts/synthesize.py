@@ -22,7 +22,7 @@ LUTS_OF_CELL = {
 }
 
 FLOW = """
-read_slang -DSYNTHESIS --unroll-limit 1000000 -I hw/lib {arguments}
+read_slang -DSYNTHESIS --unroll-limit 1000000 -I hw/lib -I generated/whole_fpga {arguments}
 setparam -unset IKERNEL t:slot
 synth_xilinx -family xcup -flatten -noiopad
 tee -q -o cells.json stat -json
@@ -66,7 +66,8 @@ def slang_arguments(part: str, folder: Path) -> str:
         patterns += [f"hw/ikernels/{part}/*.sv", f"generated/ikernels/{part}/*.sv"]
         options = f"--top slot -DNICA_IKERNEL={part}"
     files = {str(file.relative_to(folder)) for each in patterns for file in folder.glob(each)}
-    return " ".join([options, *sorted(files)])
+    includes = [f"-I {each.relative_to(folder)}" for each in folder.glob("hw/ikernels/*/")]
+    return " ".join([options, *includes, *sorted(files)])
 
 
 def synthesize(yosys: str, build: Path, part: str) -> Result:
