@@ -28,6 +28,9 @@ constexpr auto kTimeoutScanInterval = 5ms;
 // How long the timekeeper is left alone between checks, while time stands.
 constexpr auto kHoldInterval = 20us;
 
+// Models run this far ahead of the SystemC kernel, whose every turn costs 400 instructions.
+constexpr Time kQuantum = 1us;
+
 // Leaves room within the range of Time for timeouts that are still to come.
 constexpr std::chrono::days kLongestRun{100};
 
@@ -168,12 +171,14 @@ class SystemcScheduler::Impl::EpollWatch final : public Watch {
 bool SystemcScheduler::Impl::run_until(const std::function<bool()>& done) {
   bool finished = false;
   const std::function<bool()> remember_done = [&] { return finished = done(); };
-  Time delay{0};
-  run_in_systemc([&] {
-    now_ += delay;
-    const std::optional<Time> next = step(remember_done);
-    delay = next.value_or(Time{0});
-    return next;
+  run_in_systemc([&]() -> std::optional<Time> {
+    const Time start = now_;
+    while (!finished && now_ - start < kQuantum) {
+      const std::optional<Time> delay = step(remember_done);
+      if (!delay) break;
+      now_ += *delay;
+    }
+    return now_ > start ? std::optional(now_ - start) : std::nullopt;
   });
   return finished;
 }
