@@ -10,5 +10,5 @@ find_package(verilator REQUIRED)
 set_source_files_properties(doctor.cpp PROPERTIES COMPILE_DEFINITIONS
                             NICASIM_VERILATOR_VERSION="${verilator_VERSION}")
 # What it starts and preloads.
-add_dependencies(nicasim nica-manager nicasim-names nicasim-verbs)
+add_dependencies(nicasim nica-manager nicasim-clock nicasim-names nicasim-verbs)
 configure_file(nicasim-rsh ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/nicasim-rsh COPYONLY)

@@ -24,7 +24,9 @@ AS_NOBODY = ["unshare", "--mount", "sh", "-c",
 
 
 def pytest_configure():
-    """Under nohup, or as a background job, programs would inherit these as ignored."""
+    # Unbuffered, print() writes its newline apart, and two hosts' lines can run together.
+    os.environ.pop("PYTHONUNBUFFERED", None)
+    # Under nohup, or as a background job, programs would inherit these as ignored.
     signal.signal(signal.SIGHUP, signal.SIG_DFL)
     signal.signal(signal.SIGINT, signal.default_int_handler)
 

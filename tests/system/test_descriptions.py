@@ -23,14 +23,15 @@ ring = { at = 0x14 }
 def generate(folder, content):
     (folder / "ikernel.toml").write_bytes(content)
     return subprocess.run([PYTHON, "-B", ROOT / "scripts/generate_registers.py", "ikernel-sv",
-                           "out.sv", "ikernel.toml"], cwd=folder, capture_output=True, text=True)
+                           "sieve_pkg.sv", "ikernel.toml"],
+                          cwd=folder, capture_output=True, text=True)
 
 
 def test_a_byte_order_mark_and_windows_line_ends_change_nothing(tmp_path):
     generate(tmp_path, SAMPLE.encode()).check_returncode()
-    plain = (tmp_path / "out.sv").read_text()
+    plain = (tmp_path / "sieve_pkg.sv").read_text()
     generate(tmp_path, SAMPLE.replace("\n", "\r\n").encode("utf-8-sig")).check_returncode()
-    assert (tmp_path / "out.sv").read_text() == plain
+    assert (tmp_path / "sieve_pkg.sv").read_text() == plain
 
 
 @pytest.mark.parametrize("right, wrong, complaint", [

@@ -120,5 +120,5 @@ def test_it_runs_where_it_is_installed(tmp_path):
     subprocess.run(["cmake", "--install", BUILD, "--component", "regress", "--prefix", tmp_path],
                    check=True)
     installed = tmp_path / "bin/nica-regress"
-    assert f"libnica.so => {tmp_path}" in subprocess.check_output(["ldd", installed], text=True)
+    assert f"libnica.so.0 => {tmp_path}" in subprocess.check_output(["ldd", installed], text=True)
     assert "  ThePsnWraps" in subprocess.check_output([installed, "--list"], text=True)
