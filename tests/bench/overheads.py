@@ -1,6 +1,5 @@
 """What the simulator adds to its RTL, and how its cost grows with the size of the job."""
 
-import os
 import re
 import subprocess
 import sys
@@ -33,15 +32,14 @@ def per_frame_bare(folder, load, flows=1, loaded=()):
 
 def usage_of(command):
     """The processor seconds and the peak kilobytes of the leanest of a few runs."""
-    runs = []
-    for _ in range(RUNS):
-        process = subprocess.Popen(list(map(str, command)), stderr=subprocess.DEVNULL,
-                                   stdout=subprocess.DEVNULL)
-        _, status, usage = os.wait4(process.pid, 0)
-        process.returncode = status
-        assert status == 0, command
-        runs.append((usage.ru_utime + usage.ru_stime, usage.ru_maxrss))
-    return min(runs)
+    def run():
+        # Measured from here, the peak would include this process's memory before the exec.
+        report = subprocess.run(["/usr/bin/time", "-f", "%U %S %M", *map(str, command)],
+                                capture_output=True, text=True, check=True).stderr
+        user, system, kilobytes = report.splitlines()[-1].split()
+        return float(user) + float(system), int(kilobytes)
+
+    return min(run() for _ in range(RUNS))
 
 
 def messages_per_second(nicasim, queue_pairs):

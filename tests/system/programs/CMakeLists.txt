@@ -10,3 +10,10 @@ nicasim_program(clock-checks SOURCES clock_checks.cpp LIBRARIES PkgConfig::ibver
 target_compile_options(clock-checks PRIVATE -O0)
 
 include(strict_threshold.cmake)
+
+# Its test builds it with mpicc, as a user would. This tells clang-tidy where mpi.h is.
+pkg_check_modules(mpi QUIET IMPORTED_TARGET ompi-c)
+if(mpi_FOUND)
+  add_library(mpi-exchange OBJECT EXCLUDE_FROM_ALL mpi_exchange.c)
+  target_link_libraries(mpi-exchange PRIVATE PkgConfig::mpi)
+endif()
