@@ -1,5 +1,7 @@
 nicasim_library(nicasim_examples SOURCES program.cpp PRIVATE Boost::program_options)
 
+nicasim_program(nica-passthrough-server
+  SOURCES passthrough_server.cpp LIBRARIES nica nicasim_examples nicasim_registers)
 nicasim_program(nica-threshold-server
   SOURCES threshold_server.cpp LIBRARIES nica nicasim_examples nicasim_registers)
 nicasim_program(nica-echo-server

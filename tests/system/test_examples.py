@@ -5,6 +5,7 @@ import subprocess
 
 import pytest
 
+from launcher import read_stats
 from support import ON_PATH, program
 
 
@@ -23,6 +24,14 @@ def test_the_threshold_server_agrees_with_the_client(nicasim, tmp_path, role, mo
         "received": client["passing"], "received_sum": client["passing_sum"], "socket_drops": 0,
         "seen": count, "sum": client["sum"], "min": client["min"], "max": client["max"],
         "below_threshold": count - client["passing"], "backpressure_drops": 0}
+
+
+def test_the_passthrough_server_prints_what_its_ring_gets(nicasim, tmp_path):
+    result = nicasim.run("--out", tmp_path,
+                         "--serve", "h0", "exec nica-passthrough-server", "--ready", "output:ready",
+                         "--on", "h1", "echo hello | nc -u -q0 h0 1111", env=ON_PATH)
+    assert result.stdout.split() == ["ready", "hello"]
+    assert read_stats(tmp_path)["hosts"]["h0"]["hca"]["messages_received"] == 1
 
 
 def test_the_echo_server_answers_from_the_card(nicasim):
