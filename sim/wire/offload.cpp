@@ -30,8 +30,9 @@ void set_field(Buffer& bytes, std::size_t at, std::size_t width, std::uint64_t v
 
 void finish_checksum(Buffer& frame, Offloads::Checksum where) {
   const std::uint16_t checksum = internet_checksum(Bytes(frame).subspan(where.start));
-  // To UDP, zero means that there is no checksum.
-  set_field(frame, where.start + where.offset, 2, checksum == 0 ? 0xffff : checksum);
+  // To UDP, whose field this offset names, zero means that there is no checksum.
+  const bool avoids_zero = where.offset == 6 && checksum == 0;
+  set_field(frame, where.start + where.offset, 2, avoids_zero ? 0xffff : checksum);
 }
 
 // Where the parts of a merged frame begin.

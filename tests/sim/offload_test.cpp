@@ -66,11 +66,13 @@ TEST(Offloads, AChecksumMustLieWithinTheFrame) {
   EXPECT_THAT(undo_offloads(frame, {.checksum = {{.start = 40, .offset = 19}}}), IsEmpty());
 }
 
-TEST(Offloads, AChecksumOfZeroIsSentAsAllOnes) {
+TEST(Offloads, AChecksumOfZeroIsSentAsAllOnesByUdpAlone) {
   Buffer frame(60);
-  frame[50] = frame[51] = 0xff;
-  const Buffer sent = undo_offloads(frame, {.checksum = {{.start = kTcp, .offset = 6}}}).at(0);
-  EXPECT_EQ(ByteReader(Bytes(sent).subspan(kTcp + 6)).number(2), 0xffffU);
+  frame[56] = frame[57] = 0xff;
+  const Buffer udp = undo_offloads(frame, {.checksum = {{.start = kTcp, .offset = 6}}}).at(0);
+  EXPECT_EQ(ByteReader(Bytes(udp).subspan(kTcp + 6)).number(2), 0xffffU);
+  const Buffer tcp = undo_offloads(frame, {.checksum = {{.start = kTcp, .offset = 16}}}).at(0);
+  EXPECT_EQ(ByteReader(Bytes(tcp).subspan(kTcp + 16)).number(2), 0U);
 }
 
 }  // namespace
