@@ -97,10 +97,13 @@ module memcached_exchanges
   endfunction
   /* verilator lint_on UNUSEDSIGNAL */
 
-  function automatic void ask(inout exchange_t exchange, inout matched_t result);
+  function automatic void ask(exchange_t found, matched_t so_far, output exchange_t exchange,
+                              output matched_t result);
     stamp_t at = command_q.origin.at;
     logic kind = command_q.answer == STATUS;
-    logic joins = is_open(exchange) && exchange.client == command_q.origin.client;
+    logic joins = is_open(found) && found.client == command_q.origin.client;
+    exchange = found;
+    result = so_far;
 
     if (joins) begin
       if (at < exchange.opened_at) exchange.opened_at = at;
@@ -139,11 +142,14 @@ module memcached_exchanges
   endfunction
 
   // An early return is avoided: Verilator 5.006 would move it up.
-  function automatic void answer(inout exchange_t exchange, inout matched_t result);
+  function automatic void answer(exchange_t found, matched_t so_far, output exchange_t exchange,
+                                 output matched_t result);
     logic kind = command_q.answer == STATUS;
-    logic open = is_open(exchange);
-    logic awaited = exchange.vague ? open || (exchange.reads && !kind) :
-        exchange.awaited[kind] != '0;
+    logic open = is_open(found);
+    logic awaited = found.vague ? open || (found.reads && !kind) :
+        found.awaited[kind] != '0;
+    exchange = found;
+    result = so_far;
 
     if (awaited && exchange.client == command_q.origin.client) begin
       // A client that always uses one id may keep its exchange open for ever.
@@ -212,8 +218,8 @@ module memcached_exchanges
       if (command_q.origin.from_host ? command_q.answer != UNCOUNTED :
           command_q.last && command_q.action != LOOK_UP) begin
         automatic exchange_t exchange = used_q[place_t'(print_q)] ? stored_q : '0;
-        if (command_q.origin.from_host) answer(exchange, result);
-        else ask(exchange, result);
+        if (command_q.origin.from_host) answer(exchange, result, exchange, result);
+        else ask(exchange, result, exchange, result);
         exchanges[place_t'(print_q)] <= exchange;
         used_q[place_t'(print_q)] <= 1'b1;
       end

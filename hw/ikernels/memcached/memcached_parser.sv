@@ -154,10 +154,12 @@ module memcached_parser
     return line_q.has_key && line_q.key_length <= 8'(MAX_KEY_BYTES);
   endfunction
 
-  function automatic void conclude_text(inout command_t result, output length_t skip);
+  function automatic void conclude_text(command_t so_far, output command_t result,
+                                        output length_t skip);
     logic sound = !line_q.doubtful && has_its_tokens();
     logic conditional = command inside {ADD, CAS};
     logic alone;
+    result = so_far;
     skip = has_data && sound ? line_q.data_length + 16'd2 : '0;
     alone = lines_q == '0 && token_i.left <= skip && origin_i.whole && sound && !line_q.many_keys;
 
@@ -192,9 +194,11 @@ module memcached_parser
   endfunction
 
   // Only a binary command that is alone in its datagram is sure to be read as it is here.
-  function automatic void conclude_binary(inout command_t result, output length_t skip);
+  function automatic void conclude_binary(command_t so_far, output command_t result,
+                                          output length_t skip);
     logic is_header = token_i.ending == BINARY_HEADER;
     logic alone;
+    result = so_far;
     skip = line_q.data_length + (is_header ? BINARY_REST : '0);
     alone = lines_q == '0 && token_i.left == skip && origin_i.whole;
     if (!(alone && is_header && command == BINARY_READ)) begin
@@ -204,8 +208,10 @@ module memcached_parser
   endfunction
 
   // A reply fills the cache if it is "VALUE key flags length", that much data, and "END".
-  function automatic void conclude_reply(inout command_t result, output length_t skip);
+  function automatic void conclude_reply(command_t so_far, output command_t result,
+                                         output length_t skip);
     logic expected = token_i.ending == CRLF;
+    result = so_far;
     case (lines_q)
       2'd0: begin
         expected &= command == VALUE && !line_q.doubtful && line_q.tokens == 5'd4 && key_fits() &&
@@ -243,9 +249,9 @@ module memcached_parser
       automatic logic wants_delay = command == BINARY_FLUSH && token_i.ending == BINARY_HEADER &&
           token_i.left > BINARY_REST;
       automatic length_t skip = BINARY_REST;
-      if (origin_i.from_host) conclude_reply(result, skip);
-      else if (token_i.ending < BINARY_HEADER) conclude_text(result, skip);
-      else if (!wants_delay) conclude_binary(result, skip);
+      if (origin_i.from_host) conclude_reply(result, result, skip);
+      else if (token_i.ending < BINARY_HEADER) conclude_text(result, result, skip);
+      else if (!wants_delay) conclude_binary(result, result, skip);
       result.last = token_i.left <= skip;
 
       command_o <= result;
