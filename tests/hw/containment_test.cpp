@@ -91,7 +91,7 @@ TEST(StalledIkernel, KeepsRoomForAClassThatHasNotFilledItsQueue) {
     bench.set(rogue::kStall, 0);
     EXPECT_TRUE(bench.accounts_for_every_frame());
     Counters counters = bench.counters();
-    EXPECT_NEAR(counters["n2h.sent.class1.frames"], round * 512 * 4 / (1 + 1 + 2 + 3), 3);
+    EXPECT_NEAR(counters["n2h.sent.class1.frames"], round * 512 * 4.0 / (1 + 1 + 2 + 3), 3);
     EXPECT_EQ(counters["n2h.sent.class2.frames"], round * 10);
   }
 }
