@@ -3,6 +3,7 @@ project(nicasim VERSION 0.1.0 LANGUAGES C CXX)
 
 option(NICASIM_TESTS "Build the tests" ON)
 option(NICASIM_WERROR "Treat warnings as errors" OFF)
+option(NICASIM_UNITY "Compile several source files at a time" ON)
 
 list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/scripts/cmake)
 include(Conventions)

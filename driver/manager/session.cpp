@@ -9,23 +9,22 @@
 
 namespace nicasim::manager {
 
-using abi::Opcode;
-
-Bytes serve_owner(Manager& manager, const Client& client, Opcode opcode, const Request& request) {
+Bytes serve_owner(Manager& manager, const Client& client, abi::Opcode opcode,
+                  const Request& request) {
   switch (opcode) {
-    case Opcode::kDestroy:
+    case abi::Opcode::kDestroy:
       manager.destroy(client, decode<abi::InstanceHandle>(request).instance);
       return encode(abi::EmptyReply{});
-    case Opcode::kAccess:
+    case abi::Opcode::kAccess:
       return encode(abi::AccessReply{manager.access(client, decode<abi::AccessRequest>(request))});
-    case Opcode::kCreateRing: {
+    case abi::Opcode::kCreateRing: {
       const auto body = decode<abi::CreateRingRequest>(request);
       return encode(abi::RingHandle{manager.create_ring(client, body.instance, body.qp_number)});
     }
-    case Opcode::kDestroyRing:
+    case abi::Opcode::kDestroyRing:
       manager.destroy_ring(client, decode<abi::RingHandle>(request).ring);
       return encode(abi::EmptyReply{});
-    case Opcode::kUpdateCredits: {
+    case abi::Opcode::kUpdateCredits: {
       const auto body = decode<abi::UpdateCreditsRequest>(request);
       manager.update_credits(client, body.ring, static_cast<std::uint16_t>(body.credits));
       return encode(abi::EmptyReply{});
@@ -71,81 +70,81 @@ std::optional<Bytes> Session::serve(const Request& request) {
   if ((request.header.flags & abi::kRequestFlag) == 0) {
     throw Refusal(EINVAL, "the request flag is not set");
   }
-  switch (const Opcode opcode = request.header.opcode) {
-    case Opcode::kCreate: {
+  switch (const abi::Opcode opcode = request.header.opcode) {
+    case abi::Opcode::kCreate: {
       const auto body = decode<abi::CreateRequest>(request);
       manager_.require_netdev(abi::text_of(body.netdev));
       return encode(abi::InstanceHandle{manager_.create(client_, body.uuid)});
     }
-    case Opcode::kCreateWithAttributes: {
+    case abi::Opcode::kCreateWithAttributes: {
       const auto body = decode<abi::CreateWithAttributesRequest>(request);
       manager_.require_netdev(abi::text_of(body.netdev));
       const InstanceId instance = manager_.create(client_, body.uuid, body.log_dram_size);
       return encode(
           abi::CreateWithAttributesReply{sizeof(abi::CreateWithAttributesReply), instance});
     }
-    case Opcode::kCreateInClass: {
+    case abi::Opcode::kCreateInClass: {
       const auto body = decode<abi::CreateInClassRequest>(request);
       manager_.require_netdev(abi::text_of(body.netdev));
       return encode(abi::InstanceHandle{
           manager_.create(client_, body.uuid, body.log_dram_size, body.traffic_class)});
     }
-    case Opcode::kDestroy:
-    case Opcode::kAccess:
-    case Opcode::kCreateRing:
-    case Opcode::kDestroyRing:
-    case Opcode::kUpdateCredits:
+    case abi::Opcode::kDestroy:
+    case abi::Opcode::kAccess:
+    case abi::Opcode::kCreateRing:
+    case abi::Opcode::kDestroyRing:
+    case abi::Opcode::kUpdateCredits:
       return serve_owner(manager_, client_, opcode, request);
 
     // NICA's client takes an error in attach's "ready" for success, and expects none in a detach.
-    case Opcode::kAttach:
-    case Opcode::kDetach:
+    case abi::Opcode::kAttach:
+    case abi::Opcode::kDetach:
       awaited_ = {opcode, decode<abi::InstanceHandle>(request).instance};
-      if (opcode == Opcode::kDetach) return std::nullopt;
+      if (opcode == abi::Opcode::kDetach) return std::nullopt;
       return encode(abi::EmptyReply{});
 
-    case Opcode::kListSlots:
+    case abi::Opcode::kListSlots:
       return listing(request, manager_.list_slots());
-    case Opcode::kListInstances:
+    case abi::Opcode::kListInstances:
       return listing(request, manager_.list_instances(client_));
-    case Opcode::kListFlows:
+    case abi::Opcode::kListFlows:
       return listing(request, manager_.list_flows(client_));
-    case Opcode::kListRings:
+    case abi::Opcode::kListRings:
       return listing(request, manager_.list_rings(client_));
-    case Opcode::kListCounters:
+    case abi::Opcode::kListCounters:
       return listing(request, manager_.list_counters());
-    case Opcode::kAccessAsUser:
+    case abi::Opcode::kAccessAsUser:
       return encode(
           abi::AccessReply{manager_.access_as_user(client_, decode<abi::AccessRequest>(request))});
 
-    case Opcode::kArmMonitor:
+    case abi::Opcode::kArmMonitor:
       return encode(manager_.monitor(client_).arm(decode<abi::MonitorSettings>(request)));
-    case Opcode::kMonitorStatus:
+    case abi::Opcode::kMonitorStatus:
       return encode(manager_.monitor(client_).status(decode<abi::MonitorStatusRequest>(request)));
-    case Opcode::kReadMonitor:
+    case abi::Opcode::kReadMonitor:
       return encode(manager_.monitor(client_).read(decode<abi::ReadMonitorRequest>(request)));
 
-    case Opcode::kListPlacements:
+    case abi::Opcode::kListPlacements:
       return listing(request, manager_.list_placements(client_));
-    case Opcode::kListTenants:
+    case abi::Opcode::kListTenants:
       return listing(request, manager_.list_tenants(client_));
-    case Opcode::kListClasses:
+    case abi::Opcode::kListClasses:
       return listing(request, manager_.list_classes());
-    case Opcode::kListVms:
+    case abi::Opcode::kListVms:
       return listing(request, manager_.list_vms(client_));
-    case Opcode::kSetLimit:
+    case abi::Opcode::kSetLimit:
       manager_.set_limit(client_, decode<abi::SetLimitRequest>(request));
       return encode(abi::EmptyReply{});
-    case Opcode::kSetWeight:
+    case abi::Opcode::kSetWeight:
       manager_.set_weight(client_, decode<abi::ClassRecord>(request));
       return encode(abi::EmptyReply{});
-    case Opcode::kTrustIkernel:
+    case abi::Opcode::kTrustIkernel:
       manager_.trust(client_, decode<abi::Uuid>(request));
       return encode(abi::EmptyReply{});
-    case Opcode::kAddVm:
+    case abi::Opcode::kAddVm:
       manager_.add_vm(client_, decode<abi::VmRecord>(request), vms_);
       return encode(abi::EmptyReply{});
-    case Opcode::kRemoveVm:
+    case abi::Opcode::kRemoveVm:
       manager_.remove_vm(client_, abi::text_of(decode<abi::VmName>(request)), vms_);
       return encode(abi::EmptyReply{});
   }
@@ -154,7 +153,7 @@ std::optional<Bytes> Session::serve(const Request& request) {
 
 Bytes Session::serve_socket(AwaitedSocket request, const ForeignFd& socket) {
   if (!socket) throw Refusal(EINVAL, "no descriptor came");
-  if (request.opcode == Opcode::kDetach) {
+  if (request.opcode == abi::Opcode::kDetach) {
     manager_.detach(client_, request.instance, socket.get());
     return encode(abi::AttachReply{});
   }

@@ -9,8 +9,6 @@
 namespace nicasim::manager {
 namespace {
 
-using vm::Opcode;
-
 // Well above any request's, so that a later opcode can be told that it is unknown.
 constexpr std::size_t kMaxBodyBytes = 255;
 
@@ -54,52 +52,52 @@ void VmSession::close_as_stalled() {
 }
 
 Bytes VmSession::serve(const Request& request) {
-  const auto opcode = static_cast<Opcode>(request.header.opcode);
+  const auto opcode = static_cast<vm::Opcode>(request.header.opcode);
   // A guest that has missed its own end must not take the new owners of its ids for itself.
-  if (!introduced_ && opcode != Opcode::kIntroduce) {
+  if (!introduced_ && opcode != vm::Opcode::kIntroduce) {
     throw Refusal(EPERM, "the VM has not introduced itself");
   }
   switch (opcode) {
-    case Opcode::kIntroduce:
+    case vm::Opcode::kIntroduce:
       introduce(decode<vm::Identity>(request));
       return encode(abi::EmptyReply{});
-    case Opcode::kCountRings:
+    case vm::Opcode::kCountRings:
       require_length(request, 0);
       sends_keep_alives_ = std::exchange(counted_rings_, true);  // NICA's guest asks just once
       return encode(std::uint32_t{hw::card::kRings});
-    case Opcode::kGetUuid: {
+    case vm::Opcode::kGetUuid: {
       require_length(request, 0);
       const std::vector<abi::SlotRecord> slots = manager_.list_slots();
       return encode(slots.empty() ? Uuid{} : slots.front().uuid);
     }
-    case Opcode::kListSlots:
+    case vm::Opcode::kListSlots:
       return listing(request, manager_.list_slots());
 
-    case Opcode::kCreate: {
+    case vm::Opcode::kCreate: {
       const auto body = decode<vm::CreateRequest>(request);
       return encode(abi::InstanceHandle{manager_.create(client_, body.uuid, body.log_dram_size)});
     }
-    case Opcode::kAttach: {
+    case vm::Opcode::kAttach: {
       const auto body = decode<vm::FlowRequest>(request);
       const FlowIds ids =
           manager_.attach(client_, body.instance, Endpoint{body.address, body.port});
       return encode(abi::AttachReply{ids.h2n, ids.n2h});
     }
-    case Opcode::kDetach: {
+    case vm::Opcode::kDetach: {
       const auto body = decode<vm::FlowRequest>(request);
       manager_.detach(client_, body.instance, Endpoint{body.address, body.port});
       return encode(abi::EmptyReply{});
     }
 
-    case Opcode::kDestroy:
+    case vm::Opcode::kDestroy:
       return serve_owner(manager_, client_, abi::Opcode::kDestroy, request);
-    case Opcode::kAccess:
+    case vm::Opcode::kAccess:
       return serve_owner(manager_, client_, abi::Opcode::kAccess, request);
-    case Opcode::kCreateRing:
+    case vm::Opcode::kCreateRing:
       return serve_owner(manager_, client_, abi::Opcode::kCreateRing, request);
-    case Opcode::kDestroyRing:
+    case vm::Opcode::kDestroyRing:
       return serve_owner(manager_, client_, abi::Opcode::kDestroyRing, request);
-    case Opcode::kUpdateCredits:
+    case vm::Opcode::kUpdateCredits:
       return serve_owner(manager_, client_, abi::Opcode::kUpdateCredits, request);
   }
   throw Refusal(ENOSYS, "there is no such opcode");

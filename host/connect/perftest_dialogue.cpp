@@ -103,7 +103,7 @@ class FullDialogue : public BareDialogue {
     const char* const end = theirs.data() + theirs.size();
     double version = 0;
     if (theirs.empty() || std::from_chars(theirs.data(), end, version).ptr != end) {
-      fail(EBADMSG, "perftest opening: the version is " + quoted(theirs) +
+      fail(EBADMSG, "perftest opening: the version is " + printable(theirs) +
                         ", not a number; does the peer skip the opening rounds?");
     }
     if (version < kOldestVersion) {
@@ -115,7 +115,7 @@ class FullDialogue : public BareDialogue {
     const std::string theirs = round(std::to_string(ours) + '\0', "path MTU", deadline);
     const int code = theirs[0] - '0';
     if (code < IBV_MTU_256 || code > IBV_MTU_4096 || theirs[1] != '\0') {
-      fail(EBADMSG, "perftest opening: the path MTU is " + quoted(theirs) + ", not 1 to 5");
+      fail(EBADMSG, "perftest opening: the path MTU is " + printable(theirs) + ", not 1 to 5");
     }
     return std::min(ours, static_cast<ibv_mtu>(code));
   }

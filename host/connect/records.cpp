@@ -67,7 +67,7 @@ class Fields {
     std::uint64_t value = 0;
     if (field.size() != digits || field.size() == rest_.size() ||
         std::from_chars(field.data(), end, value, 16).ptr != end) {
-      reject(name + " is " + quoted(field) + ", not " + std::to_string(digits) +
+      reject(name + " is " + printable(field) + ", not " + std::to_string(digits) +
              " hex digits and a " + (terminator == ':' ? "colon" : "NUL") +
              (field.starts_with('%') ? "; the peer sent its format text, as libhermit does" : ""));
     }
@@ -77,7 +77,7 @@ class Fields {
 
   void expect_end() const {
     if (rest_.size() == 1 && rest_[0] == '\0') return;
-    reject("the SRQ number is followed by " + quoted(rest_) + ", not a NUL");
+    reject("the SRQ number is followed by " + printable(rest_) + ", not a NUL");
   }
 
  private:
@@ -181,7 +181,7 @@ void check_fits(const UserData& user_data, std::size_t limit, const std::string&
                      carrier + " carries " + std::to_string(limit));
 }
 
-std::string quoted(std::string_view bytes) {
+std::string printable(std::string_view bytes) {
   constexpr std::size_t kShown = 24;
   std::string text = "\"";
   for (const char byte : bytes.substr(0, kShown)) {

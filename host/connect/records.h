@@ -61,6 +61,6 @@ Record decode_infinity(std::string_view bytes);
 void check_fits(const UserData& user_data, std::size_t limit, const std::string& carrier);
 
 // Bytes from a peer in quotes, made safe to print.
-std::string quoted(std::string_view bytes);
+std::string printable(std::string_view bytes);
 
 }  // namespace nicasim::connect

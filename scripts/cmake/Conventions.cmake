@@ -23,7 +23,9 @@ if(CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
 endif()
 
 # Written by us, as opposed to generated: includes start at the root, and warnings are on.
+# Parsing headers is most of a file's cost, so a target's files are compiled several at a time.
 function(nicasim_conventions target)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ${NICASIM_UNITY} UNITY_BUILD_BATCH_SIZE 8)
   target_include_directories(${target} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>)
   target_compile_options(${target} PRIVATE -Wall -Wextra -Wshadow -Wno-missing-field-initializers
                                            $<$<BOOL:${NICASIM_WERROR}>:-Werror>)

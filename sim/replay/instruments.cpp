@@ -11,7 +11,6 @@
 #include "sim/replay/triggered_waves.h"
 
 namespace nicasim::replay {
-namespace {
 
 namespace fs = std::filesystem;
 
@@ -21,8 +20,6 @@ struct Recording {
   JournalWriter file;
   Journal journal{{.on_block = [this](const Block& block) { file.write(block); }}};
 };
-
-}  // namespace
 
 class Instruments::Impl {
  public:
