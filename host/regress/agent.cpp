@@ -22,7 +22,7 @@ void greet(connect::Stream& stream, connect::Timeout patience) {
   const std::string theirs = stream.read(kGreeting.size(), "greeting", deadline);
   if (theirs != kGreeting) {
     connect::fail(EPROTO, "the other end is not this version of nica-regress: it said " +
-                              connect::quoted(theirs));
+                              connect::printable(theirs));
   }
 }
 

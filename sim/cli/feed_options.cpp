@@ -18,7 +18,7 @@ namespace {
 namespace po = boost::program_options;
 using Strings = std::vector<std::string>;
 
-constexpr std::string_view kUsage =
+constexpr std::string_view kFeedUsage =
     "Usage: nicasim feed --ikernel NAME|PATH [--host-in FILE] [--net-in FILE] [OPTIONS] --out DIR\n"
     "\n"
     "Plays pcap or pcapng files through one FPGA, and writes to-host.pcap, to-net.pcap and\n"
@@ -179,7 +179,7 @@ std::optional<FeedOptions> parse_feed_options(const Arguments& arguments) {
   po::store(parsed, values);
   const Given given(values);
   if (given.has("help")) {
-    std::cout << kUsage << '\n' << description;
+    std::cout << kFeedUsage << '\n' << description;
     return std::nullopt;
   }
   po::notify(values);

@@ -8,7 +8,7 @@
 namespace nicasim::cli {
 namespace {
 
-constexpr const char* kUsage =
+constexpr const char* kInlineUsage =
     "Usage: nicasim inline --host-side IFACE --net-side IFACE [OPTIONS]\n"
     "\n"
     "Puts one FPGA on the wire between two interfaces, until it is interrupted. It prints\n"
@@ -27,7 +27,7 @@ po::options_description inline_options() {
   return options;
 }
 
-testbed::InlineConfig read_config(const CommandLine& line) {
+testbed::InlineConfig read_inline_config(const CommandLine& line) {
   testbed::InlineConfig config{.outputs = read_outputs(line)};
   line.with("host-side", [&](const auto& name) { config.host_side = name; });
   line.with("net-side", [&](const auto& name) { config.net_side = name; });
@@ -51,10 +51,10 @@ int inline_command(const Arguments& arguments) {
   const po::options_description options = inline_options();
   const CommandLine line(arguments, options, "an interface follows --host-side or --net-side");
   if (line.has("help")) {
-    std::cout << kUsage << options;
+    std::cout << kInlineUsage << options;
     return 0;
   }
-  testbed::run_inline(read_config(line), [](const std::string& card) {
+  testbed::run_inline(read_inline_config(line), [](const std::string& card) {
     std::cout << "ready " << card << '\n' << std::flush;
   });
   return 0;

@@ -25,7 +25,7 @@ namespace {
 namespace fs = std::filesystem;
 using Substitutions = std::map<std::string, std::string>;
 
-constexpr const char* kUsage =
+constexpr const char* kNewIkernelUsage =
     "Usage: nicasim new-ikernel NAME\n"
     "\n"
     "Writes a small working ikernel into the new folder NAME: its RTL, C++ model, register\n"
@@ -81,7 +81,7 @@ void write_project(const std::string& name, const fs::path& templates) {
 
 int new_ikernel(const Arguments& arguments) {
   if (arguments == Arguments{"--help"} || arguments == Arguments{"-h"}) {
-    fmt::print("{}", kUsage);
+    fmt::print("{}", kNewIkernelUsage);
     return 0;
   }
   if (arguments.size() != 1) throw std::invalid_argument("new-ikernel takes one word, a NAME");

@@ -13,7 +13,7 @@
 namespace nicasim::cli {
 namespace {
 
-constexpr const char* kUsage = R"(Usage: nicasim nic ACCESS...
+constexpr const char* kNicUsage = R"(Usage: nicasim nic ACCESS...
 
 On a host of a testbed with --nic, reaches into the design. Accesses are done in order.
 
@@ -40,7 +40,7 @@ std::string ask(const char* path, const std::string& request) {
 
 int nic_command(const Arguments& arguments) {
   if (arguments.empty() || arguments[0] == "--help" || arguments[0] == "-h") {
-    fmt::print(arguments.empty() ? stderr : stdout, kUsage);
+    fmt::print(arguments.empty() ? stderr : stdout, kNicUsage);
     return arguments.empty() ? kUsageStatus : EXIT_SUCCESS;
   }
   const char* const path = std::getenv(abi::kNicSocketVariable);

@@ -15,7 +15,7 @@
 namespace nicasim::cli {
 namespace {
 
-constexpr const char* kUsage =
+constexpr const char* kReplayUsage =
     "Usage: nicasim replay DIR [--waves] [--from TIME] [--to TIME] [OPTIONS] [--out DIR2]\n"
     "\n"
     "Runs the FPGAs that --record left in DIR again, cycle for cycle and without their hosts.\n"
@@ -34,7 +34,7 @@ po::options_description replay_options() {
   return options;
 }
 
-replay::ReplayConfig read_config(const CommandLine& line) {
+replay::ReplayConfig read_replay_config(const CommandLine& line) {
   if (line.words().empty()) {
     throw std::invalid_argument("name the folder of a run that was given --record");
   }
@@ -61,10 +61,10 @@ int replay_command(const Arguments& arguments) {
   const po::options_description options = replay_options();
   const CommandLine line(arguments, options, "the folder for the results follows --out", 1);
   if (line.has("help")) {
-    std::cout << kUsage << options;
+    std::cout << kReplayUsage << options;
     return EXIT_SUCCESS;
   }
-  const replay::ReplayConfig config = read_config(line);
+  const replay::ReplayConfig config = read_replay_config(line);
   catch_stop_signals();
   ProgressLine progress(::getpgrp());
   if (progress.is_wanted()) hide_progress_when_suspended();

@@ -13,8 +13,6 @@ using ::testing::ElementsAre;
 using ::testing::HasSubstr;
 using ::testing::IsEmpty;
 
-constexpr ibv_wc_status kOk = IBV_WC_SUCCESS;
-constexpr ibv_wc_status kFlushed = IBV_WC_WR_FLUSH_ERR;
 // Nothing is ever mapped in the first page.
 const auto* const kUnmapped = reinterpret_cast<const void*>(16);
 

@@ -21,6 +21,8 @@ inline constexpr unsigned kAllAccess = IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOT
                                        IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_ATOMIC |
                                        IBV_ACCESS_MW_BIND;
 inline constexpr std::uint32_t kQkey = 0x1234;
+inline constexpr ibv_wc_status kOk = IBV_WC_SUCCESS;
+inline constexpr ibv_wc_status kFlushed = IBV_WC_WR_FLUSH_ERR;
 enum GidIndex : std::uint8_t { kIpv4, kIpv6, kVlan100 };
 
 struct Packet {

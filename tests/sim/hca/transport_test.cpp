@@ -19,9 +19,6 @@ using ::testing::IsEmpty;
 using wire::Operation;
 using wire::Service;
 
-constexpr ibv_wc_status kOk = IBV_WC_SUCCESS;
-constexpr ibv_wc_status kFlushed = IBV_WC_WR_FLUSH_ERR;
-
 class Transport : public ::testing::Test, public Rig {};
 
 TEST_F(Transport, PadsEveryLengthAndTouchesNothingBeyondIt) {
