@@ -29,9 +29,10 @@ bool is_in_procfs(const UniqueFd& fd) {
   return ::fstatfs(fd.get(), &status) == 0 && status.f_type == PROC_SUPER_MAGIC;
 }
 
-std::shared_ptr<abi::SharedMemory> allocate_rings(const abi::RingLayout& last, Descriptors& fds) {
-  return std::make_shared<abi::SharedMemory>(
-      allocate_shared(last.end(), fds.to_send.emplace_back()));
+std::shared_ptr<std::byte> allocate_rings(const abi::RingLayout& last, Descriptors& fds) {
+  const auto mapping =
+      std::make_shared<abi::SharedMemory>(allocate_shared(last.end(), fds.to_send.emplace_back()));
+  return {mapping, mapping->data()};
 }
 
 ibv_qp_cap capacity_of(const abi::RingLayout& send, const abi::RingLayout& receive) {
@@ -93,7 +94,7 @@ abi::Open::Reply Client::execute(const abi::Open& command, Descriptors& fds) {
   const auto waker = device_.waker_of(process_id_);
   events_ = std::make_shared<EventChannel>(device_.scheduler, fds.to_send.emplace_back());
   fds.to_send.push_back(waker->share());
-  process_ = std::make_shared<Process>(Process{std::move(fds.received[0]), waker});
+  process_ = std::make_shared<Process>(std::move(fds.received[0]), waker);
 
   abi::Open::Reply reply{.guid = std::bit_cast<std::uint64_t>(device_.config.mac.eui64()),
                          .active_mtu = static_cast<std::uint16_t>(device_.port.active_mtu()),
@@ -186,7 +187,7 @@ abi::CreatedQueue Client::execute(const abi::CreateCq& command, Descriptors& fds
   }
   const auto cq = std::make_shared<CompletionQueue>(
       next_event_source(), command.channel == 0 ? nullptr : get<EventChannel>(command.channel),
-      process_->waker);
+      process_->waker());
   const abi::RingLayout layout = cq->resize(command.entries, fds.to_send.emplace_back());
   return {.handle = add(cq), .ring = layout};
 }

@@ -9,7 +9,14 @@
 
 namespace nicasim::hca {
 
-class CompletionQueue {
+class CompletionSink {
+ public:
+  virtual ~CompletionSink() = default;
+  // False if the completion is lost.
+  virtual bool push(const abi::CompletionEntry& entry, bool solicited) = 0;
+};
+
+class CompletionQueue final : public CompletionSink {
  public:
   // `channel` may be null. The queue has no room until the first resize().
   CompletionQueue(EventSource events, std::shared_ptr<EventChannel> channel,
@@ -20,7 +27,7 @@ class CompletionQueue {
   abi::RingLayout resize(std::uint32_t entries, UniqueFd& fd);
 
   // False once the queue has overrun, from which it does not recover.
-  bool push(const abi::CompletionEntry& entry, bool solicited);
+  bool push(const abi::CompletionEntry& entry, bool solicited) override;
 
  private:
   std::uint32_t unread() const { return produced_ - ring_.header().consumed; }

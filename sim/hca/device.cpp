@@ -149,7 +149,7 @@ void Device::charge_dma_write(std::size_t bytes) {
   dma_writes_end_ = std::max(dma_writes_end_, scheduler.now()) + config.timing.pcie_transfer(bytes);
 }
 
-void Device::complete(const std::shared_ptr<CompletionQueue>& cq, abi::Handle queue,
+void Device::complete(const std::shared_ptr<CompletionSink>& cq, abi::Handle queue,
                       const ibv_wc& completion, bool solicited) {
   charge_dma_write(sizeof(abi::CompletionEntry));
   const std::uint64_t timestamp = scheduler.now() / std::chrono::nanoseconds(1);

@@ -36,7 +36,7 @@ class Device : private Transport {
 
   // Payload on its way to host memory holds back the completions behind it.
   void charge_dma_write(std::size_t bytes);
-  void complete(const std::shared_ptr<CompletionQueue>& cq, abi::Handle queue,
+  void complete(const std::shared_ptr<CompletionSink>& cq, abi::Handle queue,
                 const ibv_wc& completion, bool solicited = false);
   void discard_completions(std::uint32_t qp_number);
 
@@ -65,7 +65,7 @@ class Device : private Transport {
 
  private:
   struct PostedCompletion {
-    std::weak_ptr<CompletionQueue> cq;
+    std::weak_ptr<CompletionSink> cq;
     abi::CompletionEntry entry;
     bool solicited;
   };

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
+#include <stdexcept>
 #include <unordered_map>
 
 namespace nicasim::hca {
@@ -13,8 +15,10 @@ class Directory {
   // Lists an object for as long as it lives.
   class Entry {
    public:
-    Entry(Directory& directory, Object& object)
-        : directory_(directory), number_(directory.add(object)) {}
+    // Takes the next free number, unless one is given. Throws std::logic_error if that is taken.
+    Entry(Directory& directory, Object& object, std::optional<std::uint32_t> number = {})
+        : directory_(directory),
+          number_(number ? directory.add(object, *number) : directory.add(object)) {}
     Entry(const Entry&) = delete;
     ~Entry() { directory_.objects_.erase(number_); }
 
@@ -43,6 +47,11 @@ class Directory {
       latest_ = latest_ == kLast ? kFirst : latest_ + 1;
     } while (!objects_.emplace(latest_, &object).second);
     return latest_;
+  }
+
+  std::uint32_t add(Object& object, std::uint32_t number) {
+    if (!objects_.emplace(number, &object).second) throw std::logic_error("a number is in use");
+    return number;
   }
 
   std::unordered_map<std::uint32_t, Object*> objects_;

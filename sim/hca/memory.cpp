@@ -95,7 +95,7 @@ bool ProtectionDomain::walk(std::span<const ibv_sge> list, std::uint64_t offset,
     }
     const std::size_t count = std::min<std::size_t>(range.length - offset, data.size());
     const auto address = locate(range, access);
-    if (!address || !(*process_.*move)(*address + offset, data.first(count))) return false;
+    if (!address || !(*space_.*move)(*address + offset, data.first(count))) return false;
     data = data.subspan(count);
     offset = 0;
   }
@@ -104,12 +104,12 @@ bool ProtectionDomain::walk(std::span<const ibv_sge> list, std::uint64_t offset,
 
 bool ProtectionDomain::gather(std::span<const ibv_sge> list, std::uint64_t offset,
                               std::span<std::uint8_t> data) const {
-  return walk(list, offset, data, 0, &Process::read);
+  return walk(list, offset, data, 0, &AddressSpace::read);
 }
 
 bool ProtectionDomain::scatter(std::span<const ibv_sge> list, std::uint64_t offset,
                                std::span<const std::uint8_t> data) const {
-  return walk(list, offset, data, IBV_ACCESS_LOCAL_WRITE, &Process::write);
+  return walk(list, offset, data, IBV_ACCESS_LOCAL_WRITE, &AddressSpace::write);
 }
 
 bool ProtectionDomain::allows(const RemoteRange& range, unsigned access) const {
@@ -120,14 +120,14 @@ bool ProtectionDomain::read(const RemoteRange& range, unsigned access,
                             std::span<std::uint8_t> data) const {
   if (range.length == 0) return data.empty();
   const auto address = locate(range, access);
-  return address && data.size() <= range.length && process_->read(*address, data);
+  return address && data.size() <= range.length && space_->read(*address, data);
 }
 
 bool ProtectionDomain::write(const RemoteRange& range, unsigned access,
                              std::span<const std::uint8_t> data) const {
   if (range.length == 0) return data.empty();
   const auto address = locate(range, access);
-  return address && data.size() <= range.length && process_->write(*address, data);
+  return address && data.size() <= range.length && space_->write(*address, data);
 }
 
 bool ProtectionDomain::bind_window(const abi::SendEntry& request, std::uint32_t qp_number) const {

@@ -7,8 +7,8 @@
 #include <span>
 
 #include "driver/abi/verbs_commands.h"
+#include "sim/hca/address_space.h"
 #include "sim/hca/directory.h"
-#include "sim/hca/process.h"
 
 namespace nicasim::hca {
 
@@ -27,10 +27,10 @@ struct RemoteRange {
 // An empty range needs no key.
 class ProtectionDomain {
  public:
-  ProtectionDomain(KeyDirectory& keys, std::shared_ptr<Process> process)
-      : keys_(keys), process_(std::move(process)) {}
+  ProtectionDomain(KeyDirectory& keys, std::shared_ptr<AddressSpace> space)
+      : keys_(keys), space_(std::move(space)) {}
 
-  const Process& process() const { return *process_; }
+  AddressSpace& space() const { return *space_; }
 
   bool allows(std::span<const ibv_sge> list, unsigned access) const;
   bool gather(std::span<const ibv_sge> list, std::uint64_t offset,
@@ -58,7 +58,7 @@ class ProtectionDomain {
             unsigned access, Move move) const;
 
   KeyDirectory& keys_;
-  std::shared_ptr<Process> process_;
+  std::shared_ptr<AddressSpace> space_;
 };
 
 // A region or a window. A key is its number in the directory, followed by an 8-bit tag.
@@ -66,8 +66,9 @@ class MemoryKey : public std::enable_shared_from_this<MemoryKey> {
  public:
   enum class Kind { kRegion, kWindowType1, kWindowType2 };
 
-  MemoryKey(KeyDirectory& keys, Kind kind, std::shared_ptr<ProtectionDomain> domain)
-      : entry_(keys, *this), kind_(kind), domain_(std::move(domain)) {}
+  MemoryKey(KeyDirectory& keys, Kind kind, std::shared_ptr<ProtectionDomain> domain,
+            std::optional<std::uint32_t> number = {})
+      : entry_(keys, *this, number), kind_(kind), domain_(std::move(domain)) {}
 
   std::uint32_t key() const { return entry_.number() << 8 | tag_; }
   bool is_region() const { return kind_ == Kind::kRegion; }
@@ -81,7 +82,7 @@ class MemoryKey : public std::enable_shared_from_this<MemoryKey> {
   struct Extent {
     std::uint64_t iova = 0;
     std::uint64_t length = 0;
-    std::uint64_t address = 0;  // in the process
+    std::uint64_t address = 0;  // in the address space
     unsigned access = 0;
   };
 

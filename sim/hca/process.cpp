@@ -48,13 +48,13 @@ void Waker::wake() const {
   on_wake_();
 }
 
-bool Process::read(std::uint64_t address, std::span<std::uint8_t> data) const {
-  return ::pread(memory.get(), data.data(), data.size(), static_cast<off_t>(address)) ==
+bool Process::read(std::uint64_t address, std::span<std::uint8_t> data) {
+  return ::pread(memory_.get(), data.data(), data.size(), static_cast<off_t>(address)) ==
          std::ssize(data);
 }
 
-bool Process::write(std::uint64_t address, std::span<const std::uint8_t> data) const {
-  return ::pwrite(memory.get(), data.data(), data.size(), static_cast<off_t>(address)) ==
+bool Process::write(std::uint64_t address, std::span<const std::uint8_t> data) {
+  return ::pwrite(memory_.get(), data.data(), data.size(), static_cast<off_t>(address)) ==
          std::ssize(data);
 }
 

@@ -9,6 +9,7 @@
 #include "driver/abi/shared_memory.h"
 #include "driver/abi/verbs_commands.h"
 #include "sim/core/scheduler.h"
+#include "sim/hca/address_space.h"
 
 namespace nicasim::hca {
 
@@ -28,13 +29,21 @@ class Waker {
   abi::SharedMemory page_;
 };
 
-struct Process {
-  // Both fail where nothing is mapped.
-  bool read(std::uint64_t address, std::span<std::uint8_t> data) const;
-  bool write(std::uint64_t address, std::span<const std::uint8_t> data) const;
+class Process final : public AddressSpace {
+ public:
+  // `memory` is its /proc/self/mem.
+  Process(UniqueFd memory, std::shared_ptr<Waker> waker)
+      : memory_(std::move(memory)), waker_(std::move(waker)) {}
 
-  UniqueFd memory;  // its /proc/self/mem
-  std::shared_ptr<Waker> waker;
+  const std::shared_ptr<Waker>& waker() const { return waker_; }
+
+  bool read(std::uint64_t address, std::span<std::uint8_t> data) override;
+  bool write(std::uint64_t address, std::span<const std::uint8_t> data) override;
+  void wake() override { waker_->wake(); }
+
+ private:
+  UniqueFd memory_;
+  std::shared_ptr<Waker> waker_;
 };
 
 // Carries events to a descriptor that the program reads. Never blocks and never loses one.
@@ -55,9 +64,11 @@ class EventChannel {
 
 // Where an object's asynchronous events go, and its name there.
 struct EventSource {
-  void raise(ibv_event_type type) const { channel->post({handle, type}); }
+  void raise(ibv_event_type type) const {
+    if (channel) channel->post({handle, type});
+  }
 
-  std::shared_ptr<EventChannel> channel;
+  std::shared_ptr<EventChannel> channel;  // null if no program owns the object
   abi::Handle handle;
 };
 

@@ -21,8 +21,8 @@ struct QpResources {
   WorkQueue send_queue;
   WorkQueue receive_queue;
   std::shared_ptr<ProtectionDomain> domain;
-  std::shared_ptr<CompletionQueue> send_cq;
-  std::shared_ptr<CompletionQueue> receive_cq;
+  std::shared_ptr<CompletionSink> send_cq;
+  std::shared_ptr<CompletionSink> receive_cq;
   std::shared_ptr<SharedReceiveQueue> srq;
   std::shared_ptr<XrcDomain> xrc_domain;
 };

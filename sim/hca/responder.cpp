@@ -231,7 +231,7 @@ Responder::Outcome Responder::execute_atomic(const IncomingPacket& packet, const
     atomic_results_.push_front({headers.psn, reply.original});
     if (atomic_results_.size() > abi::limits::kReadDepth) atomic_results_.pop_back();
   }
-  domain.process().waker->wake();
+  domain.space().wake();
   replies_.push(std::move(reply));
   return Outcome::kDone;
 }
@@ -334,7 +334,7 @@ void Responder::complete_message(const IncomingPacket& packet, const Target& tar
     completion.wc_flags = IBV_WC_WITH_INV;
     completion.invalidated_rkey = headers.notice;
   } else if (write) {
-    return target.domain->process().waker->wake();
+    return target.domain->space().wake();
   }
   if (qp_.type() == IBV_QPT_UD) {
     completion.wc_flags |= IBV_WC_GRH;

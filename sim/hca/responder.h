@@ -35,7 +35,7 @@ class Responder {
   struct Target {
     SharedReceiveQueue* srq;
     const std::shared_ptr<ProtectionDomain>& domain;
-    const std::shared_ptr<CompletionQueue>& cq;
+    const std::shared_ptr<CompletionSink>& cq;
     abi::Handle queue;
   };
 

@@ -46,8 +46,8 @@ abi::RingLayout receive_ring_layout(std::uint32_t offset, std::uint32_t depth, s
                           sizeof(abi::ReceiveEntry), 0);
 }
 
-WorkQueue::WorkQueue(std::shared_ptr<abi::SharedMemory> memory, abi::RingLayout layout)
-    : memory_(std::move(memory)), ring_(memory_->data(), layout) {
+WorkQueue::WorkQueue(std::shared_ptr<std::byte> memory, abi::RingLayout layout)
+    : memory_(std::move(memory)), ring_(memory_.get(), layout) {
   ring_.header().produced = taken_;
   ring_.header().consumed = released_;
 }

@@ -7,7 +7,6 @@
 #include <optional>
 #include <vector>
 
-#include "driver/abi/shared_memory.h"
 #include "driver/abi/verbs_queues.h"
 #include "sim/hca/completion_queue.h"
 #include "sim/hca/directory.h"
@@ -34,7 +33,7 @@ abi::RingLayout receive_ring_layout(std::uint32_t offset, std::uint32_t depth, s
 
 class WorkQueue {
  public:
-  WorkQueue(std::shared_ptr<abi::SharedMemory> memory, abi::RingLayout layout);
+  WorkQueue(std::shared_ptr<std::byte> memory, abi::RingLayout layout);
 
   const abi::RingLayout& layout() const { return ring_.layout(); }
   // Requests posted and not yet taken. None, if the queue is corrupt.
@@ -52,7 +51,7 @@ class WorkQueue {
  private:
   bool plausible(std::uint32_t produced) const;
 
-  std::shared_ptr<abi::SharedMemory> memory_;
+  std::shared_ptr<std::byte> memory_;
   abi::Ring ring_;
   std::uint32_t taken_ = abi::kFirstRingIndex;
   std::uint32_t released_ = abi::kFirstRingIndex;
@@ -75,7 +74,7 @@ struct SharedReceiveQueue {
   EventSource events;
   std::shared_ptr<ProtectionDomain> domain;
   std::shared_ptr<XrcDomain> xrc_domain;
-  std::shared_ptr<CompletionQueue> xrc_cq;
+  std::shared_ptr<CompletionSink> xrc_cq;
   std::uint32_t limit = 0;
 };
 
