@@ -1,5 +1,5 @@
 nicasim_library(nicasim_hca
-  SOURCES client.cpp completion_queue.cpp departed.cpp device.cpp diagnostics.cpp drop_evidence.cpp
+  SOURCES burst.cpp client.cpp completion_queue.cpp departed.cpp device.cpp diagnostics.cpp drop_evidence.cpp
           hca.cpp
           memory.cpp port.cpp process.cpp qp_transitions.cpp queue_pair.cpp reply_queue.cpp
           requester.cpp responder.cpp send_work.cpp session.cpp work_queue.cpp

@@ -95,7 +95,8 @@ bool ProtectionDomain::walk(std::span<const ibv_sge> list, std::uint64_t offset,
     }
     const std::size_t count = std::min<std::size_t>(range.length - offset, data.size());
     const auto address = locate(range, access);
-    if (!address || !(*space_.*move)(*address + offset, data.first(count))) return false;
+    const std::uint64_t following = range.length - offset - count;
+    if (!address || !move(*address + offset, data.first(count), following)) return false;
     data = data.subspan(count);
     offset = 0;
   }
@@ -103,31 +104,41 @@ bool ProtectionDomain::walk(std::span<const ibv_sge> list, std::uint64_t offset,
 }
 
 bool ProtectionDomain::gather(std::span<const ibv_sge> list, std::uint64_t offset,
-                              std::span<std::uint8_t> data) const {
-  return walk(list, offset, data, 0, &AddressSpace::read);
+                              std::span<std::uint8_t> data, Burst& burst) const {
+  return walk(list, offset, data, 0,
+              [&](std::uint64_t address, auto part, std::uint64_t following) {
+                return burst.read(*space_, address, part, following);
+              });
 }
 
 bool ProtectionDomain::scatter(std::span<const ibv_sge> list, std::uint64_t offset,
-                               std::span<const std::uint8_t> data) const {
-  return walk(list, offset, data, IBV_ACCESS_LOCAL_WRITE, &AddressSpace::write);
+                               std::span<const std::uint8_t> data, Burst& burst, bool last) const {
+  constexpr unsigned kAccess = IBV_ACCESS_LOCAL_WRITE;
+  if (data.empty()) return burst.empty() || (allows(list, kAccess) && burst.flush(*space_));
+  return walk(list, offset, data, kAccess,
+              [&](std::uint64_t address, auto part, std::uint64_t following) {
+                return burst.write(*space_, address, part, last ? 0 : following);
+              });
 }
 
 bool ProtectionDomain::allows(const RemoteRange& range, unsigned access) const {
   return range.length == 0 || locate(range, access);
 }
 
-bool ProtectionDomain::read(const RemoteRange& range, unsigned access,
-                            std::span<std::uint8_t> data) const {
+bool ProtectionDomain::read(const RemoteRange& range, unsigned access, std::span<std::uint8_t> data,
+                            Burst& burst) const {
   if (range.length == 0) return data.empty();
   const auto address = locate(range, access);
-  return address && data.size() <= range.length && space_->read(*address, data);
+  return address && data.size() <= range.length &&
+         burst.read(*space_, *address, data, range.length - data.size());
 }
 
 bool ProtectionDomain::write(const RemoteRange& range, unsigned access,
-                             std::span<const std::uint8_t> data) const {
+                             std::span<const std::uint8_t> data, Burst& burst) const {
   if (range.length == 0) return data.empty();
   const auto address = locate(range, access);
-  return address && data.size() <= range.length && space_->write(*address, data);
+  return address && data.size() <= range.length &&
+         burst.write(*space_, *address, data, range.length - data.size());
 }
 
 bool ProtectionDomain::bind_window(const abi::SendEntry& request, std::uint32_t qp_number) const {

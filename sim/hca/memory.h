@@ -8,6 +8,7 @@
 
 #include "driver/abi/verbs_commands.h"
 #include "sim/hca/address_space.h"
+#include "sim/hca/burst.h"
 #include "sim/hca/directory.h"
 
 namespace nicasim::hca {
@@ -33,15 +34,18 @@ class ProtectionDomain {
   AddressSpace& space() const { return *space_; }
 
   bool allows(std::span<const ibv_sge> list, unsigned access) const;
-  bool gather(std::span<const ibv_sge> list, std::uint64_t offset,
-              std::span<std::uint8_t> data) const;
+  bool gather(std::span<const ibv_sge> list, std::uint64_t offset, std::span<std::uint8_t> data,
+              Burst& burst) const;
+  // `last` ends the message, which may be shorter than the list.
   bool scatter(std::span<const ibv_sge> list, std::uint64_t offset,
-               std::span<const std::uint8_t> data) const;
+               std::span<const std::uint8_t> data, Burst& burst, bool last) const;
 
   bool allows(const RemoteRange& range, unsigned access) const;
   // Both move the start of the range.
-  bool read(const RemoteRange& range, unsigned access, std::span<std::uint8_t> data) const;
-  bool write(const RemoteRange& range, unsigned access, std::span<const std::uint8_t> data) const;
+  bool read(const RemoteRange& range, unsigned access, std::span<std::uint8_t> data,
+            Burst& burst) const;
+  bool write(const RemoteRange& range, unsigned access, std::span<const std::uint8_t> data,
+             Burst& burst) const;
 
   bool bind_window(const abi::SendEntry& request, std::uint32_t qp_number) const;
   bool invalidate_window(std::uint32_t key) const;

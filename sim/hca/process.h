@@ -40,10 +40,13 @@ class Process final : public AddressSpace {
   bool read(std::uint64_t address, std::span<std::uint8_t> data) override;
   bool write(std::uint64_t address, std::span<const std::uint8_t> data) override;
   void wake() override { waker_->wake(); }
+  std::shared_ptr<Buffer> lend_buffer() override;
 
  private:
   UniqueFd memory_;
   std::shared_ptr<Waker> waker_;
+  // Few, so that they stay in the cache however many messages are under way.
+  std::array<std::shared_ptr<Buffer>, 8> buffers_;
 };
 
 // Carries events to a descriptor that the program reads. Never blocks and never loses one.

@@ -41,7 +41,9 @@ std::size_t ReplyQueue::reads_in_progress() const {
 bool ReplyQueue::fill_read_response(Reply& reply, OutgoingPacket& packet) const {
   packet.payload.resize(std::min<std::uint64_t>(qp_.mtu(), reply.rest.length));
   const auto domain = reply.domain.lock();
-  if (!domain || !domain->read(reply.rest, IBV_ACCESS_REMOTE_READ, packet.payload)) return false;
+  if (!domain || !domain->read(reply.rest, IBV_ACCESS_REMOTE_READ, packet.payload, reply.burst)) {
+    return false;
+  }
   reply.rest.address += packet.payload.size();
   reply.rest.length -= packet.payload.size();
   ++reply.psn;

@@ -21,6 +21,7 @@ struct Reply {
   bool repeated = false;                   // it answers a duplicate
   bool started = false;
   Time ready_at{};
+  Burst burst{};
 };
 
 // A responder's answers, waiting for the port. READ data is fetched as each packet leaves.

@@ -71,7 +71,7 @@ bool Requester::can_send() const {
   return !work.needs_response() || reads_ < std::max<unsigned>(1, qp_.attributes().max_rd_atomic);
 }
 
-std::optional<OutgoingPacket> Requester::build_packet(const SendWork& work) const {
+std::optional<OutgoingPacket> Requester::build_packet(SendWork& work) const {
   const abi::SendEntry& entry = work.entry;
   const std::uint32_t offset = (next_ - work.first_psn) * qp_.mtu();
   const bool first = work.fetches() || offset == 0;
@@ -109,7 +109,7 @@ std::optional<OutgoingPacket> Requester::build_packet(const SendWork& work) cons
   packet.payload.resize(std::min(qp_.mtu(), work.length - offset));
   if (work.has(IBV_SEND_INLINE)) {
     std::copy_n(work.inline_data.begin() + offset, packet.payload.size(), packet.payload.begin());
-  } else if (!domain.gather(work.list, offset, packet.payload)) {
+  } else if (!domain.gather(work.list, offset, packet.payload, work.burst)) {
     return {};
   }
   return packet;
@@ -184,7 +184,7 @@ void Requester::advance_to(std::uint64_t psn) {
 }
 
 void Requester::receive_data(const IncomingPacket& packet) {
-  const SendWork& work = work_.front();
+  SendWork& work = work_.front();
   const bool atomic = packet.headers.opcode.operation == Operation::kAtomicAcknowledge;
   const auto original = std::bit_cast<std::array<std::uint8_t, 8>>(packet.headers.original);
   const wire::Bytes data = atomic ? original : packet.payload;
@@ -194,7 +194,8 @@ void Requester::receive_data(const IncomingPacket& packet) {
   if (!work.needs_response() || atomic != work.is_atomic() || data.size() != expected) {
     return fail_oldest(IBV_WC_BAD_RESP_ERR);
   }
-  if (!qp_.resources.domain->scatter(work.list, offset, data)) {
+  const bool last = unacknowledged_ + 1 == work.end_psn;
+  if (!qp_.resources.domain->scatter(work.list, offset, data, work.burst, last)) {
     return fail_oldest(IBV_WC_LOC_PROT_ERR);
   }
   device_.charge_dma_write(data.size());

@@ -34,7 +34,7 @@ class Requester {
 
  private:
   bool can_send() const;
-  std::optional<OutgoingPacket> build_packet(const SendWork& work) const;
+  std::optional<OutgoingPacket> build_packet(SendWork& work) const;
 
   bool acknowledge_before(std::uint64_t psn);
   void advance_to(std::uint64_t psn);

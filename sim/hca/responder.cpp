@@ -159,11 +159,12 @@ Responder::Outcome Responder::execute(const IncomingPacket& packet) {
 Responder::Outcome Responder::execute_send(const IncomingPacket& packet, const Target& target) {
   if (const Outcome claimed = claim_receive(target); claimed != Outcome::kDone) return claimed;
   if (qp_.type() == IBV_QPT_UD) {
-    const Outcome placed = place(target, 0, grh_of(packet.datagram));
+    const Outcome placed = place(target, 0, grh_of(packet.datagram), true);
     if (placed != Outcome::kDone) return placed;
     message_->received = sizeof(Grh);
   }
-  const Outcome placed = place(target, message_->received, packet.payload);
+  const Outcome placed =
+      place(target, message_->received, packet.payload, packet.headers.opcode.last);
   if (placed == Outcome::kDone && packet.headers.opcode.notice == Notice::kInvalidate &&
       !target.domain->invalidate_window(packet.headers.notice)) {
     return Outcome::kDenied;
@@ -185,7 +186,9 @@ Responder::Outcome Responder::execute_write(const IncomingPacket& packet, const 
   if (opcode.notice == Notice::kImmediate) {
     if (const Outcome claimed = claim_receive(target); claimed != Outcome::kDone) return claimed;
   }
-  if (!target.domain->write(rest, IBV_ACCESS_REMOTE_WRITE, packet.payload)) return Outcome::kDenied;
+  if (!target.domain->write(rest, IBV_ACCESS_REMOTE_WRITE, packet.payload, message_->burst)) {
+    return Outcome::kDenied;
+  }
   rest.address += size;
   rest.length -= size;
   return Outcome::kDone;
@@ -211,22 +214,25 @@ Responder::Outcome Responder::execute_atomic(const IncomingPacket& packet, const
   range.length = sizeof(Word);
   if (range.address % sizeof(Word) != 0) return Outcome::kInvalid;
 
+  Burst burst;
   Reply reply{Operation::kAtomicAcknowledge, headers.psn, next_msn(), packet.witness};
   if (headers.opcode.operation == Operation::kAtomicWrite) {
     constexpr unsigned kAccess = IBV_ACCESS_REMOTE_WRITE;
-    if (!enabled(kAccess) || !domain.write(range, kAccess, packet.payload)) return Outcome::kDenied;
+    if (!enabled(kAccess) || !domain.write(range, kAccess, packet.payload, burst)) {
+      return Outcome::kDenied;
+    }
     // Its answer is an empty READ response.
     reply.operation = Operation::kReadResponse;
     reply.domain = target.domain;
   } else {
     constexpr unsigned kAccess = IBV_ACCESS_REMOTE_ATOMIC;
     Word word{};
-    if (!enabled(kAccess) || !domain.read(range, kAccess, word)) return Outcome::kDenied;
+    if (!enabled(kAccess) || !domain.read(range, kAccess, word, burst)) return Outcome::kDenied;
     reply.original = std::bit_cast<std::uint64_t>(word);
     const bool adds = headers.opcode.operation == Operation::kFetchAdd;
     if (adds || reply.original == headers.compare) {
       word = std::bit_cast<Word>(headers.swap_or_add + (adds ? reply.original : 0));
-      if (!domain.write(range, kAccess, word)) return Outcome::kDenied;
+      if (!domain.write(range, kAccess, word, burst)) return Outcome::kDenied;
     }
     atomic_results_.push_front({headers.psn, reply.original});
     if (atomic_results_.size() > abi::limits::kReadDepth) atomic_results_.pop_back();
@@ -311,12 +317,14 @@ Responder::Outcome Responder::claim_receive(const Target& target) {
   return Outcome::kCorrupt;
 }
 
-Responder::Outcome Responder::place(const Target& target, std::uint32_t offset, wire::Bytes data) {
+Responder::Outcome Responder::place(const Target& target, std::uint32_t offset, wire::Bytes data,
+                                    bool last) {
   const std::uint64_t room =
       std::min<std::uint64_t>(total_length(receive_->list), abi::limits::kMessageBytes);
   if (offset + data.size() > room) return Outcome::kTooLong;
   const ProtectionDomain& domain = target.srq != nullptr ? *target.srq->domain : *target.domain;
-  return domain.scatter(receive_->list, offset, data) ? Outcome::kDone : Outcome::kBadBuffer;
+  return domain.scatter(receive_->list, offset, data, message_->burst, last) ? Outcome::kDone
+                                                                             : Outcome::kBadBuffer;
 }
 
 void Responder::complete_message(const IncomingPacket& packet, const Target& target) {

@@ -45,6 +45,7 @@ class Responder {
     std::uint32_t srq;
     RemoteRange rest;  // of a WRITE
     std::uint32_t received = 0;
+    Burst burst{};
   };
 
   struct AtomicResult {
@@ -68,7 +69,7 @@ class Responder {
   RemoteRange range_of(const wire::TransportHeaders& headers) const;
   bool enabled(unsigned access) const;
   Outcome claim_receive(const Target& target);
-  Outcome place(const Target& target, std::uint32_t offset, wire::Bytes data);
+  Outcome place(const Target& target, std::uint32_t offset, wire::Bytes data, bool last);
   void complete_message(const IncomingPacket& packet, const Target& target);
   void complete_receive(ibv_wc completion, bool solicited = false);
   std::uint32_t next_msn() const { return (msn_ + 1) & wire::kMask24; }

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <optional>
 
+#include "sim/hca/burst.h"
 #include "sim/hca/work_queue.h"
 #include "sim/wire/roce.h"
 
@@ -37,6 +38,7 @@ struct SendWork : SendRequest {
   ibv_wc_status fault = IBV_WC_SUCCESS;
   std::uint64_t first_psn = 0;
   std::uint64_t end_psn = 0;
+  Burst burst;
 };
 
 struct StatusText {

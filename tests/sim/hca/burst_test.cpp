@@ -1,0 +1,94 @@
+// DMA is joined across packets. That must save accesses, and show in nothing else.
+
+#include "sim/hca/burst.h"
+
+#include "tests/sim/hca/rig.h"
+
+namespace nicasim::hca::test {
+namespace {
+
+using ::testing::ElementsAre;
+
+constexpr std::size_t kPacket = AddressSpace::kLongestAccess;
+
+class CountingSpace : public AddressSpace {
+ public:
+  bool read(std::uint64_t address, std::span<std::uint8_t> data) override {
+    if (!reach(address, data.size())) return false;
+    std::copy_n(memory.begin() + address, data.size(), data.begin());
+    return true;
+  }
+  bool write(std::uint64_t address, std::span<const std::uint8_t> data) override {
+    if (!reach(address, data.size())) return false;
+    std::copy(data.begin(), data.end(), memory.begin() + address);
+    return true;
+  }
+  std::shared_ptr<Buffer> lend_buffer() override { return std::make_shared<Buffer>(); }
+
+  test::Buffer memory = test::Buffer(40 * kPacket);
+  int accesses = 0;
+
+ private:
+  bool reach(std::uint64_t address, std::size_t size) {
+    ++accesses;
+    return address + size <= memory.size();
+  }
+};
+
+TEST(Burst, MovesSixteenPacketsInOneAccess) {
+  CountingSpace from;
+  CountingSpace to;
+  for (std::size_t at = 0; at < from.memory.size(); ++at) from.memory[at] = at % 251;
+  Burst reads;
+  Burst writes;
+  Buffer packet(kPacket);
+  for (std::size_t at = 0; at < from.memory.size(); at += kPacket) {
+    const std::size_t following = from.memory.size() - at - kPacket;
+    ASSERT_TRUE(reads.read(from, at, packet, following));
+    ASSERT_TRUE(writes.write(to, at, packet, following));
+  }
+  EXPECT_EQ(to.memory, from.memory);
+  EXPECT_EQ(from.accesses, 3);
+  EXPECT_EQ(to.accesses, 3);
+  EXPECT_TRUE(reads.empty() && writes.empty());
+}
+
+TEST(Burst, AReadFailsOnlyAtThePacketWhoseMemoryIsMissing) {
+  CountingSpace space;
+  Burst burst;
+  Buffer packet(kPacket);
+  EXPECT_TRUE(burst.read(space, space.memory.size() - kPacket, packet, kPacket));
+  EXPECT_FALSE(burst.read(space, space.memory.size(), packet, 0));
+}
+
+class Bursts : public ::testing::Test, public Rig {
+ protected:
+  Bursts() { connect(); }
+
+  const Buffer full_ = Buffer(1024, 0xee);
+};
+
+TEST_F(Bursts, NothingIsWrittenOnceTheRegionIsDeregistered) {
+  Packet first = forge({wire::Service::kRc, wire::Operation::kWrite, true, false}, 0x100, full_);
+  first.headers.length = 2 * full_.size();
+  inject(b, first);
+  run();
+  b.call(abi::Destroy{b.region.handle});
+  std::fill(b.memory.begin(), b.memory.end(), 0);
+  inject(b, forge({wire::Service::kRc, wire::Operation::kWrite, false, true}, 0x101, full_));
+  run();
+  EXPECT_EQ(replies.packets.back().headers.syndrome, wire::syndrome::kAccessError);
+  EXPECT_EQ(b.bytes(0, 2048), Buffer(2048, 0));
+}
+
+TEST_F(Bursts, AnEmptyLastPacketStillDeliversThoseBeforeIt) {
+  b.post_receive({b.range(0, 4096)});
+  inject(b, forge({wire::Service::kRc, wire::Operation::kSend, true, false}, 0x100, full_));
+  inject(b, forge({wire::Service::kRc, wire::Operation::kSend, false, true}, 0x101));
+  run();
+  EXPECT_THAT(b.statuses(), ElementsAre(kOk));
+  EXPECT_EQ(b.bytes(0, full_.size()), full_);
+}
+
+}  // namespace
+}  // namespace nicasim::hca::test
