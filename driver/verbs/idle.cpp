@@ -17,7 +17,7 @@ using namespace std::chrono_literals;
 
 constexpr auto kLongestGapInASpin = 50us;
 constexpr std::uint32_t kLongestRound = 32768;
-constexpr std::uint32_t kRoundsBeforeSleeping = 8;
+constexpr std::uint32_t kRoundsBeforeSleeping = 32;
 constexpr auto kSleepGrowth = 10us;
 constexpr auto kLongestSleep = 1000us;
 

@@ -1,5 +1,6 @@
 #include "sim/core/systemc_scheduler.h"
 
+#include <sched.h>
 #include <sys/epoll.h>
 #include <sys/poll.h>
 
@@ -27,6 +28,9 @@ constexpr auto kPollInterval = 50us;
 constexpr auto kTimeoutScanInterval = 5ms;
 // How long the timekeeper is left alone between checks, while time stands.
 constexpr auto kHoldInterval = 20us;
+
+// Waking a sleeper costs tens of microseconds, so a program that answers promptly is watched for.
+constexpr auto kLongestSpin = 100us;
 
 // Models run this far ahead of the SystemC kernel, whose every turn costs 400 instructions.
 constexpr Time kQuantum = 1us;
@@ -62,6 +66,7 @@ class SystemcScheduler::Impl {
   Time sleep(const QueuedAlarm* timeout);
   void look_outside_if_due();
   void release_overdue_timeouts(WallClock::time_point wall);
+  void spin_then_poll(WallClock::time_point start, std::optional<WallClock::time_point> deadline);
   void poll(std::optional<WallClock::duration> patience);
   void run_ready_watch();
 
@@ -77,6 +82,7 @@ class SystemcScheduler::Impl {
   UniqueFd epoll_ = checked_fd(::epoll_create1(EPOLL_CLOEXEC), "cannot create an epoll set");
   std::unordered_map<std::uint64_t, SharedCallback> watches_;
   std::vector<std::uint64_t> ready_watches_;
+  bool last_wait_was_short_ = false;
   WallClock::time_point next_poll_;
   WallClock::time_point next_timeout_scan_;
 };
@@ -241,7 +247,8 @@ Time SystemcScheduler::Impl::sleep(const QueuedAlarm* timeout) {
   const auto start = WallClock::now();
   const bool tells_keeper = keeper_ != nullptr && quiet();
   if (tells_keeper) keeper_->fell_quiet();
-  poll(timeout != nullptr ? std::optional(timeout->wall_deadline() - start) : std::nullopt);
+  spin_then_poll(start,
+                 timeout != nullptr ? std::optional(timeout->wall_deadline()) : std::nullopt);
   if (tells_keeper) keeper_->woke_up();
   if (pacing_ != Pacing::kRealTime && !wall_at_zero_) return Time{0};
 
@@ -269,6 +276,20 @@ void SystemcScheduler::Impl::release_overdue_timeouts(WallClock::time_point wall
     QueuedAlarm* const timeout = (entry++)->second;
     if (timeout->wall_deadline() <= wall && timeout->may_fire_early()) timeout->release_at(now_);
   }
+}
+
+void SystemcScheduler::Impl::spin_then_poll(WallClock::time_point start,
+                                            std::optional<WallClock::time_point> deadline) {
+  const auto spin_end =
+      std::min(start + kLongestSpin, deadline.value_or(WallClock::time_point::max()));
+  auto wall = start;
+  for (; last_wait_was_short_ && wall < spin_end; wall = WallClock::now()) {
+    poll(0s);
+    if (!ready_watches_.empty()) return;
+    ::sched_yield();
+  }
+  poll(deadline ? std::optional(*deadline - wall) : std::nullopt);
+  last_wait_was_short_ = WallClock::now() - start < kLongestSpin;
 }
 
 // Notes which descriptors are ready, waiting for one as long as `patience`, or for ever.
