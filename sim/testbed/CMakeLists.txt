@@ -1,5 +1,6 @@
 nicasim_library(nicasim_testbed
   SOURCES config.cpp config_file.cpp toml_table.cpp run_directory.cpp signals.cpp text_file.cpp
+          process_tree.cpp
           hosts/host_files.cpp hosts/mounts.cpp hosts/namespaces.cpp hosts/netlink.cpp
           hosts/network_stack.cpp
           inline/card_gateway.cpp inline/inline_card.cpp

@@ -8,6 +8,7 @@
 #include "sim/testbed/launcher/control.h"
 #include "sim/testbed/launcher/control_protocol.h"
 #include "sim/testbed/launcher/process.h"
+#include "sim/testbed/process_tree.h"
 #include "sim/testbed/run_directory.h"
 #include "sim/testbed/text_file.h"
 

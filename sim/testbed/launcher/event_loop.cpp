@@ -8,6 +8,7 @@
 
 #include "sim/core/log.h"
 #include "sim/testbed/launcher/process.h"
+#include "sim/testbed/process_tree.h"
 
 namespace nicasim::testbed {
 namespace {

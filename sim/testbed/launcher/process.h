@@ -1,10 +1,9 @@
-// Starting, inspecting and ending process trees.
+// Starting processes, and learning how they ended.
 #pragma once
 
 #include <sys/types.h>
 
 #include <functional>
-#include <set>
 #include <string>
 #include <vector>
 
@@ -37,12 +36,5 @@ int shell_status(int wait_status);
 
 // Makes orphaned descendants this process's children, so that none can slip away.
 void adopt_orphans();
-
-// All processes below `root`, parents first, except the `spared` ones and those below them.
-std::vector<pid_t> descendants_of(pid_t root, const std::set<pid_t>& spared = {});
-std::vector<pid_t> tree_of(pid_t root);
-
-// Whether any thread of these processes is running, or waiting for a CPU or a disk.
-bool any_busy(const std::vector<pid_t>& processes);
 
 }  // namespace nicasim::testbed

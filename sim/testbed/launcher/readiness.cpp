@@ -9,7 +9,7 @@
 #include <sstream>
 
 #include "sim/testbed/launcher/event_loop.h"
-#include "sim/testbed/launcher/process.h"
+#include "sim/testbed/process_tree.h"
 #include "sim/testbed/text_file.h"
 
 namespace nicasim::testbed {

@@ -9,6 +9,7 @@
 #include "sim/testbed/launcher/launcher.h"
 #include "sim/testbed/launcher/output_relay.h"
 #include "sim/testbed/launcher/process.h"
+#include "sim/testbed/process_tree.h"
 
 namespace nicasim::testbed {
 namespace {

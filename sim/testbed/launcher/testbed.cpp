@@ -14,6 +14,7 @@
 #include "sim/testbed/installation.h"
 #include "sim/testbed/launcher/process.h"
 #include "sim/testbed/launcher/readiness.h"
+#include "sim/testbed/process_tree.h"
 
 namespace nicasim::testbed {
 namespace {

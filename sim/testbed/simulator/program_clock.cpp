@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "sim/core/system_error.h"
-#include "sim/testbed/launcher/process.h"
+#include "sim/testbed/process_tree.h"
 
 namespace nicasim::testbed {
 namespace {

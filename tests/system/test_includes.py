@@ -1,0 +1,44 @@
+"""scripts/check_includes.py, on small trees that keep its rules or break them."""
+
+import subprocess
+
+import pytest
+
+from launcher import PYTHON
+from support import ROOT
+
+
+@pytest.fixture
+def faults(tmp_path):
+    def check(includes):
+        for name, header in includes.items():
+            (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+            (tmp_path / name).write_text(f"#pragma once\n#include {header}\n")
+        done = subprocess.run([PYTHON, ROOT / "scripts/check_includes.py", *includes], cwd=tmp_path,
+                              capture_output=True, text=True)
+        assert done.returncode == bool(done.stderr)
+        return sorted(done.stderr.splitlines())
+    return check
+
+
+def test_what_runs_the_right_way_passes(faults):
+    assert faults({"sim/cli/a.h": '"driver/manager/a.h"', "sim/core/a.h": "<systemc>",
+                   "sim/new/a.h": '"sim/new/below/a.h"', "sim/new/below/a.h": '"sim/new/b.h"',
+                   "host/libnica/a.h": '"driver/abi/a.h"', "tests/a.h": '"sim/cli/a.h"'}) == []
+
+
+@pytest.mark.parametrize("source, header", [
+    ("driver/verbs/a.h", '"sim/core/a.h"'), ("host/libnica/a.h", "<sim/core/a.h>"),
+    ("host/libnica/a.h", '"../../sim/core/a.h"'), ("sim/hca/a.h", '"driver/manager/a.h"'),
+    ("driver/abi/a.h", '"host/libnica/a.h"'), ("hw/a.h", '"driver/abi/a.h"'),
+    ("sim/kit/a.h", '"tests/a.h"'), ("host/guest/a.h", "<verilated.h>")])
+def test_an_include_against_the_direction_is_named(faults, source, header):
+    fault, = faults({source: header, "sim/core/a.h": "<vector>"})
+    assert fault.startswith(f"{source}:2: includes ") and "against the direction" in fault
+
+
+def test_each_step_of_a_cycle_is_named(faults):
+    found = faults({"sim/a/deep/x.h": '"sim/b/x.h"', "sim/b/y.h": '"sim/c/x.h"',
+                    "sim/c/y.h": '"sim/a/y.h"', "sim/d/x.h": '"sim/a/y.h"'})
+    assert [fault.split(":")[0] for fault in found] == ["sim/a/deep/x.h", "sim/b/y.h", "sim/c/y.h"]
+    assert all("cycle" in fault for fault in found)
