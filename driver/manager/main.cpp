@@ -1,4 +1,3 @@
-// nica-manager: shares one card among the programs of a host.
 #include <fmt/core.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -47,7 +46,7 @@ std::optional<Options> parse(int argc, char** argv) {
   Options options;
   if (const char* card = std::getenv(abi::kCardSocketVariable)) options.card = card;
 
-  po::options_description known("Usage: nica-manager [OPTIONS]");
+  po::options_description known("Options", 100);
   auto add = known.add_options();
   add("help,h", "show this text");
   add("netdev", po::value(&options.netdev)->value_name("NAME")->default_value(options.netdev),
@@ -75,7 +74,9 @@ std::optional<Options> parse(int argc, char** argv) {
   po::store(po::command_line_parser(argc, argv).options(known).positional({}).run(), given);
   po::notify(given);
   if (given.contains("help")) {
-    std::cout << known;
+    std::cout
+        << "Usage: nica-manager [OPTIONS]\n\nShares one card among the programs of a host.\n\n"
+        << known;
     return std::nullopt;
   }
   if (given.contains("group")) options.group = given["group"].as<std::string>();

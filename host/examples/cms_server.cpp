@@ -1,4 +1,3 @@
-// Has the NIC count the values that arrive at a port, and prints the most frequent at the end.
 #include <chrono>
 #include <iostream>
 #include <random>
@@ -20,7 +19,7 @@ struct Settings {
   std::uint32_t port = 1111;
   std::uint32_t count = 0;
   std::uint32_t top = 10;
-  std::uint32_t seed = std::random_device()();
+  std::uint32_t seed = 0;
 };
 
 struct Entry {
@@ -30,7 +29,7 @@ struct Entry {
 
 // Odd multipliers, because an even one would never see a value's highest bit.
 void choose_hash_functions(ikernel* sketch, std::uint32_t seed) {
-  std::mt19937 random(seed);
+  std::mt19937 random(seed != 0 ? seed : std::random_device()());
   for (std::uint32_t address = reg::kA0; address <= reg::kB2; ++address) {
     write_register(sketch, address, random() | 1);
   }
@@ -76,7 +75,9 @@ int main(int argc, char** argv) {
       {"port,p", &settings.port, "the UDP port", 1, UINT16_MAX},
       {"count", &settings.count, "end after this many datagrams; with 0, on SIGINT or SIGTERM"},
       {"top", &settings.top, "how many values to print"},
-      {"seed", &settings.seed, "of the hash functions; random unless given"},
+      {"seed", &settings.seed, "of the hash functions; 0 for a random one"},
   };
-  return run_program(argc, argv, options, [&] { serve(settings); });
+  const char* const summary =
+      "Counts the values that arrive at a UDP port on the NIC, and prints the most frequent.";
+  return run_program(argc, argv, summary, options, [&] { serve(settings); });
 }

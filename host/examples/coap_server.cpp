@@ -128,5 +128,6 @@ int main(int argc, char** argv) {
       {"port,p", &settings.port, "the UDP port", 1, UINT16_MAX},
       {"json", &settings.json, "also write the results to this file"},
   };
-  return run_program(argc, argv, options, [&] { serve(settings); });
+  const char* const summary = "Answers the CoAP requests that the coap ikernel has authenticated.";
+  return run_program(argc, argv, summary, options, [&] { serve(settings); });
 }

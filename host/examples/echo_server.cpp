@@ -16,7 +16,8 @@ int main(int argc, char** argv) {
       {"port,p", &port, "the UDP port", 1, UINT16_MAX},
       {"sockperf", &sockperf, "answer as a sockperf server does"},
   };
-  return run_program(argc, argv, options, [&] {
+  const char* const summary = "Answers UDP datagrams from the NIC.";
+  return run_program(argc, argv, summary, options, [&] {
     catch_stop_signals();
     const Owned<ikernel> echo = create_ikernel(interface, hw::echo::kDescription);
     check(ik_write(echo.get(), hw::echo::kSockperf, sockperf) == 0, "cannot set the mode");

@@ -1,4 +1,3 @@
-// Sends numbered UDP datagrams with seeded random values, and says what a server should have seen.
 #include <arpa/inet.h>
 #include <sys/socket.h>
 
@@ -141,7 +140,7 @@ int main(int argc, char** argv) {
   using namespace nicasim::examples;
   Settings settings;
   const std::vector<Option> options{
-      {"HOST", &settings.host, "Sends UDP datagrams to HOST."},
+      {"HOST", &settings.host, "where they go"},
       {"port,p", &settings.port, "the UDP port", 1, UINT16_MAX},
       {"count,c", &settings.count, "datagrams to send"},
       {"size,s", &settings.size, "bytes of payload in each", kValueEnd, kMaxUdpPayload},
@@ -154,5 +153,6 @@ int main(int argc, char** argv) {
       {"timeout", &settings.timeout, "with --echo, seconds to wait for an answer", 1},
       {"json", &settings.json, "also write the results to this file"},
   };
-  return run_program(argc, argv, options, [&] { send_load(settings); });
+  const char* const summary = "Sends numbered UDP datagrams with seeded random values.";
+  return run_program(argc, argv, summary, options, [&] { send_load(settings); });
 }

@@ -17,7 +17,8 @@ int main(int argc, char** argv) {
       {"interface,I", &interface, "the interface in front of the card"},
       {"port,p", &port, "the UDP port", 1, UINT16_MAX},
   };
-  return run_program(argc, argv, options, [&] {
+  const char* const summary = "Prints the UDP payloads that arrive through a custom ring.";
+  return run_program(argc, argv, summary, options, [&] {
     catch_stop_signals();
     const Owned<ikernel> passthrough = create_ikernel(interface, hw::passthrough::kDescription);
     MessageRing ring(passthrough.get(), kRingSize, kLongestMessage);

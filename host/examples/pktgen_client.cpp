@@ -1,4 +1,3 @@
-// Sends one UDP datagram, and has the pktgen ikernel repeat it at the rate of the link.
 #include <chrono>
 #include <thread>
 
@@ -58,7 +57,7 @@ int main(int argc, char** argv) {
   using namespace nicasim::examples;
   Settings settings;
   const std::vector<Option> options{
-      {"HOST", &settings.host, "Has the card send a burst of UDP datagrams to HOST."},
+      {"HOST", &settings.host, "where they go"},
       {"interface,I", &settings.interface, "the interface in front of the card"},
       {"port,p", &settings.port, "the UDP port", 1, UINT16_MAX},
       {"count,c", &settings.count, "datagrams to send, unless SIGINT or SIGTERM comes first", 1},
@@ -66,5 +65,7 @@ int main(int argc, char** argv) {
       {"timeout", &settings.timeout, "seconds to wait for the first to reach the card", 1},
       {"json", &settings.json, "also write the results to this file"},
   };
-  return run_program(argc, argv, options, [&] { generate(settings); });
+  const char* const summary =
+      "Has the pktgen ikernel repeat a UDP datagram at the rate of the link.";
+  return run_program(argc, argv, summary, options, [&] { generate(settings); });
 }

@@ -39,8 +39,9 @@ po::value_semantic* semantic_of(const Option& option) {
 }
 
 // Gives false after printing the help.
-bool parse(int argc, char** argv, const std::vector<Option>& options) {
+bool parse(int argc, char** argv, const char* summary, const std::vector<Option>& options) {
   std::string usage = std::string("Usage: ") + program_invocation_short_name + " [OPTIONS]";
+  std::string about = summary;
   po::options_description named(100);
   po::options_description all;
   po::positional_options_description operands;
@@ -52,14 +53,15 @@ bool parse(int argc, char** argv, const std::vector<Option>& options) {
     }
     all.add_options()(option.name, semantic_of(option));
     operands.add(option.name, 1);
-    usage.append(" ").append(option.name).append("\n").append(option.help);
+    usage.append(" ").append(option.name);
+    about.append("\n").append(option.name).append(" is ").append(option.help).append(".");
   }
 
   po::variables_map given;
   po::store(po::command_line_parser(argc, argv).options(all.add(named)).positional(operands).run(),
             given);
   if (given.contains("help")) {
-    std::cout << usage << "\n\n" << named;
+    std::cout << usage << "\n\n" << about << "\n\n" << named;
     return false;
   }
   for (unsigned position = 0; position < operands.max_total_count(); ++position) {
@@ -72,10 +74,10 @@ bool parse(int argc, char** argv, const std::vector<Option>& options) {
 
 }  // namespace
 
-int run_program(int argc, char** argv, const std::vector<Option>& options,
+int run_program(int argc, char** argv, const char* summary, const std::vector<Option>& options,
                 const std::function<void()>& body) {
   try {
-    if (parse(argc, argv, options)) body();
+    if (parse(argc, argv, summary, options)) body();
     return 0;
   } catch (const std::exception& error) {
     std::cerr << program_invocation_short_name << ": " << error.what() << '\n';

@@ -19,7 +19,8 @@ struct Option {
 };
 
 // Parses the command line, runs `body`, prints what it throws, and gives the exit status.
-int run_program(int argc, char** argv, const std::vector<Option>& options,
+// `summary` is one sentence, for --help and the man page.
+int run_program(int argc, char** argv, const char* summary, const std::vector<Option>& options,
                 const std::function<void()>& body);
 
 // Throws errno, with `action` as the text, unless `succeeded`.

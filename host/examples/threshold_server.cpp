@@ -1,4 +1,3 @@
-// Has the threshold ikernel filter a port, and takes the survivors from a socket or a custom ring.
 #include <linux/sock_diag.h>
 #include <poll.h>
 
@@ -151,5 +150,7 @@ int main(int argc, char** argv) {
       {"count", &settings.count, "end after this many datagrams; with 0, on SIGINT or SIGTERM"},
       {"json", &settings.json, "also write the results to this file"},
   };
-  return run_program(argc, argv, options, [&] { serve(settings); });
+  const char* const summary =
+      "Takes the values that pass the threshold ikernel from a socket or a ring.";
+  return run_program(argc, argv, summary, options, [&] { serve(settings); });
 }

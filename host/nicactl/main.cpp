@@ -1,4 +1,3 @@
-// nicactl: looks at a card through its manager.
 #include <fmt/core.h>
 
 #include <iostream>
@@ -12,7 +11,8 @@ namespace nicasim::nicactl {
 namespace {
 
 void print_help() {
-  std::cout << "Usage: nicactl [--json] COMMAND\n\n";
+  std::cout << "Usage: nicactl [--json] COMMAND\n\nInspects and administers a card through its "
+               "manager.\n\nCommands:\n";
   for (const Command& command : commands()) {
     constexpr std::size_t kWidth = 32;
     std::string usage = fmt::format("{} {}", command.name, command.operands);

@@ -88,7 +88,9 @@ int main(int argc, char** argv) {
       {"compare", &settings.compare, "list how this file of results differs..."},
       {"against", &settings.against, "...from this one"},
   };
-  return nicasim::examples::run_program(argc, argv, options, [&] {
+  const char* const summary =
+      "Tests verbs, rdma_cm, the manager and custom rings on any RDMA device.";
+  return nicasim::examples::run_program(argc, argv, summary, options, [&] {
     if (!settings.compare.empty() || !settings.against.empty()) {
       compare(settings);
     } else if (settings.serve) {

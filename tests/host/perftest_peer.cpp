@@ -85,7 +85,8 @@ int main(int argc, char** argv) {
       {"PROGRAM", &program, "the stock program at the other end"},
       {"uc", &unreliable, "it runs with -c UC"},
   });
-  return run_program(argc, argv, options, [&] {
+  const char* const summary = "Plays the other end of a stock perftest program.";
+  return run_program(argc, argv, summary, options, [&] {
     Player player(peering, {.perftest_program = rounds_of(program),
                             .type = unreliable ? IBV_QPT_UC : IBV_QPT_RC});
     for (std::uint32_t number = 1; number <= kIterations; ++number) {

@@ -74,7 +74,8 @@ int main(int argc, char** argv) {
 
   const std::span<char*> all(argv, argc);
   const std::size_t own = std::ranges::find(all, std::string_view("--")) - all.begin();
-  return run_program(static_cast<int>(own), argv, options, [&] {
+  const char* const summary = "Runs an unmodified memcached behind the cache on the NIC.";
+  return run_program(static_cast<int>(own), argv, summary, options, [&] {
     set_variable(memcached::kInterfaceVariable, interface);
     set_variable(memcached::kLogDramVariable, std::to_string(log_dram));
     set_variable(memcached::kMaxAgeVariable, std::to_string(max_age));

@@ -105,7 +105,9 @@ int main(int argc, char** argv) {
       {"size,s", &size, "bytes in each transfer; the same at both ends", 1, INT32_MAX},
       {"private", &is_private, "use private pages, so that SGEs are split; only for a client"},
   });
-  return run_program(argc, argv, options, [&] {
+  const char* const summary =
+      "Plays either end of nica-read-write-send as a guest with shuffled pages.";
+  return run_program(argc, argv, summary, options, [&] {
     using Backing = ShuffledMemory::Backing;
     Guest guest(peering, size, is_private ? Backing::kPrivate : Backing::kShared);
     peering.is_server() ? guest.serve() : guest.visit();

@@ -67,6 +67,8 @@ int main(int argc, char** argv) {
       {"size,s", &settings.size, "bytes in each transfer; the same at both ends", 1, INT32_MAX},
       {"unchecked", &settings.unchecked, "the peer is another program, with data of its own"},
   });
-  return run_program(argc, argv, options,
+  const char* const summary =
+      "Reads and overwrites a remote buffer over RDMA, then sends a message.";
+  return run_program(argc, argv, summary, options,
                      [&] { settings.peering.is_server() ? serve(settings) : visit(settings); });
 }

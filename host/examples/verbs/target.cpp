@@ -1,4 +1,3 @@
-// A buffer and a connected RC queue pair for a peer that has no side channel, such as a NIC in RTL.
 #include <cstdlib>
 #include <fstream>
 #include <stdexcept>
@@ -72,9 +71,10 @@ int main(int argc, char** argv) {
       {"load", &settings.load, "a file to start the buffer with, instead of zeros"},
       {"save", &settings.save, "a file to leave the buffer in"},
       {"COMMAND", &settings.command,
-       "Offers a buffer to WRITE, READ and atomics while the shell command runs, which finds it "
-       "in\n"
-       "PEER_QP, PEER_RKEY and PEER_ADDRESS."},
+       "for the shell. While it runs, the buffer is open to WRITE, READ and atomics, and it\n"
+       "finds that in PEER_QP, PEER_RKEY and PEER_ADDRESS"},
   };
-  return run_program(argc, argv, options, [&] { serve(settings); });
+  const char* const summary =
+      "Offers a buffer and an RC queue pair to a peer that has no side channel.";
+  return run_program(argc, argv, summary, options, [&] { serve(settings); });
 }

@@ -1,4 +1,3 @@
-// Either end of a bandwidth test whose other end may be the stock ib_write_bw.
 #include <chrono>
 #include <iostream>
 
@@ -46,7 +45,9 @@ int main(int argc, char** argv) {
       {"size,s", &size, "bytes in a message; the same at both ends", 1, INT32_MAX},
       {"iters,n", &iterations, "how many messages the client writes", 1},
   });
-  return run_program(argc, argv, options, [&] {
+  const char* const summary =
+      "Measures RDMA WRITE bandwidth, against itself or the stock ib_write_bw.";
+  return run_program(argc, argv, summary, options, [&] {
     const connect::Options defaults;
     connect::Buffer buffer;
     const auto qp = peering.meet(defaults, [&](connect::QueuePair& fresh) {
