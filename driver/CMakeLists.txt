@@ -1,6 +1,10 @@
 add_subdirectory(abi)
-add_subdirectory(verbs)
-add_subdirectory(clock)
-add_subdirectory(cm)
 add_subdirectory(manager)
-add_subdirectory(names)
+
+# What is preloaded on simulated hosts.
+if(NICASIM_SIMULATOR)
+  add_subdirectory(verbs)
+  add_subdirectory(clock)
+  add_subdirectory(cm)
+  add_subdirectory(names)
+endif()

@@ -1,4 +1,4 @@
-include(Ikernel)
+include(Registers)
 
 # In the order of their slots: these three, then every other folder with a description.
 set(first passthrough threshold echo)
@@ -20,6 +20,11 @@ add_custom_target(generated-docs ALL DEPENDS ${generated}/registers.md)
 add_custom_target(register-docs
   COMMAND ${CMAKE_COMMAND} -E copy ${generated}/registers.md ${PROJECT_SOURCE_DIR}/docs/registers.md
   DEPENDS generated-docs VERBATIM)
+
+if(NOT NICASIM_SIMULATOR)
+  return()
+endif()
+include(Ikernel)
 
 add_custom_target(ikernels)
 add_custom_target(rtl-packages)

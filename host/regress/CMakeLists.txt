@@ -1,5 +1,4 @@
 find_package(GTest REQUIRED)
-include(GNUInstallDirs)
 
 nicasim_program(nica-regress
   SOURCES agent.cpp comparison.cpp end.cpp main.cpp peer.cpp target.cpp
@@ -8,6 +7,3 @@ nicasim_program(nica-regress
             PkgConfig::rdmacm)
 # The cases are large and run once; the libraries under them stay optimised.
 target_compile_options(nica-regress PRIVATE -O0)
-
-set_target_properties(nica-regress PROPERTIES INSTALL_RPATH $ORIGIN/../${CMAKE_INSTALL_LIBDIR})
-install(TARGETS nica-regress nica COMPONENT regress)

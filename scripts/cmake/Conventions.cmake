@@ -9,8 +9,10 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
 set(CMAKE_INSTALL_LIBDIR lib)  # where the programs look, on every distribution
-set(NICASIM_DATA_DIR ${PROJECT_SOURCE_DIR})
-set(NICASIM_INCLUDE_DIR ${PROJECT_SOURCE_DIR})
+
+# Cached, so that a project that has added this one as a subdirectory sees them.
+set(NICASIM_DATA_DIR ${PROJECT_SOURCE_DIR} CACHE INTERNAL "")
+set(NICASIM_INCLUDE_DIR ${PROJECT_SOURCE_DIR} CACHE INTERNAL "")
 
 # Without a build type: optimised, with assertions and line tables.
 if(NOT CMAKE_BUILD_TYPE)

@@ -75,7 +75,7 @@ function(_nicasim_plugin target output_folder file main)
   set_target_properties(${target} PROPERTIES PREFIX "" OUTPUT_NAME ${file}
                         LIBRARY_OUTPUT_DIRECTORY ${output_folder} CXX_VISIBILITY_PRESET hidden)
   target_compile_options(${target} PRIVATE $<$<CONFIG:>:-O2>)
-  if(COMMAND nicasim_conventions)
+  if(PROJECT_NAME STREQUAL "nicasim" AND COMMAND nicasim_conventions)
     nicasim_conventions(${target})
   endif()
 endfunction()

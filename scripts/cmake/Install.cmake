@@ -2,70 +2,125 @@
 # in for one.
 
 include(CMakePackageConfigHelpers)
-find_package(verilator REQUIRED)
 
 set(data share/nicasim)
 set(package lib/cmake/nicasim)
-set(cxx_libraries nicasim-kit nicasim-model nicasim-verilated nicasim_connect nicasim_guest)
 
-# Each file keeps its path in the checkout, under `destination`.
-function(nicasim_install_in_place destination)
-  foreach(file ${ARGN})
+# nicasim_install_matching(DESTINATION PATTERN...): each file keeps its path in the checkout.
+function(nicasim_install_matching destination)
+  file(GLOB files CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} ${ARGN})
+  foreach(file ${files})
     get_filename_component(folder ${file} DIRECTORY)
     install(FILES ${file} DESTINATION ${destination}/${folder})
   endforeach()
 endfunction()
 
-# Programs, and what they load.
+# Other projects know the target as nicasim::NAME, whether they find this one or add it.
+function(nicasim_export target name)
+  set_target_properties(${target} PROPERTIES EXPORT_NAME ${name})
+  if(NOT TARGET nicasim::${name})
+    add_library(nicasim::${name} ALIAS ${target})
+  endif()
+  install(TARGETS ${target} EXPORT nicasim ${ARGN})
+  list(REMOVE_ITEM unexported ${target})
+  set(unexported ${unexported} PARENT_SCOPE)
+endfunction()
+
+# nicasim_pkg_config(NAME DESCRIPTION REQUIRES INCLUDE_FOLDER LIBRARIES)
+function(nicasim_pkg_config name description requires include_folder libraries)
+  configure_file(scripts/cmake/library.pc.in ${name}.pc @ONLY)
+  install(FILES ${PROJECT_BINARY_DIR}/${name}.pc DESTINATION lib/pkgconfig)
+endfunction()
+
 get_property(products GLOBAL PROPERTY NICASIM_PRODUCTS)
-get_target_property(plugins ikernels MANUALLY_ADDED_DEPENDENCIES)
 set_target_properties(${products} PROPERTIES INSTALL_RPATH $ORIGIN/../lib)
-set_target_properties(${plugins} PROPERTIES INSTALL_RPATH $ORIGIN/../..)
-list(REMOVE_ITEM products nica ${cxx_libraries})
-install(TARGETS ${products})
-install(PROGRAMS sim/cli/nicasim-rsh TYPE BIN)
-install(TARGETS ${plugins} DESTINATION lib/nicasim/ikernels)
+set(unexported ${products})
 
-# Libraries. The C interface is stable; those in C++ change with each minor version.
+# The host side. The C interface is stable; those in C++ change with each minor version.
 set_target_properties(nica PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
-foreach(name kit model verilated)
-  set_target_properties(nicasim-${name} PROPERTIES
-    EXPORT_NAME ${name}
-    VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
-endforeach()
-foreach(name connect guest)
-  set_target_properties(nicasim_${name} PROPERTIES EXPORT_NAME ${name})
-endforeach()
-foreach(library ${cxx_libraries})
-  target_compile_features(${library} INTERFACE cxx_std_20)
-endforeach()
-install(TARGETS nica EXPORT nicasim INCLUDES DESTINATION include)
-install(TARGETS ${cxx_libraries} EXPORT nicasim INCLUDES DESTINATION include/nicasim)
-
-# Headers.
-file(GLOB headers CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
-     driver/abi/unique_fd.h host/connect/*.h host/guest/*.h hw/*.h sim/core/*.h sim/fpga/*.h
-     sim/fpga/plugin/*.h sim/kit/*.h sim/*/plugin.h)
-nicasim_install_in_place(include/nicasim ${headers})
-install(FILES ${NICASIM_GENERATED_DIR}/hw/registers.h DESTINATION include/nicasim/hw)
+nicasim_export(nica nica INCLUDES DESTINATION include)
 install(DIRECTORY ${PROJECT_BINARY_DIR}/include/ DESTINATION include)
+nicasim_pkg_config(nica "Ikernels and custom rings of a NICA SmartNIC" "libibverbs uuid"
+                   include -lnica)
 
-# RTL, views, and what builds a plug-in.
-install(DIRECTORY hw waveforms DESTINATION ${data} USE_SOURCE_PERMISSIONS
-        PATTERN CMakeLists.txt EXCLUDE)
-file(GLOB_RECURSE mains CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} sim/*_main.cpp)
-nicasim_install_in_place(${data} ${mains})
-install(DIRECTORY scripts/registers DESTINATION ${data}/scripts PATTERN __pycache__ EXCLUDE)
-install(FILES scripts/generate_registers.py DESTINATION ${data}/scripts)
-install(DIRECTORY scripts/cmake DESTINATION ${data}/scripts
-        REGEX "/(Conventions|Dependencies|Install)\\.cmake$|\\.in$" EXCLUDE)
-install(DIRECTORY docs DESTINATION share/doc/nicasim)
-install(FILES LICENSE README.md DESTINATION share/doc/nicasim)
-
-file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/${data})
-foreach(folder hw waveforms)
-  file(CREATE_LINK ${PROJECT_SOURCE_DIR}/${folder} ${PROJECT_BINARY_DIR}/${data}/${folder} SYMBOLIC)
+foreach(name connect guest)
+  target_compile_features(nicasim_${name} INTERFACE cxx_std_20)
+  nicasim_export(nicasim_${name} ${name} INCLUDES DESTINATION include/nicasim)
 endforeach()
+nicasim_install_matching(include/nicasim driver/abi/unique_fd.h host/connect/*.h host/guest/*.h
+                         hw/*.h)
+install(FILES ${NICASIM_GENERATED_DIR}/hw/registers.h DESTINATION include/nicasim/hw)
+nicasim_pkg_config(nicasim-connect "Connects RDMA queue pairs" "libibverbs librdmacm"
+                   include/nicasim "-lnicasim_connect -pthread")
+nicasim_pkg_config(nicasim-guest "RDMA on a guest's memory" libibverbs
+                   include/nicasim -lnicasim_guest)
+
+install(TARGETS nica-regress nica COMPONENT regress EXCLUDE_FROM_ALL)
+install(DIRECTORY docs DESTINATION share/doc/nicasim)
+install(FILES README.md DESTINATION share/doc/nicasim)
+install(FILES LICENSE DESTINATION share/doc/nicasim RENAME copyright)
+
+if(NICASIM_SIMULATOR)
+  add_executable(nicasim::nicasim ALIAS nicasim)
+  nicasim_export(nicasim nicasim)
+  install(PROGRAMS sim/cli/nicasim-rsh TYPE BIN)
+
+  get_target_property(plugins ikernels MANUALLY_ADDED_DEPENDENCIES)
+  set_target_properties(${plugins} PROPERTIES INSTALL_RPATH $ORIGIN/../..)
+  install(TARGETS ${plugins} DESTINATION lib/nicasim/ikernels)
+
+  foreach(name kit model verilated)
+    set_target_properties(nicasim-${name} PROPERTIES
+      VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+    target_compile_features(nicasim-${name} INTERFACE cxx_std_20)
+    nicasim_export(nicasim-${name} ${name} INCLUDES DESTINATION include/nicasim)
+  endforeach()
+  nicasim_install_matching(include/nicasim sim/core/*.h sim/fpga/*.h sim/fpga/plugin/*.h sim/kit/*.h
+                           sim/nic/plugin.h)
+
+  # RTL, views, the demo, and what builds a plug-in.
+  install(DIRECTORY hw waveforms scripts/package/apparmor DESTINATION ${data} USE_SOURCE_PERMISSIONS
+          PATTERN CMakeLists.txt EXCLUDE PATTERN __pycache__ EXCLUDE)
+  install(PROGRAMS scripts/run_demo DESTINATION ${data}/scripts)
+  set(modules Ikernel Nic Registers RunVerilator TestbedTest Verilate VerilateNic)
+  list(TRANSFORM modules REPLACE ".+" "scripts/cmake/\\0.cmake")
+  nicasim_install_matching(${data} ${modules} scripts/check_demo.py scripts/generate_registers.py
+                           scripts/registers/*.py sim/fpga/plugin/*_main.cpp sim/nic/*_main.cpp)
+
+  file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/${data})
+  foreach(folder hw waveforms scripts scripts/package/apparmor)
+    get_filename_component(name ${folder} NAME)
+    file(CREATE_LINK ${PROJECT_SOURCE_DIR}/${folder} ${PROJECT_BINARY_DIR}/${data}/${name} SYMBOLIC)
+  endforeach()
+endif()
+
+install(TARGETS ${unexported})
+
+# Man pages, completion and the manual's reference, from what each program's --help says.
+foreach(product ${products})
+  get_target_property(type ${product} TYPE)
+  if(type STREQUAL "EXECUTABLE")
+    list(APPEND programs ${product})
+  endif()
+endforeach()
+if(NOT CMAKE_CROSSCOMPILING)
+  list(TRANSFORM programs REPLACE ".+" "$<TARGET_FILE:\\0>" OUTPUT_VARIABLE paths)
+  file(GLOB generator CONFIGURE_DEPENDS scripts/generate_help.py scripts/help/*.py)
+  set(reference ${NICASIM_GENERATED_DIR}/command-line.md)
+  add_custom_command(
+    OUTPUT ${reference}
+    COMMAND ${NICASIM_PYTHON} -B ${PROJECT_SOURCE_DIR}/scripts/generate_help.py ${PROJECT_VERSION}
+            ${PROJECT_BINARY_DIR}/share ${reference} ${paths}
+    DEPENDS ${programs} ${generator}
+    COMMENT "Writing man pages and completion" VERBATIM)
+  add_custom_target(man-pages ALL DEPENDS ${reference})
+  add_custom_target(command-line-docs
+    COMMAND ${CMAKE_COMMAND} -E copy ${reference} ${PROJECT_SOURCE_DIR}/docs VERBATIM)
+  add_dependencies(command-line-docs man-pages)
+  foreach(folder man bash-completion)
+    install(DIRECTORY ${PROJECT_BINARY_DIR}/share/${folder} DESTINATION share)
+  endforeach()
+endif()
 
 # The CMake package, for each of the two trees.
 function(nicasim_package_config output data_folder include_folder)
@@ -82,16 +137,3 @@ set(prefix "\${CMAKE_CURRENT_LIST_DIR}/../../..")
 nicasim_package_config(${PROJECT_BINARY_DIR}/to-install ${prefix}/${data} ${prefix}/include/nicasim)
 install(DIRECTORY ${PROJECT_BINARY_DIR}/to-install/ DESTINATION ${package})
 install(EXPORT nicasim NAMESPACE nicasim:: FILE nicasimTargets.cmake DESTINATION ${package})
-
-# nicasim_pkg_config(NAME DESCRIPTION REQUIRES INCLUDE_FOLDER LIBRARIES)
-function(nicasim_pkg_config name description requires include_folder libraries)
-  configure_file(scripts/cmake/library.pc.in ${name}.pc @ONLY)
-  install(FILES ${PROJECT_BINARY_DIR}/${name}.pc DESTINATION lib/pkgconfig)
-endfunction()
-
-nicasim_pkg_config(nica "Ikernels and custom rings of a NICA SmartNIC" "libibverbs uuid"
-                   include -lnica)
-nicasim_pkg_config(nicasim-connect "Connects RDMA queue pairs" "libibverbs librdmacm"
-                   include/nicasim "-lnicasim_connect -pthread")
-nicasim_pkg_config(nicasim-guest "RDMA on a guest's memory" libibverbs
-                   include/nicasim -lnicasim_guest)

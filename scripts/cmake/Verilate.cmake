@@ -7,7 +7,6 @@ include(${CMAKE_CURRENT_LIST_DIR}/Registers.cmake)
 find_package(verilator REQUIRED)
 set(NICASIM_VERILATOR ${VERILATOR_BIN} CACHE INTERNAL "")
 set(NICASIM_VERILATOR_ROOT ${VERILATOR_ROOT} CACHE INTERNAL "")
-set(NICASIM_GENERATED_DIR ${PROJECT_BINARY_DIR}/generated CACHE INTERNAL "")
 
 add_custom_target(lint-rtl)
 nicasim_generate(shell-sv ${NICASIM_GENERATED_DIR}/hw/regs_pkg.sv)

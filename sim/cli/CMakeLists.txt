@@ -2,11 +2,10 @@ nicasim_program(nicasim
   SOURCES main.cpp testbed_commands.cpp feed.cpp feed_instance.cpp feed_options.cpp
           ikernel_name.cpp new_ikernel.cpp
           inline_command.cpp instrument_options.cpp replay_command.cpp report_command.cpp
-          doctor.cpp nic_command.cpp
+          demo.cpp doctor.cpp nic_command.cpp
   LIBRARIES nicasim_testbed nicasim_feed nicasim_manager nicasim_stats Boost::program_options
             nicasim_report nicasim_timeline PkgConfig::uuid)
 target_compile_definitions(nicasim PRIVATE NICASIM_VERSION="${PROJECT_VERSION}")
-find_package(verilator REQUIRED)
 set_source_files_properties(doctor.cpp PROPERTIES COMPILE_DEFINITIONS
                             NICASIM_VERILATOR_VERSION="${verilator_VERSION}")
 # What it starts and preloads.

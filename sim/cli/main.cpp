@@ -6,6 +6,7 @@
 #include <stdexcept>
 #include <string_view>
 
+#include "sim/cli/demo.h"
 #include "sim/cli/doctor.h"
 #include "sim/cli/feed.h"
 #include "sim/cli/inline_command.h"
@@ -37,11 +38,14 @@ const std::vector<Subcommand> kSubcommands{
     {"replay", replay_command, "run a recording again, to compare it or to get its waveform"},
     {"report", report_command, "show a run's results as one HTML page"},
     {"nic", nic_command, "read and write the registers and ports of a --nic design"},
+    {"demo", demo_command, "run the threshold ikernel into a custom ring, and leave a waveform"},
     {"doctor", doctor_command, "check this machine, and say how to mend it"},
 };
 
 void print_usage(std::FILE* stream) {
-  fmt::print(stream, "Usage: nicasim COMMAND [OPTIONS]\n\nA SmartNIC testbed.\n\nCommands:\n");
+  fmt::print(
+      stream,
+      "Usage: nicasim COMMAND [OPTIONS]\n\nA SmartNIC testbed that needs no card.\n\nCommands:\n");
   for (const Subcommand& subcommand : kSubcommands) {
     fmt::print(stream, "  {:<11}  {}\n", subcommand.name, subcommand.summary);
   }

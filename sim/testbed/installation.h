@@ -10,7 +10,7 @@ inline std::filesystem::path installed_file(const std::filesystem::path& relativ
   auto path =
       std::filesystem::read_symlink("/proc/self/exe").parent_path().parent_path() / relative;
   if (std::filesystem::exists(path)) return path;
-  throw std::runtime_error(path.string() + " is missing: run scripts/build");
+  throw std::runtime_error(path.string() + " is missing: run scripts/build, or reinstall");
 }
 
 }  // namespace nicasim::testbed

@@ -48,7 +48,7 @@ def test_an_ordinary_user_of_a_working_machine_needs_no_cure(unprivileged):
     ("echo 0 > /proc/sys/user/max_user_namespaces", WITHOUT_PRIVILEGE, "namespaces",
      "cannot create a user namespace: .*raise the sysctls"),
     (pretending("apparmor_restrict_unprivileged_userns", 1), (PYTHON, "-c", REFUSING, "mount"),
-     "namespaces", 'AppArmor .* profile nicasim "/.*/bin/nicasim" .* userns,'),
+     "namespaces", 'AppArmor .* copy /.*/share/nicasim/apparmor/nicasim .* "/.*/bin/nicasim"'),
     (pretending("unprivileged_userns_clone", 0), (PYTHON, "-c", REFUSING, "unshare"), "namespaces",
      "sysctl kernel.unprivileged_userns_clone=1"),
 ], ids=["no-tun", "tun-forbidden", "limit", "apparmor", "debian-sysctl"])

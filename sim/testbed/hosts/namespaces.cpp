@@ -53,12 +53,12 @@ std::string cure_for_refused_namespaces(std::error_code error) {
     return "As root, run 'sysctl kernel.unprivileged_userns_clone=1'";
   }
   if (read_text("/proc/sys/kernel/apparmor_restrict_unprivileged_userns") == "1\n") {
+    const auto program = std::filesystem::read_symlink("/proc/self/exe");
     return fmt::format(
-        "AppArmor restricts user namespaces here. As root, put 'abi <abi/4.0>, profile nicasim "
-        "\"{}\" flags=(unconfined) {{ userns, }}' in /etc/apparmor.d/nicasim and run "
-        "'apparmor_parser -r' on it, or run 'sysctl "
-        "kernel.apparmor_restrict_unprivileged_userns=0'",
-        std::filesystem::read_symlink("/proc/self/exe").string());
+        "AppArmor restricts user namespaces here. As root, copy {} to /etc/apparmor.d, see that it "
+        "names \"{}\", and run 'apparmor_parser -r /etc/apparmor.d/nicasim'",
+        (program.parent_path().parent_path() / "share/nicasim/apparmor/nicasim").string(),
+        program.string());
   }
   return "A container must allow user namespaces and mounts, as 'docker run --privileged' does";
 }

@@ -1,0 +1,44 @@
+# `cpack` in the build folder makes a .deb, and `cpack -G TGZ` an archive of the installed tree.
+
+set(CPACK_GENERATOR DEB)
+set(CPACK_PACKAGE_CONTACT "The nicasim authors <nicasim@example.org>" CACHE STRING
+    "The maintainer that the package names")
+set(CPACK_STRIP_FILES ON)
+set(CPACK_INSTALL_DEFAULT_DIRECTORY_PERMISSIONS
+    OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE WORLD_READ WORLD_EXECUTE)
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SECTION devel)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
+set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)
+
+# dpkg-shlibdeps finds the libraries. These are what the headers and the scripts need.
+set(depends libibverbs-dev librdmacm-dev pkgconf uuid-dev)
+
+if(NICASIM_SIMULATOR)
+  set(CPACK_PACKAGE_DESCRIPTION
+      "The FPGA of a NIC runs cycle by cycle under Verilator, behind a model of an\n"
+      "RDMA adapter. Unmodified socket, verbs and libnica programs run against it.")
+  list(APPEND depends "cmake (>= 3.22)" g++ libfmt-dev libgtest-dev ninja-build "python3 (>= 3.11)")
+  # Plug-ins share the runtime of the Verilator that built nicasim.
+  if(VERILATOR_ROOT STREQUAL "/usr/share/verilator")
+    list(APPEND depends "verilator (>= ${verilator_VERSION})"
+                        "verilator (<< ${verilator_VERSION}.0)")
+  endif()
+  set(CPACK_DEBIAN_PACKAGE_SUGGESTS "gtkwave, ibverbs-utils, memcached, perftest, wireshark")
+  set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA ${PROJECT_SOURCE_DIR}/scripts/package/postinst
+                                         ${PROJECT_SOURCE_DIR}/scripts/package/prerm)
+else()
+  set(CPACK_PACKAGE_NAME nicasim-host)
+  set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "host software for a NICA SmartNIC")
+  set(CPACK_PACKAGE_DESCRIPTION
+      "libnica, the manager, nicactl, nica-regress and the examples of nicasim,\n"
+      "for a machine that has an RDMA adapter and needs no simulator.")
+  set(CPACK_DEBIAN_PACKAGE_CONFLICTS nicasim)
+  set(CPACK_DEBIAN_PACKAGE_RECOMMENDS ibverbs-providers)
+endif()
+
+list(JOIN CPACK_PACKAGE_DESCRIPTION "" CPACK_PACKAGE_DESCRIPTION)
+list(JOIN depends ", " CPACK_DEBIAN_PACKAGE_DEPENDS)
+set(CPACK_VERBATIM_VARIABLES ON)
+include(CPack)
