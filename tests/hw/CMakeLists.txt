@@ -36,3 +36,9 @@ target_compile_definitions(hw_simulation_test PRIVATE
   NICASIM_PLAIN_LIBRARY="$<TARGET_FILE:nicasim-verilated>"
   NICASIM_STALE_PLUGIN="$<TARGET_FILE:stale_plugin>")
 add_dependencies(hw_simulation_test stale_plugin)
+
+# Without a shell around it, some of the shared packages' constants go unused.
+nicasim_model(register_port TOP register_port NO_TRACE
+  SOURCES ${CMAKE_CURRENT_SOURCE_DIR}/register_port/register_port.sv ARGUMENTS -Wno-UNUSEDPARAM)
+nicasim_test(register_port_test SOURCES register_port/register_port_test.cpp
+             LIBRARIES register_port nicasim_registers)
