@@ -12,7 +12,9 @@
 
 #include <array>
 #include <csignal>
+#include <memory>
 #include <set>
+#include <system_error>
 #include <thread>
 #include <vector>
 
@@ -146,6 +148,52 @@ TEST_F(Channel, ReportsWhyAnAddressCannotBeResolved) {
     EXPECT_EQ(event.status, -error);
     EXPECT_EQ(rdma_destroy_id(id), 0);
   }
+}
+
+constexpr int kNumericGid = RAI_FAMILY | RAI_NUMERICHOST;
+constexpr const char* kSomeGid = "fe80::2:c903:0:1491";
+
+auto address_info(const char* node, const char* service, rdma_addrinfo hints) {
+  hints.ai_family = AF_IB;
+  rdma_addrinfo* info = nullptr;
+  if (rdma_getaddrinfo(node, service, &hints, &info) != 0) {
+    throw std::system_error(errno, std::generic_category(), "rdma_getaddrinfo");
+  }
+  return std::shared_ptr<rdma_addrinfo>(info, rdma_freeaddrinfo);
+}
+
+void expect_gid_address(const sockaddr* address, const char* gid, std::uint64_t service,
+                        std::uint64_t mask = ~0ULL) {
+  ASSERT_NE(address, nullptr);
+  const auto& ib = *reinterpret_cast<const sockaddr_ib*>(address);
+  std::array<char, INET6_ADDRSTRLEN> text{};
+  EXPECT_EQ(ib.sib_family, AF_IB);
+  EXPECT_STREQ(::inet_ntop(AF_INET6, &ib.sib_addr, text.data(), text.size()), gid);
+  EXPECT_EQ(ib.sib_pkey, 0xffff);
+  EXPECT_EQ(be64toh(ib.sib_sid), service);
+  EXPECT_EQ(be64toh(ib.sib_sid_mask), mask);
+}
+
+TEST(AddressInfo, TheServiceIdHoldsThePortSpaceAndThePort) {
+  auto info = address_info(kSomeGid, "7471", {kNumericGid, 0, IBV_QPT_RC, RDMA_PS_TCP});
+  expect_gid_address(info->ai_dst_addr, kSomeGid, 0x01061d2f);
+
+  info = address_info(kSomeGid, "7471", {kNumericGid | RAI_PASSIVE, 0, IBV_QPT_UD, RDMA_PS_UDP});
+  expect_gid_address(info->ai_src_addr, kSomeGid, 0x01111d2f);
+
+  info = address_info(kSomeGid, nullptr, {kNumericGid, 0, IBV_QPT_RC, RDMA_PS_IB});
+  expect_gid_address(info->ai_dst_addr, kSomeGid, 0x013f0000, ~0xffffULL);
+
+  info = address_info("::ffff:192.0.2.2", "18515", {kNumericGid});
+  expect_gid_address(info->ai_dst_addr, "::ffff:192.0.2.2", 0x01064853);
+  EXPECT_EQ(info->ai_qp_type, IBV_QPT_RC);
+  EXPECT_EQ(info->ai_port_space, RDMA_PS_TCP);
+}
+
+TEST(AddressInfo, AGidThatIsNotCalledNumericStaysIpv6) {
+  const auto info = address_info(kSomeGid, "7471", {RAI_FAMILY, 0, IBV_QPT_RC, RDMA_PS_TCP});
+  ASSERT_EQ(info->ai_dst_len, sizeof(sockaddr_in6));
+  EXPECT_EQ(ntohs(reinterpret_cast<const sockaddr_in6*>(info->ai_dst_addr)->sin6_port), 7471);
 }
 
 TEST(AddressInfo, AGidBecomesAnEndpoint) {
