@@ -9,9 +9,12 @@
 #include <vector>
 
 #include "sim/core/time.h"
+#include "sim/hca/dcqcn_config.h"
 #include "sim/wire/address.h"
 
 namespace nicasim::hca {
+
+inline constexpr std::uint32_t kPortGbps = 100;
 
 struct GidEntry {
   wire::IpAddress address;
@@ -37,6 +40,7 @@ struct HcaConfig {
   std::uint32_t mtu = 9000;
   std::vector<GidEntry> gids;
   Timing timing;
+  DcqcnConfig dcqcn;
   bool explains_each_drop = false;  // in the log, for a peer that is being debugged
   // For programs that know only InfiniBand's addresses. 0 means that the port has no LID.
   std::uint16_t lid = 0;

@@ -55,7 +55,7 @@ void Device::ring_doorbell(const QueuePair& qp) {
 
 void Device::activate(QueuePair& qp) {
   if (std::exchange(qp.has_turn, true)) return;
-  active_.push_back(qp.number());
+  active_.push(qp.next_priority(), qp.number());
   port.wake();
 }
 
@@ -65,16 +65,16 @@ Time Device::activate_after_dma_read(const QueuePair& qp) {
   return due;
 }
 
-std::optional<OutgoingPacket> Device::next_packet() {
-  if (!own_packets_.empty()) {
-    OutgoingPacket packet = std::move(own_packets_.front());
-    own_packets_.pop_front();
-    return packet;
-  }
-  while (!active_.empty()) {
-    QueuePair* qp = queue_pairs.find(active_.front());
-    active_.pop_front();
+std::optional<OutgoingPacket> Device::next_packet(PrioritySet open) {
+  if (auto packet = own_packets_.pop(open)) return packet;
+  while (const auto number = active_.pop(open)) {
+    QueuePair* qp = queue_pairs.find(*number);
     if (qp == nullptr) continue;
+    // Its priority may have changed while it waited.
+    if (open != kAllPriorities && !contains(open, qp->next_priority())) {
+      active_.push(qp->next_priority(), *number);
+      continue;
+    }
     qp->has_turn = false;
     if (auto packet = qp->next_packet()) {
       activate(*qp);
@@ -86,9 +86,6 @@ std::optional<OutgoingPacket> Device::next_packet() {
 
 void Device::deliver(const IncomingPacket& packet) {
   const wire::TransportHeaders& headers = packet.headers;
-  if (headers.opcode.operation == wire::Operation::kCongestionNotice) {
-    return diagnostics.dropped(Drop::kCongestionNotice, headers.destination_qp);
-  }
   if ((headers.pkey & kPartitionMask) != (wire::kDefaultPkey & kPartitionMask)) {
     return diagnostics.dropped(Drop::kBadPkey, headers.destination_qp);
   }
@@ -127,7 +124,8 @@ void Device::send_management(ManagementDatagram datagram) {
 }
 
 void Device::send_own(OutgoingPacket packet) {
-  own_packets_.push_back(std::move(packet));
+  const std::uint8_t priority = port.priority_of(packet.destination);
+  own_packets_.push(priority, std::move(packet));
   port.wake();
 }
 

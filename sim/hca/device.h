@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstdint>
-#include <deque>
 #include <map>
 #include <memory>
 #include <set>
@@ -46,6 +45,8 @@ class Device : private Transport {
   void leave_all_groups(const QueuePair& qp);
 
   void send_management(ManagementDatagram datagram);
+  // A packet of the adapter's own, which goes before those of queue pairs.
+  void send_own(OutgoingPacket packet);
 
   std::shared_ptr<Waker> waker_of(pid_t process);
   // Opens or creates the domain that `file` names, as open(2) would. Throws Refusal.
@@ -70,19 +71,18 @@ class Device : private Transport {
     bool solicited;
   };
 
-  std::optional<OutgoingPacket> next_packet() override;
+  std::optional<OutgoingPacket> next_packet(PrioritySet open) override;
   void deliver(const IncomingPacket& packet) override;
-  void send_own(OutgoingPacket packet);
   void deliver_management(const IncomingPacket& packet);
   void write_completion(const PostedCompletion& posted);
 
   // Queue pairs are held by number, because they may be destroyed while they wait.
-  std::deque<std::uint32_t> active_;
+  PriorityQueues<std::uint32_t> active_;
   DelayLine<std::uint32_t> doorbells_;
   DelayLine<std::uint32_t> dma_reads_;
   DelayLine<PostedCompletion> completions_;
   Time dma_writes_end_{};
-  std::deque<OutgoingPacket> own_packets_;  // that belong to no program's queue pair
+  PriorityQueues<OutgoingPacket> own_packets_;
   std::uint32_t management_psn_ = 0;
   std::map<wire::IpAddress, std::set<std::uint32_t>> groups_;
   std::map<pid_t, std::weak_ptr<Waker>> wakers_;

@@ -21,7 +21,7 @@ constexpr auto kDropTexts = std::to_array<DropText>({
     {"bad_icrc", "its ICRC is wrong"},
     {"bad_version", "its transport version is not 0"},
     {"unknown_opcode", "its opcode is unknown"},
-    {"congestion_notice", "congestion control is not modelled"},
+    {"congestion_notice", "it is a CNP, and DCQCN is off"},
     {"other_address", "its MAC address, IP address or VLAN is not this port's"},
     {"bad_pkey", "it is not in the default partition"},
     {"bad_qkey", "its Q_Key is not the queue pair's"},
@@ -85,6 +85,10 @@ Counters Diagnostics::counters() const {
       {"timeouts", traffic.timeouts},
       {"sequence_naks", traffic.sequence_naks},
       {"rnr_naks", traffic.rnr_naks},
+      {"marked_received", traffic.marked_received},
+      {"cnps_sent", traffic.cnps_sent},
+      {"cnps_received", traffic.cnps_received},
+      {"pfc_received", traffic.pfc_received},
   };
   all.insert(reports_.begin(), reports_.end());
   for (std::size_t index = 0; index < drops_.size(); ++index) {

@@ -69,6 +69,10 @@ struct Traffic {
   std::uint64_t timeouts = 0;
   std::uint64_t sequence_naks = 0;
   std::uint64_t rnr_naks = 0;
+  std::uint64_t marked_received = 0;
+  std::uint64_t cnps_sent = 0;
+  std::uint64_t cnps_received = 0;
+  std::uint64_t pfc_received = 0;
 };
 
 // Counts everything, and logs the first few of each kind.

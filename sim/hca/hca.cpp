@@ -20,6 +20,7 @@ class Hca::Impl {
                {wiring.wire, std::move(wiring.resolve), std::move(wiring.to_kernel),
                 std::move(wiring.from_kernel)}),
         listener_(std::move(wiring.listener)) {
+    if (!listener_) return;
     ::fcntl(listener_.get(), F_SETFL, O_NONBLOCK);
     listen();
   }
@@ -77,6 +78,11 @@ void Hca::on_contact(std::function<void(pid_t)> handler) {
   impl_->device.contact_handler = std::move(handler);
 }
 
+std::unique_ptr<ResidentQp> Hca::make_resident_qp(const ResidentConnection& connection,
+                                                  ResidentWiring wiring) {
+  return std::make_unique<ResidentQp>(impl_->device, connection, std::move(wiring));
+}
+
 ibv_mtu Hca::active_mtu() const {
   return impl_->device.port.active_mtu();
 }
@@ -99,7 +105,7 @@ std::vector<std::string> Hca::describe_queue_pairs() const {
   const auto& directory = impl_->device.queue_pairs;
   std::vector<std::string> lines;
   for (const auto& [number, qp] : std::map(directory.begin(), directory.end())) {
-    lines.push_back(qp->describe());
+    if (qp->resources.owner) lines.push_back(qp->describe());
   }
   return lines;
 }

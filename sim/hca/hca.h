@@ -18,12 +18,13 @@
 #include "sim/core/transmitter.h"
 #include "sim/hca/config.h"
 #include "sim/hca/management.h"
+#include "sim/hca/resident_qp.h"
 
 namespace nicasim::hca {
 
 struct HcaWiring {
   Transmitter& wire;
-  UniqueFd listener;  // the SOCK_SEQPACKET socket that abi::kVerbsSocketVariable names
+  UniqueFd listener;  // the SOCK_SEQPACKET socket that abi::kVerbsSocketVariable names, if any
   NeighbourResolver resolve;
   // The host's network stack. Leave both empty for a host that has none.
   std::function<void(Frame)> to_kernel;               // gets every frame that is not RoCE
@@ -46,10 +47,14 @@ class Hca : public FrameSink {
   // Tells of each process that sends a message, or gets a completion or a remote write.
   void on_contact(std::function<void(pid_t)> handler);
 
+  // Before any program makes a queue pair or a region.
+  std::unique_ptr<ResidentQp> make_resident_qp(const ResidentConnection& connection,
+                                               ResidentWiring wiring);
+
   ibv_mtu active_mtu() const;
   std::optional<pid_t> qp_owner(std::uint32_t qp_number) const;
   Counters counters() const;
-  // One line for each queue pair, saying what it is waiting for.
+  // One line for each program's queue pair, saying what it is waiting for.
   std::vector<std::string> describe_queue_pairs() const;
 
  private:

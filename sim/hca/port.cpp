@@ -7,9 +7,12 @@ namespace nicasim::hca {
 namespace {
 
 constexpr std::uint8_t kDefaultHopLimit = 64;
+// Beyond that many, the kernel's other priorities wait behind the paused one.
+constexpr std::size_t kMostPausedKernelFrames = 1024;
 
 // The same in both directions of a connection, and in the dynamic range, as Linux chooses it.
 std::uint16_t source_port_for(const OutgoingPacket& packet) {
+  if (packet.headers.opcode == wire::kCongestionNotice) return 0;  // as from a ConnectX
   std::uint64_t label = packet.destination.route.flow_label;
   if (label == 0) {
     label = std::uint64_t{packet.source_qp} * packet.headers.destination_qp;
@@ -43,7 +46,8 @@ Port::Port(Scheduler& scheduler, const HcaConfig& config, Diagnostics& diagnosti
       transport_(transport),
       wiring_(std::move(wiring)),
       transmit_alarm_(scheduler.make_alarm([this] { transmit_next(); })),
-      loopback_(scheduler, [this](Frame frame) { receive(std::move(frame)); }) {
+      loopback_(scheduler, [this](Frame frame) { receive(std::move(frame)); }),
+      pause_alarm_(scheduler.make_alarm([this] { wake(); })) {
   wiring_.wire.on_resume([this] { wake(); });
 }
 
@@ -95,6 +99,12 @@ abi::AddressVector Port::resolve(const ibv_ah_attr& address) const {
   return {route, address.sl};
 }
 
+std::uint8_t Port::priority_of(const abi::AddressVector& destination) const {
+  const std::size_t gid = destination.route.sgid_index;
+  if (gid < config_.gids.size() && config_.gids[gid].vlan) return destination.service_level & 7;
+  return wire::priority_of_class(destination.route.traffic_class);
+}
+
 std::optional<std::uint8_t> Port::destination_gid(const wire::Envelope& envelope) const {
   for (std::size_t index = 0; index < config_.gids.size(); ++index) {
     const GidEntry& gid = config_.gids[index];
@@ -126,6 +136,7 @@ void Port::receive(Frame frame) {
 void Port::dispatch(Frame& frame) {
   const auto datagram = wire::parse_datagram(frame.bytes);
   if (!datagram || datagram->envelope.destination_port != wire::kRocePort) {
+    if (const auto request = wire::parse_pfc(frame.bytes)) return obey(*request);
     if (!wiring_.to_kernel) return diagnostics_.dropped(Drop::kNoNetworkStack);
     ++diagnostics_.traffic.kernel_received;
     return wiring_.to_kernel(std::move(frame));
@@ -141,6 +152,35 @@ void Port::dispatch(Frame& frame) {
   transport_.deliver({*datagram, packet.headers, packet.payload, frame.witness});
 }
 
+void Port::obey(const wire::PfcRequest& request) {
+  ++diagnostics_.traffic.pfc_received;
+  pauses_.obey(request, scheduler_.now());
+  pauses_end_ = {};
+  for (std::uint8_t priority = 0; priority < wire::kPriorities; ++priority) {
+    pauses_end_ = std::max(pauses_end_, pauses_.end(priority));
+  }
+  pause_alarm_->cancel();
+  wake();
+}
+
+PrioritySet Port::open_priorities() const {
+  const Time now = scheduler_.now();
+  PrioritySet open = kAllPriorities;
+  if (now >= pauses_end_) return open;
+  for (std::uint8_t priority = 0; priority < wire::kPriorities; ++priority) {
+    if (pauses_.paused(priority, now)) open &= ~(1U << priority);
+  }
+  return open;
+}
+
+void Port::await_end_of_pause() {
+  Time first = pauses_end_;
+  for (std::uint8_t priority = 0; priority < wire::kPriorities; ++priority) {
+    if (pauses_.paused(priority, scheduler_.now())) first = std::min(first, pauses_.end(priority));
+  }
+  pause_alarm_->set(first);
+}
+
 void Port::wake() {
   if (transmit_alarm_->pending()) return;
   transmit_alarm_->set(std::max({scheduler_.now(), wiring_.wire.free_at(), engine_free_at_}));
@@ -149,16 +189,34 @@ void Port::wake() {
 void Port::transmit_next() {
   if (wiring_.wire.paused()) return;
   kernel_goes_first_ = !kernel_goes_first_;
-  const bool sent = kernel_goes_first_ ? transmit_from_kernel() || transmit_from_transport()
-                                       : transmit_from_transport() || transmit_from_kernel();
-  if (!sent) return;
+  const PrioritySet open = open_priorities();
+  const bool sent = kernel_goes_first_
+                        ? transmit_from_kernel(open) || transmit_from_transport(open)
+                        : transmit_from_transport(open) || transmit_from_kernel(open);
+  if (!sent) {
+    if (open != kAllPriorities) await_end_of_pause();
+    return;
+  }
   // Making the packet may have woken the port, for a time that is now too early.
   transmit_alarm_->cancel();
   wake();
 }
 
-bool Port::transmit_from_kernel() {
-  std::optional<Frame> frame = wiring_.from_kernel ? wiring_.from_kernel() : std::nullopt;
+std::optional<Frame> Port::take_from_kernel(PrioritySet open) {
+  if (!wiring_.from_kernel) return {};
+  if (auto frame = paused_kernel_frames_.pop(open)) return frame;
+  while (paused_kernel_frames_.size() < kMostPausedKernelFrames) {
+    std::optional<Frame> frame = wiring_.from_kernel();
+    if (!frame || open == kAllPriorities) return frame;
+    const std::uint8_t priority = wire::priority_of(frame->bytes);
+    if (contains(open, priority)) return frame;
+    paused_kernel_frames_.push(priority, std::move(*frame));
+  }
+  return {};
+}
+
+bool Port::transmit_from_kernel(PrioritySet open) {
+  std::optional<Frame> frame = take_from_kernel(open);
   if (!frame) return false;
   ++diagnostics_.traffic.kernel_sent;
   transmit(std::move(*frame));
@@ -168,12 +226,15 @@ bool Port::transmit_from_kernel() {
 wire::Envelope Port::envelope_for(const OutgoingPacket& packet) {
   const ibv_global_route& route = packet.destination.route;
   const GidEntry& source = config_.gids.at(route.sgid_index);
+  const std::uint8_t traffic_class =
+      config_.dcqcn.enabled ? (route.traffic_class & ~wire::ecn::kMask) | wire::ecn::kCapable
+                            : route.traffic_class;
   return {.source_mac = config_.mac,
           .vlan = source.vlan,
           .priority = static_cast<std::uint8_t>(packet.destination.service_level & 7),
           .source = source.address,
           .destination = address_of(route.dgid),
-          .traffic_class = route.traffic_class,
+          .traffic_class = traffic_class,
           .hop_limit = route.hop_limit == 0 ? kDefaultHopLimit : route.hop_limit,
           .flow_label = route.flow_label,
           .ip_id = ++ip_id_,
@@ -181,8 +242,8 @@ wire::Envelope Port::envelope_for(const OutgoingPacket& packet) {
           .destination_port = wire::kRocePort};
 }
 
-bool Port::transmit_from_transport() {
-  std::optional<OutgoingPacket> packet = transport_.next_packet();
+bool Port::transmit_from_transport(PrioritySet open) {
+  std::optional<OutgoingPacket> packet = transport_.next_packet(open);
   if (!packet) return false;
   const Timing& timing = config_.timing;
   engine_free_at_ =

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstdint>
-#include <deque>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -13,6 +12,8 @@
 #include "sim/hca/config.h"
 #include "sim/hca/delay_line.h"
 #include "sim/hca/diagnostics.h"
+#include "sim/hca/priority_queues.h"
+#include "sim/wire/pfc.h"
 #include "sim/wire/roce.h"
 
 namespace nicasim::hca {
@@ -36,7 +37,7 @@ struct IncomingPacket {
 class Transport {
  public:
   virtual ~Transport() = default;
-  virtual std::optional<OutgoingPacket> next_packet() = 0;
+  virtual std::optional<OutgoingPacket> next_packet(PrioritySet open) = 0;
   virtual void deliver(const IncomingPacket& packet) = 0;
 };
 
@@ -55,6 +56,11 @@ constexpr std::uint32_t mtu_bytes(ibv_mtu mtu) {
   return 128U << mtu;
 }
 
+// The class selector that stands for a priority where there is no VLAN tag.
+constexpr std::uint8_t class_of_priority(std::uint8_t priority) {
+  return priority << 5;
+}
+
 class Port {
  public:
   Port(Scheduler& scheduler, const HcaConfig& config, Diagnostics& diagnostics,
@@ -69,6 +75,8 @@ class Port {
   bool can_reach(const ibv_global_route& route) const;
   // Throws Refusal, saying what is wrong.
   abi::AddressVector resolve(const ibv_ah_attr& address) const;
+  // Of the frames that go there, as a switch will see it.
+  std::uint8_t priority_of(const abi::AddressVector& destination) const;
   // The index of our GID that a packet is addressed to.
   std::optional<std::uint8_t> destination_gid(const wire::Envelope& envelope) const;
   // 0 if it has none.
@@ -76,9 +84,13 @@ class Port {
 
  private:
   void dispatch(Frame& frame);
+  void obey(const wire::PfcRequest& request);
   void transmit_next();
-  bool transmit_from_kernel();
-  bool transmit_from_transport();
+  PrioritySet open_priorities() const;
+  void await_end_of_pause();
+  std::optional<Frame> take_from_kernel(PrioritySet open);
+  bool transmit_from_kernel(PrioritySet open);
+  bool transmit_from_transport(PrioritySet open);
   void transmit(Frame frame);
   wire::Envelope envelope_for(const OutgoingPacket& packet);
   ibv_global_route route_to_lid(std::uint16_t lid) const;
@@ -91,6 +103,10 @@ class Port {
   PortWiring wiring_;
   std::unique_ptr<Alarm> transmit_alarm_;
   DelayLine<Frame> loopback_;
+  wire::PauseTimers pauses_{kPortGbps};
+  Time pauses_end_{};  // of the longest
+  std::unique_ptr<Alarm> pause_alarm_;
+  PriorityQueues<Frame> paused_kernel_frames_;
   Time engine_free_at_{};
   bool kernel_goes_first_ = false;
   std::uint16_t ip_id_ = 0;

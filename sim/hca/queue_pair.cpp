@@ -15,8 +15,8 @@ const char* service_name(wire::Service service) {
 
 }  // namespace
 
-QueuePair::QueuePair(Device& device, QpResources parts)
-    : resources(std::move(parts)), device_(device), entry_(device.queue_pairs, *this) {
+QueuePair::QueuePair(Device& device, QpResources parts, std::optional<std::uint32_t> number)
+    : resources(std::move(parts)), device_(device), entry_(device.queue_pairs, *this, number) {
   reset();
 }
 
@@ -45,6 +45,7 @@ void QueuePair::reset() {
   established_ = false;
   requester_.emplace(device_, *this);
   responder_.emplace(device_, *this);
+  congestion_.emplace(device_, *this);
   resources.send_queue.discard_all();
   resources.receive_queue.discard_all();
   resources.send_queue.want_doorbell();
@@ -81,9 +82,9 @@ ibv_qp_attr QueuePair::query() const {
 }
 
 std::string QueuePair::describe() const {
-  std::string text =
-      fmt::format("{} qp {} ({}, process {}) is in {}", device_.config.host, number(),
-                  service_name(service()), resources.owner, state_name(state()));
+  std::string text = fmt::format(
+      "{} qp {} ({}{}) is in {}", device_.config.host, number(), service_name(service()),
+      resources.owner ? fmt::format(", process {}", *resources.owner) : "", state_name(state()));
   if (state() < IBV_QPS_RTR || state() == IBV_QPS_ERR) return text;
   if (type() != IBV_QPT_UD) {
     text += fmt::format(", connected to qp {} at {}", attributes_.dest_qp_num,
@@ -108,13 +109,14 @@ void QueuePair::fetch_requests() {
 
 std::optional<Drop> QueuePair::screen(const IncomingPacket& packet) const {
   const wire::Opcode& opcode = packet.headers.opcode;
-  if (opcode.service != service() ||
-      type() == (opcode.is_response() ? IBV_QPT_XRC_RECV : IBV_QPT_XRC_SEND)) {
+  const bool cnp = opcode == wire::kCongestionNotice;
+  if (!cnp && (opcode.service != service() ||
+               type() == (opcode.is_response() ? IBV_QPT_XRC_RECV : IBV_QPT_XRC_SEND))) {
     return Drop::kWrongService;
   }
   if (state() < IBV_QPS_RTR || state() == IBV_QPS_ERR) return Drop::kQpNotReady;
   if (type() == IBV_QPT_UD) {
-    if (packet.headers.qkey != attributes_.qkey) return Drop::kBadQkey;
+    if (!cnp && packet.headers.qkey != attributes_.qkey) return Drop::kBadQkey;
   } else if (packet.datagram.envelope.source != address_of(peer_.route.dgid)) {
     return Drop::kWrongSource;
   }
@@ -123,6 +125,10 @@ std::optional<Drop> QueuePair::screen(const IncomingPacket& packet) const {
 
 void QueuePair::receive(const IncomingPacket& packet) {
   if (const auto reason = screen(packet)) return drop(*reason);
+  if (packet.headers.opcode == wire::kCongestionNotice) return congestion_->receive_notice();
+  if ((packet.datagram.envelope.traffic_class & wire::ecn::kMask) == wire::ecn::kCongested) {
+    congestion_->receive_marked(packet);
+  }
   if (packet.headers.opcode.is_response()) return requester_->receive(packet);
   if (state() == IBV_QPS_RTR && type() != IBV_QPT_UD && !std::exchange(established_, true)) {
     resources.events.raise(IBV_EVENT_COMM_EST);
@@ -130,7 +136,25 @@ void QueuePair::receive(const IncomingPacket& packet) {
   responder_->receive(packet);
 }
 
+std::uint8_t QueuePair::next_priority() const {
+  const abi::AddressVector* datagram =
+      type() == IBV_QPT_UD ? requester_->next_destination() : nullptr;
+  return device_.port.priority_of(datagram != nullptr ? *datagram : peer_);
+}
+
 std::optional<OutgoingPacket> QueuePair::next_packet() {
+  if (congestion_->holds_back()) {
+    const std::optional<wire::Operation> reply = responder_->next_reply();
+    if (reply == wire::Operation::kAcknowledge) return responder_->next_packet();
+    if (reply || requester_->can_send()) congestion_->activate_later();
+    return {};
+  }
+  std::optional<OutgoingPacket> packet = next_of_either_half();
+  if (packet) congestion_->charge(*packet);
+  return packet;
+}
+
+std::optional<OutgoingPacket> QueuePair::next_of_either_half() {
   responder_goes_first_ = !responder_goes_first_;
   auto packet = responder_goes_first_ ? responder_->next_packet() : requester_->next_packet();
   if (packet) return packet;

@@ -6,6 +6,7 @@
 #include <string>
 #include <string_view>
 
+#include "sim/hca/congestion_control.h"
 #include "sim/hca/device.h"
 #include "sim/hca/requester.h"
 #include "sim/hca/responder.h"
@@ -16,7 +17,7 @@ namespace nicasim::hca {
 struct QpResources {
   ibv_qp_type type;
   bool signal_all;
-  pid_t owner;
+  std::optional<pid_t> owner;  // none for a resident queue pair
   EventSource events;
   WorkQueue send_queue;
   WorkQueue receive_queue;
@@ -29,7 +30,7 @@ struct QpResources {
 
 class QueuePair : public std::enable_shared_from_this<QueuePair> {
  public:
-  QueuePair(Device& device, QpResources parts);
+  QueuePair(Device& device, QpResources parts, std::optional<std::uint32_t> number = {});
   ~QueuePair();
 
   std::uint32_t number() const { return entry_.number(); }
@@ -51,6 +52,8 @@ class QueuePair : public std::enable_shared_from_this<QueuePair> {
   void fetch_requests();
   void receive(const IncomingPacket& packet);
   std::optional<OutgoingPacket> next_packet();
+  // That of the packet which would come next.
+  std::uint8_t next_priority() const;
 
   // A packet for the connected peer.
   OutgoingPacket start_packet(wire::Opcode opcode, std::uint32_t psn) const;
@@ -70,6 +73,7 @@ class QueuePair : public std::enable_shared_from_this<QueuePair> {
 
  private:
   std::optional<Drop> screen(const IncomingPacket& packet) const;
+  std::optional<OutgoingPacket> next_of_either_half();
   void reset();
 
   Device& device_;
@@ -77,6 +81,7 @@ class QueuePair : public std::enable_shared_from_this<QueuePair> {
   ibv_qp_attr attributes_{};
   std::optional<Requester> requester_;  // replaced on reset, never empty
   std::optional<Responder> responder_;
+  std::optional<CongestionControl> congestion_;
   abi::AddressVector peer_{};
   bool established_ = false;
   bool responder_goes_first_ = false;

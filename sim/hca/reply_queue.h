@@ -32,6 +32,9 @@ class ReplyQueue {
   void push(Reply reply);
   // Turns a READ whose memory has gone into an access error, which then is the last reply.
   std::optional<OutgoingPacket> next_packet();
+  std::optional<wire::Operation> next_operation() const {
+    return replies_.empty() ? std::nullopt : std::optional(replies_.front().operation);
+  }
   // READs and atomics that hold one of the responder's resources.
   std::size_t reads_in_progress() const;
 

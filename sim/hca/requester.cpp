@@ -16,10 +16,6 @@ constexpr std::uint64_t kPacketsPerAckRequest = 64;
 constexpr std::uint32_t kRetryForever = 7;
 constexpr std::uint32_t kUseOwnQkey = 0x80000000;
 
-Time ack_timeout(std::uint8_t code) {
-  return std::chrono::nanoseconds(std::int64_t{4096} << code);
-}
-
 // Codes 1, 2, 3, 4, 5 ... 31, 0 mean 10, 20, 30, 40, 60 ... 491520, 655360 microseconds.
 Time rnr_delay(std::uint8_t code) {
   const int step = code == 0 ? 32 : code;
@@ -69,6 +65,10 @@ bool Requester::can_send() const {
   if (qp_.state() == IBV_QPS_SQD && work.first_psn >= never_sent_) return false;
   if (work.has(IBV_SEND_FENCE) && reads_ > 0) return false;
   return !work.needs_response() || reads_ < std::max<unsigned>(1, qp_.attributes().max_rd_atomic);
+}
+
+const abi::AddressVector* Requester::next_destination() const {
+  return can_send() ? &work_[cursor_].entry.datagram.destination : nullptr;
 }
 
 std::optional<OutgoingPacket> Requester::build_packet(SendWork& work) const {
@@ -247,7 +247,9 @@ void Requester::retry_once() {
 }
 
 void Requester::set_timer(Time duration) {
-  if (!timer_) {
+  if (!timer_ && !qp_.resources.owner) {
+    timer_ = device_.scheduler.make_alarm([this] { on_timer(); });
+  } else if (!timer_) {
     timer_ = device_.scheduler.make_timeout(
         [this] { on_timer(); },
         [this] { return waiting_for_receiver_ || (witness_.use_count() == 1 && !can_send()); });

@@ -12,6 +12,11 @@
 
 namespace nicasim::hca {
 
+// What a queue pair's `timeout` attribute means.
+constexpr Time ack_timeout(std::uint8_t code) {
+  return std::chrono::nanoseconds(std::int64_t{4096} << code);
+}
+
 class Requester {
  public:
   Requester(Device& device, QueuePair& qp) : device_(device), qp_(qp) {}
@@ -25,6 +30,9 @@ class Requester {
   // Raises the drained event, if it is asked for, once no message is under way.
   void drain();
 
+  bool can_send() const;
+  // Of a UD queue pair's next request, or null.
+  const abi::AddressVector* next_destination() const;
   std::optional<OutgoingPacket> next_packet();
   void receive(const IncomingPacket& packet);
 
@@ -33,7 +41,6 @@ class Requester {
   std::string describe() const;
 
  private:
-  bool can_send() const;
   std::optional<OutgoingPacket> build_packet(SendWork& work) const;
 
   bool acknowledge_before(std::uint64_t psn);

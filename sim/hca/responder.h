@@ -22,6 +22,7 @@ class Responder {
 
   void receive(const IncomingPacket& packet);
   std::optional<OutgoingPacket> next_packet();
+  std::optional<wire::Operation> next_reply() const { return replies_.next_operation(); }
 
   // Acknowledges all that a reliable queue pair has carried out, if anything.
   std::optional<OutgoingPacket> last_ack() const;

@@ -17,6 +17,7 @@ constexpr std::size_t kIcrcBytes = 4;
 constexpr std::uint8_t kCongestionOpcode = 0x81;
 constexpr std::uint8_t kSolicitedBit = 0x80;
 constexpr std::uint8_t kMigratedBit = 0x40;
+constexpr std::uint8_t kBackwardCongestionBit = 0x40;
 constexpr std::uint8_t kAckRequestBit = 0x80;
 
 struct OpcodeRow {
@@ -175,11 +176,14 @@ std::vector<std::uint8_t> build_roce_frame(const Envelope& envelope,
   visit_extensions(headers, [&](std::size_t width, auto) { bytes += width; });
 
   std::vector<std::uint8_t> frame = start_datagram(envelope, bytes);
+  const bool cnp = headers.opcode.operation == Operation::kCongestionNotice;
   ByteWriter writer(frame);
   writer.number(1, encode(headers.opcode));
-  writer.number(1, (headers.solicited ? kSolicitedBit : 0) | kMigratedBit | padding << 4);
+  writer.number(1,
+                (headers.solicited ? kSolicitedBit : 0) | (cnp ? 0 : kMigratedBit) | padding << 4);
   writer.number(2, headers.pkey);
-  writer.number(4, headers.destination_qp & kMask24);
+  writer.number(1, cnp ? kBackwardCongestionBit : 0);
+  writer.number(3, headers.destination_qp);
   writer.number(1, headers.ack_request ? kAckRequestBit : 0);
   writer.number(3, headers.psn);
   visit_extensions(headers, [&](std::size_t width, auto value) { writer.number(width, value); });

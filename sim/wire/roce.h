@@ -54,6 +54,10 @@ struct Opcode {
   bool operator==(const Opcode&) const = default;
 };
 
+// A CNP. Its payload is reserved, and all zeros.
+inline constexpr Opcode kCongestionNotice{Service::kCongestion, Operation::kCongestionNotice};
+inline constexpr std::size_t kCongestionNoticeBytes = 16;
+
 namespace syndrome {
 inline constexpr std::uint8_t kKindMask = 0x60;
 inline constexpr std::uint8_t kValueMask = 0x1f;

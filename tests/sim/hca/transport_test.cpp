@@ -362,9 +362,7 @@ TEST_F(Transport, EveryStrayPacketHasItsOwnCounter) {
       {"bad_pkey", [](Packet& p) { p.headers.pkey = 1; }},
       {"unknown_qp", [](Packet& p) { ++p.headers.destination_qp; }},
       {"wrong_service", [](Packet& p) { p.headers.opcode.service = Service::kRc; }},
-      {"invalid_request", [](Packet& p) { p.payload.resize(1025); }},
-      {"congestion_notice",
-       [](Packet& p) { p.headers.opcode.operation = Operation::kCongestionNotice; }}};
+      {"invalid_request", [](Packet& p) { p.payload.resize(1025); }}};
   for (const auto& [reason, spoil] : cases) expect_drop(reason, spoil, keep);
   run();
   EXPECT_THAT(b.poll(), IsEmpty());
