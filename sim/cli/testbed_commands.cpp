@@ -104,6 +104,7 @@ testbed::TestbedConfig read_config(const CommandLine& line) {
     throw std::invalid_argument(
         fmt::format("{} is more than the uplink's MTU of {}", mtu, config.network.mtu));
   });
+  config.plan_flows();
   return config;
 }
 
@@ -139,7 +140,14 @@ std::vector<Step> read_steps(const CommandLine& line, const testbed::TestbedConf
       steps.back().ready = testbed::ReadyRule::parse(option.value.at(0));
     }
   }
-  if (std::ranges::all_of(steps, &Step::serves)) {
+  const bool only_traffic = steps.empty() && config.has_traffic();
+  for (const traffic::Pattern& pattern : config.traffic) {
+    if (!only_traffic || !pattern.transfer.is_endless()) continue;
+    throw std::invalid_argument(fmt::format(
+        "{}{} lasts as long as the commands, and there are none: give it a size or a duration",
+        pattern.origin, pattern.name));
+  }
+  if (!only_traffic && std::ranges::all_of(steps, &Step::serves)) {
     throw std::invalid_argument(
         "there is nothing to run: add --on HOST 'CMD', or use 'nicasim up'");
   }

@@ -1,6 +1,6 @@
 nicasim_library(nicasim_testbed
   SOURCES config.cpp config_file.cpp toml_table.cpp run_directory.cpp signals.cpp text_file.cpp
-          process_tree.cpp
+          process_tree.cpp traffic_file.cpp
           hosts/host_files.cpp hosts/mounts.cpp hosts/namespaces.cpp hosts/netlink.cpp
           hosts/network_stack.cpp
           inline/card_gateway.cpp inline/inline_card.cpp
@@ -12,7 +12,7 @@ nicasim_library(nicasim_testbed
           simulator/nic_node.cpp
           simulator/node.cpp simulator/program_clock.cpp
           simulator/recorder.cpp simulator/simulator.cpp
-  PUBLIC nicasim_fabric nicasim_wire
+  PUBLIC nicasim_fabric nicasim_traffic nicasim_wire
   PRIVATE nicasim_cm nicasim_hca nicasim_replay nicasim_scheduler nicasim_secure_channel
           nicasim_catalog_file nicasim_nic nicasim_stats nicasim_timeline nicasim_trace
           PkgConfig::mnl Threads::Threads tomlplusplus::tomlplusplus)

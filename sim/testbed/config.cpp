@@ -170,6 +170,17 @@ void TestbedConfig::check_hosts_are_distinct() const {
   }
 }
 
+void TestbedConfig::plan_flows() {
+  std::vector<traffic::Host> ends;
+  for (const HostConfig& host : hosts) {
+    traffic::Host& end = ends.emplace_back(traffic::Host{host.name});
+    for (const InterfaceAddress& entry : host.addresses_of(host.interfaces.front())) {
+      end.addresses.push_back(entry.address);
+    }
+  }
+  flows = traffic::plan_flows(traffic, ends, network.seed);
+}
+
 wire::IpAddress loopback_alias(std::size_t n) {
   return wire::IpAddress::parse(fmt::format("127.0.2.{}", n + 1));
 }

@@ -14,6 +14,7 @@
 #include "sim/hca/config.h"
 #include "sim/nic/config.h"
 #include "sim/replay/options.h"
+#include "sim/traffic/patterns.h"
 #include "sim/wire/address.h"
 
 namespace nicasim::testbed {
@@ -63,6 +64,9 @@ struct TestbedConfig {
   fabric::LinkConfig network;  // its seed is the whole run's
   std::vector<fabric::FaultRule> faults;
   hca::Timing hca;
+  hca::DcqcnConfig dcqcn;
+  std::vector<traffic::Pattern> traffic;
+  std::vector<traffic::Flow> flows;  // what plan_flows() makes of `traffic`
   fpga::FpgaConfig fpga;
   bool namespaces = true;
   bool simulated_clock = false;       // what programs see
@@ -87,6 +91,9 @@ struct TestbedConfig {
   // Every address of every other endpoint.
   std::vector<Neighbour> neighbours_of(const HostConfig& host) const;
   void check_hosts_are_distinct() const;
+  // Once the hosts and the seed are final.
+  void plan_flows();
+  bool has_traffic() const { return !traffic.empty(); }
 };
 
 // What stands for host n and its addresses when there are no namespaces.

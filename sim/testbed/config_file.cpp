@@ -8,14 +8,15 @@
 
 #include "hw/registers.h"
 #include "sim/core/nearest.h"
+#include "sim/testbed/file_values.h"
 #include "sim/testbed/toml_table.h"
+#include "sim/testbed/traffic_file.h"
 #include "sim/wire/roce.h"
 
 namespace nicasim::testbed {
 namespace {
 
 constexpr std::int64_t kFormatVersion = 1;
-constexpr std::size_t kLongestHostName = 63;
 constexpr std::size_t kLongestInterfaceName = IFNAMSIZ - 1;
 constexpr Time kLongestReordering = std::chrono::milliseconds(10);
 // Within a gateway's timeout, so that a register may wait for memory.
@@ -42,35 +43,6 @@ const TomlTable::Schema kSchema{
      {"name", "action", "from", "to", "protocol", "port", "qp", "opcode", "psn", "nth", "every",
       "probability", "limit", "delay", "overtaken_by", "offset"}},
 };
-
-template <typename T>
-T within(T value, T least, T most) {
-  if (value >= least && value <= most) return value;
-  throw std::invalid_argument(fmt::format("{} is not between {} and {}", value, least, most));
-}
-
-std::uint64_t positive(std::int64_t count) {
-  if (count > 0) return count;
-  throw std::invalid_argument(fmt::format("{} is not a count of 1 or more", count));
-}
-
-// Names become paths, waveform scopes and keys of stats.json.
-std::string checked_name(const std::string& name, std::size_t longest) {
-  const auto is_plain = [](unsigned char c) {
-    return std::isalnum(c) != 0 || c == '-' || c == '_';
-  };
-  if (name.size() <= longest && std::isalpha(static_cast<unsigned char>(name[0])) != 0 &&
-      std::ranges::all_of(name, is_plain) && name != "lo" && name != "localhost") {
-    return name;
-  }
-  throw std::invalid_argument(fmt::format(
-      "'{}' is not a free name of up to {} letters, digits, '-' and '_' that starts with a letter",
-      name, longest));
-}
-
-void read_delay(const TomlTable& table, std::string_view key, Time& delay) {
-  table.text(key, [&](const std::string& text) { delay = checked_delay(text); });
-}
 
 void read_addresses(const TomlTable& table, InterfaceConfig& interface) {
   if (table.has("addresses")) interface.addresses.clear();
@@ -314,7 +286,8 @@ TestbedConfig read_testbed_file(const std::filesystem::path& path, bool nic_give
         fmt::format("{}:{}: format_version: this nicasim reads version {}, not {}", path.string(),
                     root.at("format_version").source().begin.line, kFormatVersion, *version));
   }
-  const TomlTable file(root, kSchema);
+  const TomlTable::Schema schema = with_traffic_keys(kSchema);
+  const TomlTable file(root, schema);
   file.require("format_version", std::to_string(kFormatVersion));
   file.integer("format_version", [](std::int64_t /*checked above*/) {});
 
@@ -346,6 +319,7 @@ TestbedConfig read_testbed_file(const std::filesystem::path& path, bool nic_give
   });
   if (nic_given && config.nics.empty()) config.add_nic();
   file.each_table("fault", [&](const TomlTable& table) { read_fault(table, config); });
+  read_traffic(file, config);
   return config;
 }
 

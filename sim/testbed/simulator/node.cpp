@@ -6,6 +6,7 @@
 
 #include "sim/testbed/simulator/card_links.h"
 #include "sim/testbed/text_file.h"
+#include "sim/traffic/summary.h"
 
 namespace nicasim::testbed {
 namespace {
@@ -94,6 +95,7 @@ void Node::add_hca(const NodeContext& context, std::optional<NetworkStack> stack
                         .mtu = static_cast<std::uint32_t>(context.config.network.mtu),
                         .gids = gid_table(host_, stack),
                         .timing = context.config.hca,
+                        .dcqcn = context.config.dcqcn,
                         .explains_each_drop = !context.config.nics.empty()};
   if (context.config.lids) assign_lids(context.config, config);
   Transmitter& cable = fpga_ ? *to_fpga_ : to_net_;
@@ -114,6 +116,8 @@ void Node::add_hca(const NodeContext& context, std::optional<NetworkStack> stack
   }
   hca::NeighbourResolver resolve = wiring.resolve;
   hca_ = std::make_unique<hca::Hca>(context.scheduler, config, std::move(wiring));
+  traffic_ = std::make_unique<traffic::HostTraffic>(context.scheduler, *hca_, context.config.flows,
+                                                    name());
   add_cm(context, config.gids, std::move(resolve));
 }
 
@@ -163,6 +167,7 @@ void Node::add_stats(Stats& stats) {
   const std::string prefix = "hosts." + name();
   if (kernel_) stats.add(prefix + ".kernel", kernel_->counters());
   stats.add(prefix + ".hca", hca_->counters());
+  stats.add(traffic::kFlowsGroup, traffic_->counters());
   stats.add(prefix + ".cm", cm_->counters());
   stats.add(prefix + ".links.to_net", to_net_.counters());
   if (uplink_) {

@@ -17,6 +17,7 @@
 #include "sim/testbed/simulator/kernel_port.h"
 #include "sim/testbed/simulator/next_hops.h"
 #include "sim/testbed/simulator/recorder.h"
+#include "sim/traffic/host_traffic.h"
 
 namespace nicasim::testbed {
 
@@ -45,6 +46,8 @@ class Node {
   // Null for a host without namespaces.
   KernelPort* kernel() { return kernel_.get(); }
   hca::Hca& hca() { return *hca_; }
+  traffic::HostTraffic& traffic() { return *traffic_; }
+  bool traffic_finished() const { return traffic_->finished(); }
 
   // The links to and from the network that are this node's, summed.
   Counters network_counters() const;
@@ -66,6 +69,7 @@ class Node {
   std::unique_ptr<KernelPort> kernel_;
   std::unique_ptr<NextHops> next_hops_;
   std::unique_ptr<hca::Hca> hca_;
+  std::unique_ptr<traffic::HostTraffic> traffic_;
   std::unique_ptr<cm::Service> cm_;
   std::unique_ptr<CardServer> card_server_;
   std::unique_ptr<fabric::Link> from_net_;

@@ -2,11 +2,16 @@
 
 #include <exception>
 
+#include "sim/core/log.h"
+#include "sim/traffic/summary.h"
+
 namespace nicasim::testbed {
 
-Recorder::Recorder(const Outputs& outputs, const RunDirectory& directory)
+Recorder::Recorder(const Outputs& outputs, const RunDirectory& directory,
+                   std::span<const traffic::Flow> flows)
     : outputs_(outputs),
       directory_(directory),
+      flows_(flows),
       instruments_(outputs.instruments, directory.path()) {
   if (outputs.pcap) capture_.emplace(directory.capture_file());
   if (outputs.timeline) timeline_.emplace();
@@ -48,7 +53,12 @@ void Recorder::record(const std::function<void()>& simulate,
   };
   attempt(simulate);
   attempt([&] { instruments_.close(); });
-  if (outputs_.directory) attempt([&] { write_stats(directory_.stats_file(), collect_stats()); });
+  std::optional<Stats> stats;
+  if (outputs_.directory || !flows_.empty()) attempt([&] { stats = collect_stats(); });
+  if (stats && !flows_.empty()) {
+    attempt([&] { log_line(traffic::summarise(flows_, stats->counters)); });
+  }
+  if (stats && outputs_.directory) attempt([&] { write_stats(directory_.stats_file(), *stats); });
   if (capture_) attempt([&] { capture_->close(); });
   if (timeline_) attempt([&] { timeline_->write(directory_.path()); });
   if (first_failure) std::rethrow_exception(first_failure);

@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <optional>
+#include <span>
 #include <string>
 
 #include "sim/core/stats.h"
@@ -18,7 +19,8 @@ namespace nicasim::testbed {
 // It must outlive the models.
 class Recorder {
  public:
-  Recorder(const Outputs& outputs, const RunDirectory& directory);
+  Recorder(const Outputs& outputs, const RunDirectory& directory,
+           std::span<const traffic::Flow> flows = {});
 
   fpga::RtlContext& rtl() { return instruments_.rtl(); }
   void capture(fabric::Link& link, const std::string& name);
@@ -32,6 +34,7 @@ class Recorder {
  private:
   const Outputs& outputs_;
   const RunDirectory& directory_;
+  std::span<const traffic::Flow> flows_;
   replay::Instruments instruments_;
   std::optional<trace::PcapngWriter> capture_;
   std::optional<report::Timeline> timeline_;

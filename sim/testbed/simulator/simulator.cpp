@@ -3,6 +3,7 @@
 #include <sys/resource.h>
 #include <sys/socket.h>
 
+#include <algorithm>
 #include <cstring>
 #include <stdexcept>
 
@@ -45,7 +46,7 @@ class Simulator {
         clock_(config.simulated_clock ? std::make_unique<ProgramClock>(directory.clock_file())
                                       : nullptr),
         scheduler_(config.uplink ? Pacing::kRealTime : Pacing::kWall, clock_.get()),
-        recorder_(outputs, directory) {
+        recorder_(outputs, directory, config.flows) {
     const NodeContext context{config, directory, scheduler_, frame_numbers_, recorder_};
     std::vector<NetworkStack>& stacks = connections.stacks;
     for (std::size_t index = 0; index < config.hosts.size(); ++index) {
@@ -125,6 +126,7 @@ class Simulator {
   void describe_queue_pairs() {
     for (const auto& node : nodes_) {
       for (const std::string& line : node->hca().describe_queue_pairs()) log_line(line);
+      for (const std::string& line : node->traffic().describe()) log_line(line);
     }
     tell_launcher(SimulatorMessage::kDescribed);
   }
@@ -133,6 +135,7 @@ class Simulator {
     drain_ = Drain::kBacklog;
     backlog_ends_.clear();
     for (const auto& node : nodes_) {
+      node->traffic().stop_endless_flows();
       if (KernelPort* const port = node->kernel()) {
         backlog_ends_[port] = port->backlog() + port->frames_taken();
       }
@@ -144,6 +147,7 @@ class Simulator {
       for (const auto& [port, end] : backlog_ends_) {
         if (port->frames_taken() < end) return;
       }
+      if (!std::ranges::all_of(nodes_, &Node::traffic_finished)) return;
       drain_ = Drain::kHardware;
       tell_launcher(SimulatorMessage::kBacklogSent);
     }

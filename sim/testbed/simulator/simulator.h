@@ -22,7 +22,8 @@ struct SimulatorMessage {
     kReportProgress,
     // From it:
     kStarted,
-    kBacklogSent,  // the frames that the kernels had queued at kDrain are on their way
+    kBacklogSent,  // the frames that the kernels had queued at kDrain are on their way, and
+                   // the built-in flows have finished
     kDrained,      // and now no hardware has work
     kDescribed,
     kProgress,
