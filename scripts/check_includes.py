@@ -60,7 +60,8 @@ def cycle_among(includes: list[Include]) -> list[Include]:
     """One include for each step of a cycle between sibling folders, subfolders and all."""
     uses: dict[Path, dict[Path, Include]] = defaultdict(dict)
     for include in includes:
-        for user, used in zip(include.source.parents[::-1], include.header.parents[::-1]):
+        source, header = list(include.source.parents), list(include.header.parents)
+        for user, used in zip(reversed(source), reversed(header)):
             if user != used:
                 uses[user].setdefault(used, include)
                 break
