@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 # What a folder and those below it may include from outside their top folder.
-MAY_INCLUDE = {
+MAY_INCLUDE: dict[str, list[str]] = {
     "hw": [],
     "driver": ["hw"],
     "host": ["hw", "driver/abi"],
@@ -60,8 +60,7 @@ def cycle_among(includes: list[Include]) -> list[Include]:
     """One include for each step of a cycle between sibling folders, subfolders and all."""
     uses: dict[Path, dict[Path, Include]] = defaultdict(dict)
     for include in includes:
-        source, header = list(include.source.parents), list(include.header.parents)
-        for user, used in zip(reversed(source), reversed(header)):
+        for user, used in zip(include.source.parents[::-1], include.header.parents[::-1]):
             if user != used:
                 uses[user].setdefault(used, include)
                 break
