@@ -57,8 +57,7 @@ nicasim_pkg_config(nicasim-guest "RDMA on a guest's memory" libibverbs
 
 install(TARGETS nica-regress nica COMPONENT regress EXCLUDE_FROM_ALL)
 install(DIRECTORY docs DESTINATION share/doc/nicasim)
-install(FILES README.md DESTINATION share/doc/nicasim)
-install(FILES LICENSE DESTINATION share/doc/nicasim RENAME copyright)
+install(FILES LICENSE README.md DESTINATION share/doc/nicasim)
 
 if(NICASIM_SIMULATOR)
   add_executable(nicasim::nicasim ALIAS nicasim)
@@ -105,13 +104,16 @@ foreach(product ${products})
 endforeach()
 if(NOT CMAKE_CROSSCOMPILING)
   list(TRANSFORM programs REPLACE ".+" "$<TARGET_FILE:\\0>" OUTPUT_VARIABLE paths)
+  if(NICASIM_SIMULATOR)
+    list(APPEND paths ${PROJECT_SOURCE_DIR}/sim/cli/nicasim-rsh)
+  endif()
   file(GLOB generator CONFIGURE_DEPENDS scripts/generate_help.py scripts/help/*.py)
   set(reference ${NICASIM_GENERATED_DIR}/command-line.md)
   add_custom_command(
     OUTPUT ${reference}
     COMMAND ${NICASIM_PYTHON} -B ${PROJECT_SOURCE_DIR}/scripts/generate_help.py ${PROJECT_VERSION}
             ${PROJECT_BINARY_DIR}/share ${reference} ${paths}
-    DEPENDS ${programs} ${generator}
+    DEPENDS ${programs} ${paths} ${generator}
     COMMENT "Writing man pages and completion" VERBATIM)
   add_custom_target(man-pages ALL DEPENDS ${reference})
   add_custom_target(command-line-docs

@@ -1,5 +1,7 @@
 # `cpack` in the build folder makes a .deb, and `cpack -G TGZ` an archive of the installed tree.
 
+set(files ${PROJECT_SOURCE_DIR}/scripts/package)
+
 set(CPACK_GENERATOR DEB)
 set(CPACK_PACKAGE_CONTACT "The nicasim authors <nicasim@example.org>" CACHE STRING
     "The maintainer that the package names")
@@ -10,12 +12,14 @@ set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION devel)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
+set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA ${files}/triggers)
 set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)
 
 # dpkg-shlibdeps finds the libraries. These are what the headers and the scripts need.
 set(depends libibverbs-dev librdmacm-dev pkgconf uuid-dev)
 
 if(NICASIM_SIMULATOR)
+  set(CPACK_PACKAGE_NAME nicasim)
   set(CPACK_PACKAGE_DESCRIPTION
       "The FPGA of a NIC runs cycle by cycle under Verilator, behind a model of an\n"
       "RDMA adapter. Unmodified socket, verbs and libnica programs run against it.")
@@ -27,8 +31,7 @@ if(NICASIM_SIMULATOR)
                         "verilator (<< ${verilator_VERSION}.0)")
   endif()
   set(CPACK_DEBIAN_PACKAGE_SUGGESTS "gtkwave, ibverbs-utils, memcached, perftest, wireshark")
-  set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA ${PROJECT_SOURCE_DIR}/scripts/package/postinst
-                                         ${PROJECT_SOURCE_DIR}/scripts/package/prerm)
+  list(APPEND CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA ${files}/postinst ${files}/postrm)
 else()
   set(CPACK_PACKAGE_NAME nicasim-host)
   set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "host software for a NICA SmartNIC")
@@ -38,6 +41,19 @@ else()
   set(CPACK_DEBIAN_PACKAGE_CONFLICTS nicasim)
   set(CPACK_DEBIAN_PACKAGE_RECOMMENDS ibverbs-providers)
 endif()
+
+# What Debian asks of every package.
+set(extras ${PROJECT_BINARY_DIR}/to-package)
+set(documents ${extras}/share/doc/${CPACK_PACKAGE_NAME})
+file(REMOVE_RECURSE ${extras})
+configure_file(LICENSE ${documents}/copyright COPYONLY)
+configure_file(${files}/lintian-overrides ${extras}/share/lintian/overrides/${CPACK_PACKAGE_NAME}
+               COPYONLY)
+string(TIMESTAMP date "%a, %d %b %Y %H:%M:%S +0000" UTC)
+configure_file(${files}/changelog.in changelog @ONLY)
+execute_process(COMMAND gzip -9n INPUT_FILE ${PROJECT_BINARY_DIR}/changelog
+                OUTPUT_FILE ${documents}/changelog.gz COMMAND_ERROR_IS_FATAL ANY)
+set(CPACK_INSTALLED_DIRECTORIES ${extras} .)
 
 list(JOIN CPACK_PACKAGE_DESCRIPTION "" CPACK_PACKAGE_DESCRIPTION)
 list(JOIN depends ", " CPACK_DEBIAN_PACKAGE_DEPENDS)
