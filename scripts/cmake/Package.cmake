@@ -1,4 +1,4 @@
-# `cpack` in the build folder makes a .deb, and `cpack -G TGZ` an archive of the installed tree.
+# The target `package`, which leaves a .deb in the build folder.
 
 set(files ${PROJECT_SOURCE_DIR}/scripts/package)
 
@@ -53,7 +53,7 @@ string(TIMESTAMP date "%a, %d %b %Y %H:%M:%S +0000" UTC)
 configure_file(${files}/changelog.in changelog @ONLY)
 execute_process(COMMAND gzip -9n INPUT_FILE ${PROJECT_BINARY_DIR}/changelog
                 OUTPUT_FILE ${documents}/changelog.gz COMMAND_ERROR_IS_FATAL ANY)
-set(CPACK_INSTALLED_DIRECTORIES ${extras} .)
+set(CPACK_INSTALLED_DIRECTORIES ${extras} usr)
 
 list(JOIN CPACK_PACKAGE_DESCRIPTION "" CPACK_PACKAGE_DESCRIPTION)
 list(JOIN depends ", " CPACK_DEBIAN_PACKAGE_DEPENDS)

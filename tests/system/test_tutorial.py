@@ -1,26 +1,14 @@
 """An installed package, and the commands of docs/tutorial.md against it."""
 
-import os
 import re
 import subprocess
 
 import pytest
 from scapy.all import IP, UDP, Ether, wrpcap
 
-from launcher import PATIENCE
-from support import BUILD, ROOT, program, require_tool
+from outsider import shell
+from support import BUILD, ON_PATH, ROOT, program, require_tool
 from waveform import Waveform
-
-
-def shell(script, folder, prefix, **environment):
-    """Runs with nicasim from `prefix` alone. Gives both streams as one."""
-    path = f"{prefix}/bin:/usr/local/bin:/usr/bin:/bin"
-    result = subprocess.run(["bash", "-ec", script], cwd=folder, timeout=PATIENCE, text=True,
-                            env={**os.environ, "PATH": path, **environment},
-                            stdin=subprocess.DEVNULL, stdout=subprocess.PIPE,
-                            stderr=subprocess.STDOUT)
-    assert result.returncode == 0, f"{script}\n{result.stdout}"
-    return result.stdout
 
 
 def tutorial_steps():
@@ -125,11 +113,11 @@ def test_a_model_alone_builds_against_the_build_tree(tmp_path):
     model = tmp_path / "idea/model.cpp"
     model.write_text(model.read_text().replace('"drops.too_short"', '"drops.misspelt"'))
     require_tool("make")
-    shell("cmake -B build && cmake --build build --target ikernel-idea-model", model.parent, "/usr")
+    shell("cmake -B build && cmake --build build --target ikernel-idea-model", model.parent)
 
     wrpcap(str(tmp_path / "in.pcap"), Ether(src="02:00:00:00:00:02", dst="02:00:00:00:00:01")
            / IP(src="192.0.2.2", dst="192.0.2.1") / UDP())
     output = shell("nicasim feed --ikernel idea/build/idea.model.so --net-in in.pcap --out out "
-                   "--set min_bytes=1 || echo failed", tmp_path, BUILD)
+                   "--set min_bytes=1 || echo failed", tmp_path, **ON_PATH)
     assert re.search(r"cycle \d+: the model of idea threw: .*no event 'drops.misspelt'", output)
     assert output.endswith("failed\n")
