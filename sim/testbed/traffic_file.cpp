@@ -108,7 +108,7 @@ Pattern read_pattern(const TomlTable& table, Pattern::Kind kind, const std::stri
   table.text("name",
              [&](const std::string& name) { pattern.name = checked_name(name, kLongestHostName); });
 
-  const char* const senders = kind == Pattern::Kind::kPermutation ? "hosts" : "from";
+  const char* const senders = kind == Pattern::Kind::kPermutation ? "among" : "from";
   const auto add_sender = [&](const std::string& name) {
     pattern.senders.push_back({name, table.origin(senders)});
   };
@@ -141,7 +141,7 @@ TomlTable::Schema with_traffic_keys(TomlTable::Schema schema) {
                 "increase_bytes", "fast_recovery_steps", "additive_mbps", "hyper_mbps"});
   add_pattern("flow", {"from", "to"});
   add_pattern("incast", {"from", "to"});
-  add_pattern("permutation", {"hosts"});
+  add_pattern("permutation", {"among"});
   return schema;
 }
 

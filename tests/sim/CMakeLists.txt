@@ -2,6 +2,7 @@ nicasim_test(fabric_test SOURCES link_test.cpp offload_test.cpp scheduler_test.c
              LIBRARIES nicasim_fabric nicasim_scheduler nicasim_wire)
 nicasim_test(trace_test SOURCES trace_test.cpp LIBRARIES nicasim_trace)
 nicasim_test(testbed_file_test SOURCES testbed_file_test.cpp LIBRARIES nicasim_testbed)
+nicasim_test(traffic_test SOURCES traffic_test.cpp LIBRARIES nicasim_scheduler nicasim_testbed)
 add_subdirectory(hca)
 add_subdirectory(cm)
 nicasim_test(timeline_test SOURCES timeline_test.cpp LIBRARIES nicasim_timeline)

@@ -77,6 +77,25 @@ TEST_F(Hardware, WeBuildTheSameBytesAsAConnectX) {
   }
 }
 
+TEST_F(Hardware, OurCnpIsAConnectXsButForItsAddresses) {
+  Rig rig;
+  rig.connect();
+  Packet marked = rig.forge({.operation = wire::Operation::kWrite}, 0x100);
+  marked.envelope.traffic_class = wire::ecn::kCongested;
+  Rig::inject(rig.b, marked);
+  rig.run();
+
+  const Packet theirs = decode(read_capture(kHardware / "cx4lx-cnp.pcap").at(0));
+  Packet ours = rig.replies.packets.at(0);
+  ours.envelope.source_mac = theirs.envelope.source_mac;
+  ours.envelope.destination_mac = theirs.envelope.destination_mac;
+  ours.envelope.source = theirs.envelope.source;
+  ours.envelope.destination = theirs.envelope.destination;
+  ours.envelope.ip_id = theirs.envelope.ip_id;
+  ours.headers.destination_qp = theirs.headers.destination_qp;
+  EXPECT_EQ(wire::build_roce_frame(ours.envelope, ours.headers, ours.payload), theirs.frame);
+}
+
 TEST(WireFormat, RejectsEveryTruncation) {
   for (const char* name : {"rc-atomic.pcap", "ipv6-rc-mixed.pcap"}) {
     for (Buffer frame : read_capture(kSoftRoce / name)) {

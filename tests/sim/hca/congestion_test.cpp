@@ -1,0 +1,297 @@
+// ECN, CNPs, DCQCN and PFC at one adapter.
+
+#include "sim/hca/rate_limiter.h"
+#include "tests/sim/hca/rig.h"
+
+namespace nicasim::hca::test {
+namespace {
+
+using namespace std::chrono_literals;
+using ::testing::ElementsAre;
+using ::testing::IsEmpty;
+using ::testing::SizeIs;
+
+constexpr double kLineMbps = 100'000;
+
+// Every value is exact in binary, and alpha stays 1 unless a test gives it a gain.
+DcqcnConfig round_numbers() {
+  return {.initial_alpha = 1,
+          .alpha_gain = 0,
+          .increase_period = 100us,
+          .increase_bytes = 1000,
+          .fast_recovery_steps = 2,
+          .additive_mbps = 100,
+          .hyper_mbps = 1000};
+}
+
+TEST(RateLimiting, DecreasesOncePerPeriodAndNeverBelowTheLeast) {
+  const DcqcnConfig config = round_numbers();
+  RateLimiter rate(config, kLineMbps, 0us);
+  rate.notice(1us);
+  rate.notice(2us);
+  EXPECT_EQ(rate.mbps(3us), 50'000);
+  EXPECT_EQ(rate.mbps(4us), 25'000);
+  EXPECT_EQ(rate.mbps(20us), 25'000);
+  for (Time now = 20us; now < 99us; now += 4us) rate.notice(now);
+  EXPECT_EQ(rate.mbps(99us), config.min_mbps);
+}
+
+TEST(RateLimiting, AlphaFallsInQuietPeriodsAndRisesInOthers) {
+  DcqcnConfig config = round_numbers();
+  config.alpha_gain = 0.5;
+  config.alpha_period = 10us;
+  RateLimiter rate(config, kLineMbps, 0us);
+  rate.notice(25us);
+  EXPECT_EQ(rate.mbps(25us), 50'000 * (1 - 0.25 / 2));
+  rate.notice(35us);
+  EXPECT_EQ(rate.mbps(35us), 43'750 * (1 - 0.625 / 2));
+}
+
+TEST(RateLimiting, RecoversFastThenAdditivelyThenHyper) {
+  DcqcnConfig config = round_numbers();
+  config.clamp_target = true;
+  RateLimiter rate(config, kLineMbps, 0us);
+  rate.notice(10us);
+  EXPECT_EQ(rate.mbps(109us), 25'000);
+  EXPECT_EQ(rate.mbps(110us), 37'500);
+  EXPECT_EQ(rate.mbps(210us), 43'750);
+  EXPECT_EQ(rate.mbps(310us), (43'750 + 50'100) / 2);
+  rate.charge(310us, 2000);
+  const double before = rate.mbps(310us);
+  EXPECT_EQ(before, ((46'925 + 50'200) / 2.0 + 50'300) / 2);
+  rate.charge(310us, 1000);
+  EXPECT_EQ(rate.mbps(310us), (before + 51'300) / 2);
+  EXPECT_FALSE(rate.has_recovered(1ms));
+  EXPECT_TRUE(rate.has_recovered(24h));
+}
+
+TEST(RateLimiting, ARunOfDecreasesKeepsItsTarget) {
+  const DcqcnConfig config = round_numbers();
+  RateLimiter rate(config, kLineMbps, 0us);
+  rate.notice(10us);
+  EXPECT_EQ(rate.mbps(110us), (25'000 + 100'000) / 2);
+  rate.notice(120us);
+  EXPECT_EQ(rate.mbps(220us), (31'250 + 62'500) / 2);
+}
+
+TEST(RateLimiting, HowOftenItIsAskedChangesNothing) {
+  const DcqcnConfig config;
+  RateLimiter watched(config, kLineMbps, 0us);
+  RateLimiter left_alone(config, kLineMbps, 0us);
+  Time now = 0us;
+  for (const Time cnp : {2us, 3us, 450us, 452us, 1800us, 5000us}) {
+    for (; now < cnp; now += 700ns) watched.mbps(now);
+    watched.notice(now = cnp);
+    left_alone.notice(now);
+  }
+  EXPECT_EQ(watched.mbps(now), left_alone.mbps(now));
+  EXPECT_FALSE(watched.has_recovered(now));
+}
+
+class Congestion : public ::testing::Test, public Rig {
+ protected:
+  static Packet marked(Packet packet) {
+    packet.envelope.traffic_class = wire::ecn::kCongested;
+    return packet;
+  }
+
+  static std::vector<Packet> cnps_in(const Tap& tap) {
+    std::vector<Packet> cnps = tap.packets;
+    std::erase_if(cnps,
+                  [](const Packet& p) { return p.headers.opcode != wire::kCongestionNotice; });
+    return cnps;
+  }
+
+  Packet cnp_for_b() const { return forge(wire::kCongestionNotice, 0, Buffer(16)); }
+
+  Packet cnp_for_a() const {
+    Packet cnp = cnp_for_b();
+    std::swap(cnp.envelope.source, cnp.envelope.destination);
+    std::swap(cnp.envelope.source_mac, cnp.envelope.destination_mac);
+    cnp.headers.destination_qp = a.qp.number;
+    return cnp;
+  }
+
+  // Between the arrivals of two whole packets in mid-message.
+  static double gbps_of(const Tap& tap) {
+    const Packet& later = tap.packets.at(6);
+    const Time gap = later.time - tap.packets.at(5).time;
+    return static_cast<double>(later.frame.size() + 24) * 8000 / static_cast<double>(gap.count());
+  }
+
+  void pause_a(std::uint8_t priority, std::uint16_t quanta) {
+    wire::PfcRequest request;
+    request[priority] = quanta;
+    a.receive({wire::build_pfc_frame(b.device.config.mac, request)});
+  }
+
+  abi::SendEntry datagram(GidIndex gid, std::uint8_t traffic_class, std::uint8_t level) const {
+    abi::SendEntry entry = datagram_to(b.ip(gid), b.qp.number, gid);
+    entry.datagram.destination.route.traffic_class = traffic_class;
+    entry.datagram.destination.service_level = level;
+    return entry;
+  }
+};
+
+TEST_F(Congestion, PacketsAreEcnCapableAndKeepTheirDscp) {
+  connect(IBV_QPT_UD);
+  a.post(datagram(kIpv4, 0x68, 0));
+  a.post(datagram(kIpv6, 0x6b, 0));
+  run();
+  ASSERT_THAT(requests.packets, SizeIs(2));
+  for (const Packet& packet : requests.packets) EXPECT_EQ(packet.envelope.traffic_class, 0x6a);
+}
+
+TEST_F(Congestion, MarksDrawOneCnpInEachInterval) {
+  connect();
+  inject(b, forge({.operation = wire::Operation::kWrite}, 0x100));
+  for (std::uint32_t psn = 0x101; psn <= 0x109; ++psn) {
+    inject(b, marked(forge({.operation = wire::Operation::kWrite}, psn)));
+    run_for(1us);
+  }
+  run();
+  EXPECT_EQ(b.counter("marked_received"), 9);
+  EXPECT_EQ(b.counter("cnps_sent"), 3);
+  EXPECT_EQ(a.counter("cnps_received"), 3);
+}
+
+TEST_F(Congestion, AMarkedDatagramIsAnsweredOnItsVlan) {
+  connect(IBV_QPT_UD);
+  const Qp sender = a.qp = a.create_qp(IBV_QPT_UD);
+  a.connect(sender, {}, 0, {});
+  a.post(datagram(kVlan100, 0, 3));
+  requests.lose({0});
+  run();
+  inject(b, marked(requests.packets.at(0)));
+  run();
+  const Packet cnp = cnps_in(replies).at(0);
+  EXPECT_EQ(cnp.headers.destination_qp, sender.number);
+  EXPECT_EQ(cnp.envelope.vlan, 100);
+  EXPECT_EQ(cnp.envelope.priority, 6);
+  EXPECT_EQ(a.counter("cnps_received"), 1);
+}
+
+TEST_F(Congestion, AMarkedReadResponseDrawsACnpAndAMarkedAckDoesNot) {
+  connect();
+  replies.lose({0, 1});
+  a.post(remote(IBV_WR_RDMA_WRITE), {a.range(0, 8)});
+  run_for(5us);
+  inject(a, marked(replies.packets.at(0)));
+  a.post(remote(IBV_WR_RDMA_READ), {a.range(0, 8)});
+  run_for(5us);
+  EXPECT_THAT(cnps_in(requests), IsEmpty());
+  inject(a, marked(replies.packets.at(1)));
+  run();
+  EXPECT_THAT(a.statuses(), ElementsAre(kOk, kOk));
+  EXPECT_EQ(b.counter("cnps_received"), 1);
+}
+
+TEST_F(Congestion, ACnpHalvesTheRateOfRequests) {
+  connect();
+  inject(a, cnp_for_a());
+  a.post(remote(IBV_WR_RDMA_WRITE), {a.range(0, 16384)});
+  run();
+  EXPECT_THAT(a.statuses(), ElementsAre(kOk));
+  EXPECT_NEAR(gbps_of(requests), 50, 0.1);
+  EXPECT_LT(scheduler.now(), 10us) << "a timer outlived the work";
+
+  run_for(10ms);
+  requests.packets.clear();
+  a.post(remote(IBV_WR_RDMA_WRITE), {a.range(0, 16384)});
+  run();
+  EXPECT_NEAR(gbps_of(requests), 100, 0.1);
+}
+
+TEST_F(Congestion, ACnpHalvesTheRateOfReadResponses) {
+  connect();
+  inject(b, cnp_for_b());
+  a.post(remote(IBV_WR_RDMA_READ), {a.range(0, 16384)});
+  run();
+  EXPECT_THAT(a.statuses(), ElementsAre(kOk));
+  EXPECT_NEAR(gbps_of(replies), 50, 0.1);
+}
+
+TEST_F(Congestion, ASlowedQueuePairHoldsUpNeitherItsAcksNorOthers) {
+  connect();
+  for (int i = 0; i < 20; ++i) {
+    inject(a, cnp_for_a());
+    run_for(4us);
+  }
+  a.post(remote(IBV_WR_RDMA_WRITE), {a.range(0, 4096)});
+  run_for(5us);
+  b.post({.opcode = IBV_WR_RDMA_WRITE, .address = a.address(), .rkey = a.region.number});
+  connect();
+  a.post(remote(IBV_WR_RDMA_WRITE), {a.range(0, 16384)});
+  run_for(10us);
+  EXPECT_THAT(b.statuses(), ElementsAre(kOk));
+  EXPECT_EQ(a.poll().at(0).byte_len, 16384);
+  run();
+  EXPECT_EQ(a.poll().at(0).byte_len, 4096);
+  EXPECT_GT(scheduler.now(), 300us);
+}
+
+TEST_F(Congestion, ACnpFromAStrangerIsDropped) {
+  connect();
+  Packet cnp = cnp_for_b();
+  cnp.envelope.source.bytes.back() = 9;
+  inject(b, cnp);
+  EXPECT_EQ(b.counter("drops.wrong_source"), 1);
+  EXPECT_EQ(b.counter("cnps_received"), 0);
+}
+
+TEST_F(Congestion, APauseHoldsItsPriorityUntilItRunsOut) {
+  connect();
+  pause_a(0, 10'000);
+  a.post(remote(IBV_WR_RDMA_WRITE));
+  run();
+  EXPECT_THAT(a.statuses(), ElementsAre(kOk));
+  EXPECT_GT(requests.packets.at(0).time, 51'200ns);
+  EXPECT_LT(requests.packets.at(0).time, 51'800ns);
+  EXPECT_THAT(a.to_kernel, IsEmpty());
+}
+
+TEST_F(Congestion, OtherPrioritiesPassAPausedOne) {
+  connect(IBV_QPT_UD);
+  pause_a(3, wire::kLongestPause);
+  a.post(datagram(kIpv4, 0x00, 3));     // untagged, so the level does not count
+  a.post(datagram(kVlan100, 0x60, 1));  // tagged, so the class does not
+  a.post(datagram(kVlan100, 0x00, 3));
+  connect(IBV_QPT_UD);
+  a.post(datagram(kIpv6, 0x60, 0));
+  connect();
+  a.post(remote(IBV_WR_RDMA_WRITE));
+  run_for(10us);
+  EXPECT_THAT(requests.packets, SizeIs(3));
+  pause_a(3, 0);
+  run();
+  ASSERT_THAT(requests.packets, SizeIs(5));
+  EXPECT_EQ(wire::priority_of(requests.packets[3].frame), 3);
+  EXPECT_EQ(wire::priority_of(requests.packets[4].frame), 3);
+  EXPECT_LT(scheduler.now(), 15us) << "the end of the pause kept the time running";
+}
+
+TEST_F(Congestion, KernelFramesArePausedByPriorityAndKeepTheirOrder) {
+  const auto tagged = [](std::uint8_t priority, std::uint8_t number) {
+    Frame frame{Buffer(kPaddedFrameBytes, number)};
+    frame.bytes[12] = 0x81;
+    frame.bytes[13] = 0x00;
+    frame.bytes[14] = priority << 5;
+    return frame;
+  };
+  const auto numbers = [&] {
+    Buffer seen;
+    for (const Frame& frame : requests.others) seen.push_back(frame.bytes.back());
+    return seen;
+  };
+  pause_a(5, wire::kLongestPause);
+  a.from_kernel = {tagged(5, 1), tagged(0, 2), tagged(5, 3), tagged(7, 4)};
+  run_for(10us);
+  EXPECT_THAT(numbers(), ElementsAre(2, 4));
+  a.from_kernel = {tagged(5, 5)};
+  pause_a(5, 0);
+  run();
+  EXPECT_THAT(numbers(), ElementsAre(2, 4, 1, 3, 5));
+}
+
+}  // namespace
+}  // namespace nicasim::hca::test
