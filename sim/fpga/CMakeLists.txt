@@ -13,12 +13,13 @@ set(runtime ${include}/verilated.cpp ${include}/verilated_dpi.cpp ${mended}/veri
             ${include}/verilated_threads.cpp)
 set_source_files_properties(${runtime} PROPERTIES COMPILE_OPTIONS
                             "-w;-g0;-O1;-include;${CMAKE_CURRENT_SOURCE_DIR}/runtime/hooks.h")
-nicasim_library(nicasim-verilated SHARED SOURCES ${runtime} runtime/hooks.cpp
+nicasim_library(nicasim-verilated SHARED SOURCES ${runtime} runtime/hooks.cpp runtime/write_watch.cpp
                 PRIVATE ZLIB::ZLIB Threads::Threads)
 target_include_directories(nicasim-verilated SYSTEM PUBLIC $<BUILD_INTERFACE:${include}>
                                                            $<BUILD_INTERFACE:${include}/vltstd>)
 target_compile_definitions(nicasim-verilated PRIVATE VL_USER_STOP VL_USER_FATAL VL_USER_FINISH
                                                      VL_PRINTF=nicasim_rtl_printf)
+target_link_options(nicasim-verilated PRIVATE LINKER:--wrap=fflush,--wrap=fclose,--wrap=mmap)
 target_compile_options(nicasim-verilated PUBLIC -ftls-model=initial-exec)
 add_library(nicasim::verilated ALIAS nicasim-verilated)
 

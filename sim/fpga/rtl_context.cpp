@@ -12,6 +12,7 @@
 #include "sim/fpga/fst_file.h"
 #include "sim/fpga/runtime/hooks.h"
 #include "sim/fpga/runtime/mute.h"
+#include "sim/fpga/runtime/write_watch.h"
 
 namespace nicasim::fpga {
 namespace {
@@ -68,9 +69,13 @@ void RtlContext::limit_waves(const std::vector<std::string>& scopes) {
   activate();
   const std::unique_ptr<VerilatedFstC> everything = make_waves();
   for (Model* model : models_) model->trace(*everything);
-  everything->open(path_.c_str());
-  everything->dump(std::uint64_t{0});
-  everything->close();
+  {
+    const WriteWatch watch(write_error_);
+    everything->open(path_.c_str());
+    everything->dump(std::uint64_t{0});
+    everything->close();
+  }
+  check_waves();
 
   constexpr int kAllLevels = 99;
   for (const std::string& scope : scopes) {
@@ -89,11 +94,12 @@ Cycle RtlContext::last_untraced_cycle(Time period) const {
 bool RtlContext::begin_edge(Time time, Time period) {
   verilated_->time(time.count());
   if (!tracing() || time < window_.from) return false;
+  check_waves();
   if (!in_window_) enter_window();
   if (time > window_.to) {
     dump_before(window_.to);
     dump(window_.to);
-    waves_.reset();
+    end_waves();
     return false;
   }
   if (time > edge_) {
@@ -124,6 +130,7 @@ void RtlContext::dump_before(Time end) {
 }
 
 void RtlContext::dump(Time time) {
+  const WriteWatch watch(write_error_);
   if (!dumped_) waves_->open(path_.c_str());
   if (dumped_ >= time) return;
   waves_->dump(static_cast<std::uint64_t>(time.count()));
@@ -139,7 +146,18 @@ void RtlContext::close_waves() {
     std::error_code ignored;
     std::filesystem::remove(path_, ignored);
   }
+  end_waves();
+}
+
+void RtlContext::end_waves() {
+  const WriteWatch watch(write_error_);
   waves_.reset();
+  if (std::error_code ignored; write_error_ != 0) std::filesystem::remove(path_, ignored);
+}
+
+void RtlContext::check_waves() const {
+  if (write_error_ == 0) return;
+  throw std::system_error(write_error_, std::generic_category(), "cannot write " + path_.string());
 }
 
 void RtlContext::check(Cycle cycle) {

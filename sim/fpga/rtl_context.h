@@ -38,6 +38,8 @@ class RtlContext {
 
   // Completes the waveform. The first FPGA to be destroyed does this too, even after a fault.
   void close_waves();
+  // Throws std::system_error if the waveform could not be written. Closing it then leaves no file.
+  void check_waves() const;
   // If it never began, because no cycle reached its window, closing it leaves no file.
   bool waves_begun() const { return dumped_.has_value(); }
 
@@ -71,10 +73,12 @@ class RtlContext {
   void enter_window();
   void dump_before(Time end);
   void dump(Time time);
+  void end_waves();
 
   std::unique_ptr<VerilatedContext> verilated_;
   std::unique_ptr<VerilatedFstC> waves_;
   std::filesystem::path path_;
+  int write_error_ = 0;
   WaveWindow window_;
   std::vector<Model*> models_;
   FpgaCallback on_new_fpga_;

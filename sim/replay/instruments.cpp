@@ -107,6 +107,7 @@ class Instruments::Impl {
   void close_waves() {
     if (triggered_) triggered_->close();
     rtl_.close_waves();
+    traced().check_waves();
     if (traces_directly_ && !rtl_.waves_begun()) {
       log("there is no waveform, since no FPGA had work in the window from {}",
           exact_time(waves_.window.from));
