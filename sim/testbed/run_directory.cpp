@@ -29,9 +29,10 @@ fs::path create_temporary() {
   return path;
 }
 
+// Captures and recordings hold what programs send. A directory that exists is the user's choice.
 fs::path create_named(const fs::path& path) {
   std::error_code error;
-  fs::create_directories(path, error);
+  if (fs::create_directories(path, error)) fs::permissions(path, fs::perms::owner_all, error);
   if (error) throw std::system_error(error, "cannot create the directory " + path.string());
   return path;
 }
