@@ -7,6 +7,7 @@
 #include <charconv>
 #include <cstring>
 #include <fstream>
+#include <sstream>
 
 #include "driver/abi/catalog_file.h"
 #include "driver/abi/environment.h"
@@ -14,15 +15,28 @@
 #include "hw/registers.h"
 
 namespace nicasim::manager {
+namespace {
+
+std::string read_catalog(const char* path) {
+  constexpr std::size_t kMaxBytes = 1 << 20;
+  std::ifstream file(path);
+  std::string text;
+  for (char byte = 0; file.get(byte); text += byte) {
+    if (text.size() == kMaxBytes) throw std::runtime_error("it is larger than 1 MiB");
+  }
+  if (!file.eof()) throw std::runtime_error(std::strerror(errno));
+  return text;
+}
+
+}  // namespace
 
 std::span<const hw::Ikernel> listed_ikernels() {
   static const abi::Catalog catalog = [] {
     const char* path = ::secure_getenv(abi::kCatalogVariable);
     if (path == nullptr || *path == '\0') return abi::Catalog();
     try {
-      std::ifstream file(path);
-      if (!file) throw std::runtime_error(std::strerror(errno));
-      return abi::Catalog(file);
+      std::istringstream text(read_catalog(path));
+      return abi::Catalog(text);
     } catch (const std::runtime_error& error) {
       throw std::runtime_error(
           fmt::format("cannot read ${}, {}: {}", abi::kCatalogVariable, path, error.what()));

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "sim/cm/refusal.h"
 #include "sim/core/log.h"
 
 namespace nicasim::cm {
@@ -30,6 +31,7 @@ Agent::Agent(Scheduler& scheduler, const Config& config, Wiring wiring)
 
 template <typename Kind>
 std::shared_ptr<Kind> Agent::begin(const Path& path) {
+  require(has_room(), ENOMEM);
   do {
     ++latest_id_;
   } while (latest_id_ == 0 || exchanges_.contains(latest_id_));
@@ -88,6 +90,11 @@ std::shared_ptr<Exchange> Agent::find(const Path& path, const Message& message) 
 }
 
 void Agent::receive_request(const Path& path, const Message& message) {
+  if (!has_room()) {
+    return report("drops.table_full",
+                  fmt::format("there are {} connections, so a request must be sent again",
+                              exchanges_.size()));
+  }
   const RequestKey key{path, message.sender_id, is_lookup(message)};
   if (is_lookup(message)) {
     const auto lookup = begin<Lookup>(path);

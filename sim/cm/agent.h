@@ -50,6 +50,7 @@ class Agent {
   std::shared_ptr<Kind> begin(const Path& path);
   std::shared_ptr<Exchange> find(const Path& path, const Message& message) const;
   void receive_request(const Path& path, const Message& message);
+  bool has_room() const { return exchanges_.size() < config_.limits.exchanges; }
   bool disconnect_stale(const Offer& offer);
   void answer_stranger(const Path& path, const Message& message);
   void send(const Path& path, const Message& message, std::shared_ptr<void> witness = {});

@@ -18,6 +18,14 @@ struct Timeouts {
   std::uint8_t ack = 17;      // 537 ms, for queue pairs
 };
 
+// What programs and peers can make a host keep.
+struct Limits {
+  std::size_t identifiers = 65536;
+  std::size_t exchanges = 262144;  // connections and lookups, with those that linger
+  std::size_t events = 65536;      // on one channel, past which commands may add no more
+  std::size_t memberships = 1024;  // of one identifier
+};
+
 struct Config {
   std::string host;  // starts every log line
   Guid guid{};
@@ -28,6 +36,7 @@ struct Config {
   std::map<wire::IpAddress, wire::IpAddress> aliases;
   std::uint64_t seed = 1;
   Timeouts timeouts;
+  Limits limits;
 };
 
 }  // namespace nicasim::cm

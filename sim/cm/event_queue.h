@@ -47,6 +47,7 @@ class EventQueue {
 
   pid_t opener() const { return opener_; }
   bool empty() const { return events_.empty(); }
+  std::size_t size() const { return events_.size(); }
 
   void push(const Event& event) {
     events_.push_back(event);

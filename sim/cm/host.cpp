@@ -35,6 +35,7 @@ Host::Host(Scheduler& scheduler, Config settings, std::function<void(hca::Manage
              [this](const auto& lookup) { offer(lookup); }}) {}
 
 Identifier& Host::create(Identifier::Kind kind, EventQueue& queue, std::uint64_t context) {
+  require(has_room_for_identifier(), ENOMEM);
   const std::uint32_t handle = new_handle();
   return *(identifiers_[handle] =
                std::make_unique<Identifier>(*this, handle, kind, queue, context));
@@ -111,7 +112,7 @@ void Host::offer(const std::shared_ptr<Lookup>& lookup) {
 
 template <typename Kind>
 void Host::hand_over(Identifier& listener, const std::shared_ptr<Kind>& exchange) {
-  if (listener.has_room_for_request()) {
+  if (listener.has_room_for_request() && has_room_for_identifier()) {
     return create(listener.kind(), listener.queue(), 0).take(listener, exchange);
   }
   agent.report("drops.backlog_full",

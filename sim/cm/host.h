@@ -39,6 +39,7 @@ class Host {
   Agent agent;
 
  private:
+  bool has_room_for_identifier() const { return identifiers_.size() < config.limits.identifiers; }
   Identifier* listener_for(const Path& path, std::uint64_t service, wire::Bytes private_data);
   void offer(const std::shared_ptr<Connection>& connection);
   void offer(const std::shared_ptr<Lookup>& lookup);

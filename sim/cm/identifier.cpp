@@ -140,6 +140,7 @@ void Identifier::listen(std::uint32_t backlog) {
 
 void Identifier::resolve_address(const std::optional<SocketAddress>& source,
                                  SocketAddress destination, const abi::CmRoute& route) {
+  require_room_for_event();
   destination = host_.router.without_alias(destination);
   destination.port_space = port_space_of(destination);
   if (state_ == State::kIdle) bind(source.value_or(SocketAddress::wildcard(destination.family)));
@@ -250,6 +251,8 @@ void Identifier::reject(Reason reason, wire::Bytes private_data) {
 void Identifier::join(std::uint32_t membership, const SocketAddress& group, std::uint64_t context) {
   require(is_datagram() && gid_index_ && group.ip.is_multicast() &&
           (state_ == State::kBound || state_ == State::kAddressResolved));
+  require(memberships_.size() < host_.config.limits.memberships, ENOMEM);
+  require_room_for_event();
   Route route = route_;
   route.path = {gid_index_.value_or(0), group.ip};
 
@@ -328,6 +331,11 @@ Event Identifier::event(EventType type, int status) const {
   return {.owner = handle(),
           .response = {context_, handle(), static_cast<std::uint32_t>(type),
                        static_cast<std::uint32_t>(status)}};
+}
+
+// For commands that can be repeated at will. An identifier's other events are few.
+void Identifier::require_room_for_event() const {
+  require(queue_->size() < host_.config.limits.events, ENOMEM);
 }
 
 // Until it accepts a request, the library has no name for it. The accept fails instead.

@@ -88,6 +88,7 @@ class Identifier final : private Observer {
                       wire::Bytes private_data);
   void announce_to(Identifier& listener, Event event);
   Event event(EventType type, int status = 0) const;
+  void require_room_for_event() const;
   void post(const Event& event);
 
   Host& host_;

@@ -19,6 +19,7 @@ using Bytes = std::span<const std::uint8_t>;
 using pcapng::Block;
 
 constexpr std::size_t kMaxBlockBytes = 16 << 20;
+constexpr std::size_t kMaxInterfaces = 65536;  // in one section
 
 // Takes fields off the front of a block, in the byte order of its section.
 class Fields {
@@ -118,6 +119,9 @@ class PcapngSource final : public RecordSource {
           start_section();
           break;
         case Block::kInterface:
+          if (interfaces_.size() == kMaxInterfaces) {
+            throw BadFormat(fmt::format("it describes more than {} interfaces", kMaxInterfaces));
+          }
           interfaces_.push_back(parse_interface(body()));
           break;
         case Block::kEnhancedPacket:

@@ -108,6 +108,17 @@ TEST_P(CaptureFile, AFullDiskIsReported) {
               ThrowsMessage<std::system_error>(HasSubstr("/dev/full: No space left on device")));
 }
 
+TEST(Pcapng, EndlessInterfacesAreDamage) {
+  const std::string path = testing::TempDir() + "interfaces-" + std::to_string(::getpid());
+  PcapngWriter writer(path);
+  for (int count = 0; count <= 65536; ++count) writer.add_interface("");
+  writer.close();
+  CaptureReader reader(path);
+  ::unlink(path.c_str());
+  EXPECT_FALSE(reader.next());
+  EXPECT_THAT(reader.problems(), testing::ElementsAre(HasSubstr("more than 65536 interfaces")));
+}
+
 INSTANTIATE_TEST_SUITE_P(Trace, CaptureFile, testing::Values(Format::kPcap, Format::kPcapng),
                          [](const auto& test) {
                            return test.param == Format::kPcap ? "Pcap" : "Pcapng";

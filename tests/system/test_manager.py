@@ -405,3 +405,9 @@ def test_a_manager_that_cannot_start_says_why(tmp_path, arguments, status, compl
                                 text=True)
     assert (result.returncode, complaint in result.stderr) == (status, True), result.stderr
     assert sorted(path.name for path in tmp_path.iterdir()) == ["card", "file"]
+
+
+def test_an_endless_catalog_is_refused():
+    result = subprocess.run([program("nica-manager"), "--card", "absent"], capture_output=True,
+                            env={"NICA_CATALOG": "/dev/zero"}, text=True)
+    assert result.returncode == 1 and "/dev/zero: it is larger than 1 MiB" in result.stderr

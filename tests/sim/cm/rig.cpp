@@ -63,13 +63,14 @@ bool ListScheduler::step(Time limit) {
   return true;
 }
 
-Network::Network() {
+Network::Network(const Limits& limits) {
   for (const int n : {0, 1}) {
     Config config{.host = fmt::format("h{}", n),
                   .guid = {0, 0, 0, 0xff, 0xfe, 0, 0, static_cast<std::uint8_t>(n + 1)},
                   .mtu = IBV_MTU_2048,
                   .gids = gids_of(n),
                   .aliases = {{address("127.0.2.{}", 0), address("192.0.2.{}", 0)}}};
+    config.limits = limits;
     config.resolve = [n](const hca::GidEntry& source, const wire::IpAddress& destination) {
       return index_on(1 - n, source, destination) ? std::optional(wire::MacAddress{})
                                                   : std::nullopt;

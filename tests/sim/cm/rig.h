@@ -39,7 +39,7 @@ class ListScheduler final : public Scheduler {
 // Host n has GID 0 link-local, 1 192.0.2.(n+1), 2 2001:db8::(n+1), and 3 203.0.113.(n+1) on a VLAN.
 class Network {
  public:
-  Network();
+  explicit Network(const Limits& limits = {});
 
   Host& host(int n) { return *hosts_.at(n); }
   // Delivers messages, and lets `time` pass.
