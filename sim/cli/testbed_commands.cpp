@@ -6,10 +6,13 @@
 
 #include "sim/cli/command_line.h"
 #include "sim/core/log.h"
+#include "sim/ranks/launch.h"
+#include "sim/testbed/batch/batch_run.h"
 #include "sim/testbed/config_file.h"
 #include "sim/testbed/launcher/launcher.h"
 #include "sim/testbed/launcher/nic_build.h"
 #include "sim/testbed/launcher/process.h"
+#include "sim/testbed/topology.h"
 
 namespace nicasim::cli {
 namespace {
@@ -40,19 +43,19 @@ po::options_description testbed_options() {
   po::options_description options("Testbed", kHelpWidth);
   auto add = options.add_options();
   add("testbed", value("FILE"), "a TOML description, which the options below override");
-  add("hosts", value<std::int64_t>("N"), "1 or 2 (2)");
+  add("hosts", value<std::int64_t>("N"), "more than two are joined by a switch (2)");
   add("ikernel", value<Arguments>("NAME|PATH"), "what the slots hold; repeatable (all that ship)");
   add("fpga", value("rtl|none"), "none leaves the FPGA out, for fast verbs-only runs (rtl)");
   add("no-skip", "evaluate idle cycles too");
-  add("mtu", value<std::int64_t>("N"), "of the interfaces and the link (9000)");
+  add("mtu", value<std::int64_t>("N"), "of the interfaces and the links (9000)");
   add("link-delay", value("TIME"), "one way (500ns)");
-  add("loss", value<double>("P"), "the probability that the link loses a frame (0)");
-  add("seed", value<std::int64_t>("N"), "for losses and faults (1)");
+  add("loss", value<double>("P"), "the probability that a link loses a frame (0)");
+  add("seed", value<std::int64_t>("N"), "for losses, faults and ECN marks (1)");
   add("clock", value("wall|sim"), "which time the programs see (wall)");
   add("lids", "give each port a LID, for programs that know only InfiniBand");
   add("no-namespaces", "for containers without user namespaces or TAP: RDMA only");
-  add("nic", value("PATH"), "put your own design opposite one host: its top's file, or a plug-in");
-  add("uplink", value("IFACE"), "plug one host's cable into this real interface");
+  add("nic", value("PATH"), "put your own design on the network: its top's file, or a plug-in");
+  add("uplink", value("IFACE"), "join the network to this real interface");
   add_output_options(options);
   add("timeout", value("TIME"), "end with status 124 after this much wall time");
   add("help,h", "show this");
@@ -61,21 +64,20 @@ po::options_description testbed_options() {
 
 testbed::TestbedConfig read_config(const CommandLine& line) {
   testbed::TestbedConfig config;
-  line.with("testbed",
-            [&](const auto& path) { config = testbed::read_testbed_file(path, line.has("nic")); });
+  std::optional<std::int64_t> host_count;
+  line.with<std::int64_t>("hosts", [&](auto count) { config.resize(*(host_count = count)); });
+  line.with("testbed", [&](const auto& path) {
+    config = testbed::read_testbed_file(path, line.has("nic"), host_count);
+  });
   line.with("nic", [&](const auto& path) {
     if (std::error_code absent; !std::filesystem::is_regular_file(path, absent)) {
       throw std::invalid_argument(path + " is not a file: name the top module's, or a plug-in");
     }
     if (config.nics.empty()) {
-      config.resize(1);
+      config.resize(host_count.value_or(1));
       config.add_nic();
     }
     config.nics.front().device.design = path;
-  });
-  line.with<std::int64_t>("hosts", [&](auto count) {
-    config.resize(count);
-    config.check_hosts_are_distinct();
   });
   line.with("fpga", [&](const auto& kind) {
     for (auto& host : config.hosts) host.has_fpga = testbed::parse_has_fpga(kind);
@@ -104,6 +106,7 @@ testbed::TestbedConfig read_config(const CommandLine& line) {
     throw std::invalid_argument(
         fmt::format("{} is more than the uplink's MTU of {}", mtu, config.network.mtu));
   });
+  const testbed::Topology refuses_mistakes(config);
   config.plan_flows();
   return config;
 }
@@ -154,6 +157,36 @@ std::vector<Step> read_steps(const CommandLine& line, const testbed::TestbedConf
   return steps;
 }
 
+// Whether this process is to be one rank of a run. Refuses what cannot be split.
+bool decide_split(const CommandLine& line, bool has_commands) {
+  if (!ranks::is_one_of_several()) {
+    ranks::forget_job();
+    return false;
+  }
+  if (has_commands || line.has("uplink")) {
+    throw std::invalid_argument(
+        "a split run has built-in traffic only, and no commands or uplink: leave out mpirun, or "
+        "set "
+        "NICASIM_SPLIT=0 to give each rank a testbed of its own");
+  }
+  if (read_outputs(line).instruments.waves) {
+    throw std::invalid_argument(
+        "a split run cannot write one waveform: pass --record, and then run 'nicasim replay DIR "
+        "--waves'");
+  }
+  return true;
+}
+
+// All that the ranks of a run must agree on. Their machines may have the files in other places.
+std::string describe_run(const CommandLine& line, const testbed::TestbedConfig& config) {
+  std::string text = NICASIM_VERSION "\n" + config.file_contents;
+  for (const po::option& option : line.in_order()) {
+    if (option.string_key == "testbed" || option.string_key == "out") continue;
+    for (const std::string& word : option.original_tokens) text += '\n' + word;
+  }
+  return text;
+}
+
 bool asks_for_help(const Arguments& arguments) {
   return !arguments.empty() && (arguments[0] == "--help" || arguments[0] == "-h");
 }
@@ -176,12 +209,23 @@ int run(const Arguments& arguments) {
   options.add(step_options()).add(testbed_options());
   const CommandLine line(arguments, options, kQuotingAdvice);
   if (line.has("help")) {
-    std::cout << "Usage: nicasim run [OPTIONS] [--serve HOST 'CMD']... --on HOST 'CMD'...\n"
-              << options;
+    std::cout
+        << "Usage: nicasim run [OPTIONS] [--serve HOST 'CMD']... --on HOST 'CMD'...\n"
+           "       nicasim run --testbed FILE [OPTIONS]\n\n"
+           "Runs commands on simulated hosts. With no commands, it runs the built-in traffic of\n"
+           "the testbed file to its end, and mpirun can split that over several processes.\n"
+        << options;
     return 0;
   }
+  const bool split = decide_split(line, line.has("on") || line.has("serve"));
   const Launch launch = read_launch(line);
   const std::vector<Step> steps = read_steps(line, launch.config);
+  if (steps.empty() && launch.config.nics.empty() && !launch.config.uplink) {
+    return as_fault(
+        [&] { return testbed::run_batch(launch, split, describe_run(line, launch.config)); });
+  }
+  if (split)
+    throw std::invalid_argument("a split run cannot have a NIC of your own, which needs hosts");
   return as_fault([&] { return testbed::run_steps(launch, steps); });
 }
 
@@ -192,6 +236,7 @@ int up(const Arguments& arguments) {
     std::cout << "Usage: nicasim up [OPTIONS] --out DIR\n\n" << options;
     return 0;
   }
+  decide_split(line, true);
   const Launch launch = read_launch(line);
   if (!launch.outputs.directory) {
     throw std::invalid_argument(

@@ -47,13 +47,14 @@ class SystemcScheduler::Impl {
  public:
   class QueuedAlarm;
   class EpollWatch;
-  // By time, then by order of setting.
+  // By time, then by precedence or else by order of setting.
   using Queue = std::map<std::pair<Time, std::uint64_t>, QueuedAlarm*>;
 
   Impl(Pacing pacing, Timekeeper* keeper) : pacing_(pacing), keeper_(keeper) {}
 
   Time now() const { return now_; }
   bool quiet() const { return alarms_.empty(); }
+  Time next_work() const { return quiet() ? Time::max() : alarms_.begin()->first.first; }
   Time time_slept() const { return slept_; }
   void follow_wall_clock();
   bool run_until(const std::function<bool()>& done);
@@ -75,7 +76,7 @@ class SystemcScheduler::Impl {
   Time now_{0};
   Time slept_{0};
   std::optional<WallClock::time_point> wall_at_zero_;  // while the time follows the wall clock
-  std::uint64_t serial_ = 0;
+  std::uint64_t serial_ = std::uint64_t{1} << 32;      // after every precedence
   Queue alarms_;
   Queue timeouts_;
 
@@ -96,6 +97,11 @@ class SystemcScheduler::Impl::QueuedAlarm final : public Alarm {
       : QueuedAlarm(owner, std::move(callback)) {
     paced_ = owner.pacing_ != Pacing::kNone;
     may_fire_early_ = std::move(may_fire_early);
+  }
+
+  QueuedAlarm(Impl& owner, std::uint32_t precedence, Callback callback)
+      : QueuedAlarm(owner, std::move(callback)) {
+    precedence_ = precedence;
   }
 
   ~QueuedAlarm() override { dequeue(); }
@@ -129,7 +135,7 @@ class SystemcScheduler::Impl::QueuedAlarm final : public Alarm {
  private:
   void enqueue(Queue& queue, Time when) {
     dequeue();
-    const Queue::key_type key{when, owner_.serial_++};
+    const Queue::key_type key{when, precedence_ ? *precedence_ : owner_.serial_++};
     if (spare_node_) {
       spare_node_.key() = key;
       position_ = queue.insert(std::move(spare_node_)).position;
@@ -145,6 +151,7 @@ class SystemcScheduler::Impl::QueuedAlarm final : public Alarm {
 
   Impl& owner_;
   SharedCallback callback_;
+  std::optional<std::uint32_t> precedence_;
   bool paced_ = false;
   std::function<bool()> may_fire_early_;
   WallClock::time_point wall_deadline_;
@@ -334,6 +341,11 @@ std::unique_ptr<Alarm> SystemcScheduler::make_timeout(Callback callback,
                                              std::move(may_fire_early));
 }
 
+std::unique_ptr<Alarm> SystemcScheduler::make_leading_alarm(std::uint32_t precedence,
+                                                            Callback callback) {
+  return std::make_unique<Impl::QueuedAlarm>(*impl_, precedence, std::move(callback));
+}
+
 void SystemcScheduler::follow_wall_clock() {
   impl_->follow_wall_clock();
 }
@@ -348,6 +360,10 @@ bool SystemcScheduler::run_until(const std::function<bool()>& done) {
 
 void SystemcScheduler::run_until_quiet() {
   run_until([this] { return quiet(); });
+}
+
+Time SystemcScheduler::next_work() const {
+  return impl_->next_work();
 }
 
 Time SystemcScheduler::time_slept() const {

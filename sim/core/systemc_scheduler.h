@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <functional>
 #include <memory>
 
@@ -33,6 +34,10 @@ class SystemcScheduler final : public Scheduler {
   void follow_wall_clock() override;
   std::unique_ptr<Watch> watch(int fd, Callback callback) override;
 
+  // An alarm that runs before the ordinary ones of its time, in the order of `precedence`, which no
+  // other may have. When it was set makes no difference.
+  std::unique_ptr<Alarm> make_leading_alarm(std::uint32_t precedence, Callback callback);
+
   // Runs until `done`, which is asked first and after every callback. Sleeps while there is
   // nothing to do. Returns false if nothing is left that could make `done` true.
   bool run_until(const std::function<bool()>& done);
@@ -42,6 +47,9 @@ class SystemcScheduler final : public Scheduler {
 
   // No hardware has work. Timeouts may still be pending.
   bool quiet() const;
+
+  // When hardware next has work, or Time::max().
+  Time next_work() const;
 
   // The part of now() that has been added while asleep.
   Time time_slept() const;

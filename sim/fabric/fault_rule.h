@@ -9,18 +9,20 @@
 #include <vector>
 
 #include "sim/core/time.h"
+#include "sim/wire/address.h"
 
 namespace nicasim::fabric {
 
 // A frame matches if it meets every condition that is set.
 struct FrameMatch {
-  enum class Protocol { kRoce, kUdp, kTcp, kIcmp };
+  enum class Protocol { kRoce, kUdp, kTcp, kIcmp, kPfc };
 
   std::optional<Protocol> protocol;   // RoCE is UDP too
   std::optional<std::uint16_t> port;  // of UDP or TCP, at either end
   std::optional<std::uint32_t> qp;    // the destination
   std::optional<std::uint32_t> psn;
   std::vector<std::uint8_t> opcodes;  // any of these
+  std::optional<wire::MacAddress> source;
 };
 
 struct FaultRule {
@@ -29,7 +31,7 @@ struct FaultRule {
   std::string name;
   Action action = Action::kDrop;
 
-  // The ends of the links that it is for. Empty means any.
+  // Names in the testbed, which choose the links that it is for. Empty means any.
   std::string from;
   std::string to;
   FrameMatch match;

@@ -8,6 +8,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "sim/core/frame.h"
+#include "sim/wire/pfc.h"
 #include "sim/wire/roce.h"
 
 namespace nicasim::fabric {
@@ -25,6 +27,7 @@ struct Bth {
 
 // What rules can ask of a frame. Nothing is verified, so that damaged frames match too.
 struct Summary {
+  Bytes source;
   std::optional<Protocol> protocol;
   std::optional<std::pair<std::uint16_t, std::uint16_t>> ports;
   std::optional<Bth> bth;
@@ -57,6 +60,8 @@ std::optional<std::uint8_t> enter_ip_payload(ByteReader& reader) {
 
 Summary summarise(Bytes frame) {
   Summary summary;
+  if (frame.size() >= kMinFrameBytes) summary.source = frame.subspan(ETH_ALEN, ETH_ALEN);
+  if (wire::parse_pfc(frame)) summary.protocol = Protocol::kPfc;
   ByteReader reader(frame);
   const int protocol = enter_ip_payload(reader).value_or(IPPROTO_NONE);
   if (protocol == IPPROTO_ICMP || protocol == IPPROTO_ICMPV6) summary.protocol = Protocol::kIcmp;
@@ -76,6 +81,7 @@ Summary summarise(Bytes frame) {
 }
 
 bool matches(const FrameMatch& match, const Summary& frame) {
+  if (match.source && !std::ranges::equal(match.source->bytes, frame.source)) return false;
   if (match.protocol && match.protocol != Protocol::kRoce && match.protocol != frame.protocol) {
     return false;
   }

@@ -50,13 +50,21 @@ void Link::launch(Frame frame, Time departure, FaultScript::Strike strike) {
 
   Time arrival = start + duration_of(wire_bytes) + config_.latency;
   if (does(strike, Action::kDelay)) arrival += strike.rule->delay;
-  if (flights_.empty()) {
-    arrival_alarm_->set(arrival);
-  } else if (has_faults()) {
-    // Behind a late frame the others queue, and then follow at the line's rate.
-    arrival = std::max(arrival, flights_.back().arrival + occupation);
-  }
-  flights_.push_back({std::move(frame), arrival, std::move(strike)});
+  // Behind a late frame the others queue, and then follow at the line's rate.
+  if (has_faults()) arrival = std::max(arrival, last_arrival_ + occupation);
+  last_arrival_ = arrival;
+
+  Flight flight{std::move(frame), arrival, does(strike, Action::kDrop), std::move(strike.note)};
+  carry_ ? carry_(std::move(flight)) : accept(std::move(flight));
+}
+
+void Link::accept(Flight flight) {
+  if (flights_.empty()) arrival_alarm_->set(flight.arrival);
+  flights_.push_back(std::move(flight));
+}
+
+void Link::land_by(const std::function<std::unique_ptr<Alarm>(Scheduler::Callback)>& make_alarm) {
+  arrival_alarm_ = make_alarm([this] { land_oldest(); });
 }
 
 void Link::send_with_faults(Frame frame, Time departure) {
@@ -99,16 +107,21 @@ void Link::set_paused(bool paused) {
 }
 
 Counters Link::counters() const {
-  Counters counters{{"sent", sent_},
-                    {"delivered", delivered_},
-                    {"delivered_bytes", delivered_bytes_},
-                    {"drops.loss", lost_},
-                    {"drops.too_long", too_long_},
-                    {"in_flight", flights_.size() + stragglers_.size()}};
+  Counters counters{
+      {"sent", sent_},       {"delivered", delivered_},     {"delivered_bytes", delivered_bytes_},
+      {"drops.loss", lost_}, {"drops.too_long", too_long_}, {"in_flight", in_flight()}};
   if (!has_faults()) return counters;
   counters.insert({{"drops.fault", dropped_}, {"duplicated", duplicated_}});
   for (const auto& [name, count] : script_.counters()) counters["faults." + name] = count;
   return counters;
+}
+
+std::size_t Link::longest_frame() const {
+  return config_.mtu + kTaggedHeaderBytes;
+}
+
+Time Link::least_delay() const {
+  return duration_of(kPreambleBytes + kPaddedFrameBytes + kFcsBytes) + config_.latency;
 }
 
 Time Link::duration_of(std::size_t bytes) const {
@@ -117,11 +130,11 @@ Time Link::duration_of(std::size_t bytes) const {
 
 Link::Fate Link::decide_fate(const Flight& flight) {
   const Frame& frame = flight.frame;
-  if (does(flight.strike, Action::kDrop)) {
+  if (flight.dropped) {
     ++dropped_;
     return Fate::kDropped;
   }
-  if (frame.bytes.size() > config_.mtu + kTaggedHeaderBytes) {
+  if (frame.bytes.size() > longest_frame()) {
     ++too_long_;
     return Fate::kTooLong;
   }
@@ -141,7 +154,7 @@ void Link::land_oldest() {
 
   const Fate fate = decide_fate(flight);
   for (const Observer& observer : observers_) {
-    observer(flight.frame, flight.arrival, fate, flight.strike.note);
+    observer(flight.frame, flight.arrival, fate, flight.fault);
   }
   if (fate == Fate::kDelivered) sink_->receive(std::move(flight.frame));
 }

@@ -5,6 +5,7 @@
 #include <functional>
 #include <memory>
 #include <random>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -24,16 +25,23 @@ struct LinkConfig {
   std::uint64_t seed = 1;
 };
 
-// Gives out the frame ids of one run.
+// Gives out frame ids. Sources that cannot share one take turns: each has its own `turn`, from 0.
 class FrameNumbers {
  public:
+  FrameNumbers() = default;
+  FrameNumbers(std::uint32_t turn, std::uint32_t sources)
+      : first_(turn + 1), step_(sources), next_(first_) {}
+
   std::uint32_t next() {
-    if (++last_ == 0) ++last_;
-    return last_;
+    const std::uint32_t id = next_;
+    next_ = id > UINT32_MAX - step_ ? first_ : id + step_;
+    return id;
   }
 
  private:
-  std::uint32_t last_ = 0;
+  std::uint32_t first_ = 1;
+  std::uint32_t step_ = 1;
+  std::uint32_t next_ = 1;
 };
 
 // One direction of an Ethernet cable. A frame occupies it for its preamble, its bytes (at least
@@ -46,6 +54,14 @@ class Link final : public Transmitter {
   // says what a scripted fault did to it, and is empty for most.
   using Observer = std::function<void(const Frame&, Time arrival, Fate, std::string_view fault)>;
 
+  // A frame between the two ends.
+  struct Flight {
+    Frame frame;
+    Time arrival;
+    bool dropped = false;  // by a scripted fault
+    std::string fault;
+  };
+
   Link(Scheduler& scheduler, FrameNumbers& numbers, const LinkConfig& config,
        const std::vector<FaultRule>& faults = {});
 
@@ -53,14 +69,25 @@ class Link final : public Transmitter {
   void connect(FrameSink& sink) { sink_ = &sink; }
   void observe(Observer observer) { observers_.push_back(std::move(observer)); }
 
+  // Lands frames by an alarm of the caller's making. Before the first is sent.
+  void land_by(const std::function<std::unique_ptr<Alarm>(Scheduler::Callback)>& make_alarm);
+  // A cable between two processes has a Link in each. The sender's hands its flights to `carry`,
+  // and the receiver's accepts them, in order and before they arrive. Their counters add up.
+  void divert(std::function<void(Flight)> carry) { carry_ = std::move(carry); }
+  void accept(Flight flight);
+
   // Asks the sender to stop, or lets it go on. Frames it has already sent still arrive.
   void set_paused(bool paused);
 
   // sent + duplicated = delivered + drops + in_flight
   Counters counters() const;
+  std::size_t in_flight() const { return flights_.size() + stragglers_.size(); }
   bool has_faults() const { return !script_.empty(); }
 
   std::uint64_t gigabits_per_second() const { return config_.gigabits_per_second; }
+  std::size_t longest_frame() const;
+  // No frame arrives sooner after its departure.
+  Time least_delay() const;
 
   Time free_at() const override { return free_at_; }
   Time latency() const override { return config_.latency; }
@@ -69,11 +96,6 @@ class Link final : public Transmitter {
   void on_resume(std::function<void()> callback) override { on_resume_ = std::move(callback); }
 
  private:
-  struct Flight {
-    Frame frame;
-    Time arrival;
-    FaultScript::Strike strike;
-  };
   // A frame that is being reordered.
   struct Straggler {
     Frame frame;
@@ -95,6 +117,7 @@ class Link final : public Transmitter {
   FrameSink* sink_ = nullptr;
   std::vector<Observer> observers_;
   std::function<void()> on_resume_;
+  std::function<void(Flight)> carry_;
   std::mt19937_64 random_;
   FaultScript script_;
 
@@ -105,6 +128,7 @@ class Link final : public Transmitter {
   std::unique_ptr<Alarm> straggler_timeout_;
   Time next_deadline_ = Time::max();  // of a straggler
   Time free_at_{0};
+  Time last_arrival_ = Time::min();
   bool paused_ = false;
 
   std::uint64_t sent_ = 0;

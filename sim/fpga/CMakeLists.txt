@@ -29,6 +29,6 @@ nicasim_library(nicasim_fpga
   SOURCES bridge.cpp dpi.cpp dram.cpp fpga_device.cpp fpga_design.cpp fst_file.cpp
           hardware_counters.cpp
           mac.cpp rtl_context.cpp shell_events.cpp plugin/plugin.cpp
-  PUBLIC nicasim_core nicasim_registers
+  PUBLIC nicasim_core nicasim_registers nicasim_wire
   PRIVATE fpga nicasim-verilated ${CMAKE_DL_LIBS})
 add_dependencies(nicasim_fpga ikernels)

@@ -26,12 +26,17 @@ class FpgaDevice::Impl {
     explicit Port(Impl& device) : mac(witnesses), device_(device) {}
 
     void receive(Frame frame) override {
-      mac.add(std::move(frame), device_.now() + 1);
+      if (const auto request = wire::parse_pfc(frame.bytes)) {
+        pauses.emplace_back(*request, std::move(frame));
+      } else {
+        mac.add(std::move(frame), device_.now() + 1);
+      }
       device_.wake();
     }
 
     Witnesses witnesses;
     ReceiveMac mac;
+    std::vector<std::pair<wire::PfcRequest, Frame>> pauses;  // until the end of the batch
 
    private:
     Impl& device_;
@@ -71,6 +76,13 @@ class FpgaDevice::Impl {
 
   std::uint64_t cycles_evaluated() const { return evaluated_.value_or(bridge_.cycles_evaluated()); }
 
+  Counters mac_counters() const {
+    Counters counters;
+    for (const auto& [name, count] : to_host_.counters()) counters["to_host." + name] = count;
+    for (const auto& [name, count] : to_net_.counters()) counters["to_net." + name] = count;
+    return counters;
+  }
+
   Counters read_counters() {
     bridge_.run_through(now());
     evaluated_ = cycles_evaluated();
@@ -96,14 +108,26 @@ class FpgaDevice::Impl {
     bridge_.run_through(now());
     if (now() % batch_ != 0) return clock_->set(stop_for(now() + 1));
 
+    control_flow(from_net, to_net_, to_host_);
+    control_flow(from_host, to_host_, to_net_);
     const bool pause = from_host.mac.queued_bytes() > kPauseHostBytes;
     if (pause != std::exchange(host_paused_, pause) && pause_host_) pause_host_(pause);
     plan();
     for (const auto& completion : std::exchange(completions_, {})) completion();
   }
 
+  void control_flow(Port& port, TransmitMac& back, TransmitMac& onward) const {
+    for (auto& [request, frame] : std::exchange(port.pauses, {})) {
+      back.obey(now(), request);
+      onward.send(now(), std::move(frame));
+    }
+    back.release(now(), now() + batch_);
+  }
+
   void plan() {
-    if (bridge_.next_work() != kNever) return clock_->set(stop_for(now() + 1));
+    if (bridge_.next_work() != kNever || to_net_.holds_frames() || to_host_.holds_frames()) {
+      return clock_->set(stop_for(now() + 1));
+    }
 
     from_host.witnesses.clear();
     from_net.witnesses.clear();
@@ -176,6 +200,10 @@ std::uint64_t FpgaDevice::cycles() const {
 
 std::uint64_t FpgaDevice::cycles_evaluated() const {
   return impl_->cycles_evaluated();
+}
+
+Counters FpgaDevice::mac_counters() const {
+  return impl_->mac_counters();
 }
 
 Counters FpgaDevice::read_counters() {

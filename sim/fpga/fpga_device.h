@@ -35,6 +35,8 @@ struct FpgaWiring {
   std::function<void(bool)> pause_host;  // holds the host's transmitter back, or lets it go
 };
 
+// PFC frames end in the MACs, which obey them and pass them on out of the other port.
+//
 // A failed assertion in the RTL throws RtlFault from the scheduler's callback.
 class FpgaDevice {
  public:
@@ -59,6 +61,9 @@ class FpgaDevice {
   Time clock_period() const;
   std::uint64_t cycles() const;
   std::uint64_t cycles_evaluated() const;
+
+  // Those of the two transmitting MACs, as to_host.NAME and to_net.NAME.
+  Counters mac_counters() const;
 
   // Reads every counter over the register bus, outside the scheduler's time. For the end of a
   // run: it closes the waveform.

@@ -78,6 +78,47 @@ std::uint32_t LinkFollower::point_of(Fate fate, std::string_view fault) {
   return found->second;
 }
 
+SwitchFollower::SwitchFollower(Findings& findings, std::string name,
+                               std::vector<std::string> neighbours)
+    : findings_(findings),
+      name_(std::move(name)),
+      neighbours_(std::move(neighbours)),
+      queues_(neighbours_.size()) {}
+
+void SwitchFollower::operator()(const fabric::Switch::Event& event) {
+  using Event = fabric::Switch::Event;
+  if (event.kind == Event::kEnqueued || event.kind == Event::kDequeued) return follow_queue(event);
+
+  const auto [found, added] = points_.try_emplace({event.port, event.kind});
+  if (added) {
+    const char* const reason =
+        event.kind == Event::kBufferFull ? "drops.buffer_full" : "drops.headroom_full";
+    found->second = findings_.add_point(
+        {name_ + ".ports." + neighbours_[event.port], reason, "link", "", true});
+  }
+  findings_.count_drop(found->second, event.time);
+  if (Passage* passage = findings_.passages.find(event.frame_id)) {
+    passage->add({event.time, found->second, static_cast<std::uint32_t>(event.bytes)}, true);
+  }
+}
+
+void SwitchFollower::follow_queue(const fabric::Switch::Event& event) {
+  QueueUse*& use = queues_[event.port][event.priority];
+  if (use == nullptr) {
+    use = &findings_.queues.emplace_back(QueueUse{
+        fmt::format("{} to {} priority {}", name_, neighbours_[event.port], event.priority),
+        findings_.series.make()});
+  }
+  const std::int64_t level = event.bytes == 0 ? 0 : beats_of(event.bytes);
+  if (Passage* passage = findings_.passages.find(event.frame_id)) {
+    passage->queued = event.kind == fabric::Switch::Event::kEnqueued;
+  }
+  if (level < use->level)
+    findings_.series.add(use->beats, event.time, static_cast<double>(use->level));
+  use->level = level;
+  findings_.series.add(use->beats, event.time, static_cast<double>(level));
+}
+
 FpgaFollower::FpgaFollower(Findings& findings, const std::string& name, Time clock_period)
     : findings_(findings), name_(name), period_(clock_period) {
   findings.clock_periods[name] = clock_period;

@@ -1,4 +1,4 @@
-// Turn what links and FPGAs tell into findings.
+// Turn what links, switches and FPGAs tell into findings.
 #pragma once
 
 #include <map>
@@ -7,6 +7,7 @@
 #include <tuple>
 
 #include "sim/fabric/link.h"
+#include "sim/fabric/switch.h"
 #include "sim/fpga/shell_events.h"
 #include "sim/report/findings.h"
 
@@ -25,6 +26,22 @@ class LinkFollower {
   Findings& findings_;
   LinkUse& use_;
   std::map<std::pair<fabric::Link::Fate, std::string>, std::uint32_t> points_;
+};
+
+class SwitchFollower {
+ public:
+  SwitchFollower(Findings& findings, std::string name, std::vector<std::string> neighbours);
+
+  void operator()(const fabric::Switch::Event& event);
+
+ private:
+  void follow_queue(const fabric::Switch::Event& event);
+
+  Findings& findings_;
+  std::string name_;
+  std::vector<std::string> neighbours_;
+  std::vector<std::array<QueueUse*, wire::kPriorities>> queues_;  // by port
+  std::map<std::pair<std::uint32_t, fabric::Switch::Event::Kind>, std::uint32_t> points_;
 };
 
 class FpgaFollower {

@@ -31,6 +31,9 @@ class Timeline {
   void follow(fabric::Link& link, const std::string& name);
   void follow(fpga::FpgaDevice& fpga, const std::string& name);
 
+  // For a follower that the caller makes and feeds.
+  Findings& findings() { return *findings_; }
+
   // Once, at the end. Throws std::system_error.
   void write(const std::filesystem::path& folder);
 

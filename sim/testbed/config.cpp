@@ -7,17 +7,54 @@
 #include <map>
 #include <stdexcept>
 
+#include "sim/core/nearest.h"
 #include "sim/fabric/interface.h"
 
 namespace nicasim::testbed {
 namespace {
 
-constexpr std::int64_t kMaxHosts = 2;
+constexpr std::size_t kMaxSwitches = 1024;
 constexpr std::int64_t kMinMtu = 340;  // RoCE's least payload, 256 bytes, with every header
 constexpr std::int64_t kMaxMtu = 9000;
 constexpr Time kMaxDelay = std::chrono::seconds(10);
-constexpr const char* kNoRoomForNic =
-    "there is no switch, so a NIC has one host at the other end of its cable, and nothing else";
+constexpr std::size_t kMostNamesListed = 8;
+constexpr std::size_t kHostsInSmallSubnet = 254;
+constexpr std::uint8_t kLargePrefixLength = 21;
+
+// Counts on from X.Y.2.1.
+std::string numbered_ipv4(std::string_view first_half, std::size_t n) {
+  return fmt::format("{}.{}.{}", first_half, 2 + (n + 1) / 256, (n + 1) % 256);
+}
+
+// Changes what it has of number `from` into what number `to` has.
+void renumber(HostConfig& endpoint, std::size_t from, std::size_t to) {
+  const HostConfig before = HostConfig::numbered(from);
+  const HostConfig after = HostConfig::numbered(to);
+  const auto addresses = [](auto& host) -> auto& {
+    return host.interfaces.front().addresses;
+  };
+  if (endpoint.mac == before.mac) endpoint.mac = after.mac;
+  if (std::ranges::equal(addresses(endpoint), addresses(before), {}, &InterfaceAddress::address,
+                         &InterfaceAddress::address)) {
+    addresses(endpoint) = addresses(after);
+  }
+}
+
+// 192.0.2.0/24 grows with the testbed.
+void widen_subnet(TestbedConfig& config) {
+  if (config.hosts.size() + config.nics.size() <= kHostsInSmallSubnet) return;
+  const auto widen = [](HostConfig& endpoint) {
+    for (InterfaceAddress& entry : endpoint.interfaces.front().addresses) {
+      const auto raw = entry.address.raw();
+      if (entry.address.is_v4() && entry.prefix_length == 24 && raw[0] == 192 && raw[1] == 0 &&
+          raw[2] >> (24 - kLargePrefixLength) == 0) {
+        entry.prefix_length = kLargePrefixLength;
+      }
+    }
+  };
+  std::ranges::for_each(config.hosts, widen);
+  std::ranges::for_each(config.nics, widen, &NicEndpoint::identity);
+}
 
 }  // namespace
 
@@ -43,12 +80,13 @@ InterfaceAddress InterfaceAddress::parse(const std::string& text) {
 HostConfig HostConfig::numbered(std::size_t n) {
   const InterfaceConfig interface {
     .name = "eth0", .addresses = {
-      InterfaceAddress::parse(fmt::format("192.0.2.{}", n + 1)),
+      InterfaceAddress::parse(numbered_ipv4("192.0", n)),
       InterfaceAddress::parse(fmt::format("2001:db8::{}", n + 1))
     }
   };
   return {.name = fmt::format("h{}", n),
-          .mac = {{0x02, 0, 0, 0, 0, static_cast<std::uint8_t>(n + 1)}},
+          .mac = {{0x02, 0, 0, 0, static_cast<std::uint8_t>((n + 1) >> 8),
+                   static_cast<std::uint8_t>(n + 1)}},
           .interfaces = {interface}};
 }
 
@@ -60,29 +98,57 @@ std::vector<InterfaceAddress> HostConfig::addresses_of(const InterfaceConfig& in
 
 void TestbedConfig::resize(std::int64_t host_count) {
   if (host_count < 1) throw std::invalid_argument("a testbed needs at least one host");
-  if (!nics.empty() && host_count >= kMaxHosts) throw std::invalid_argument(kNoRoomForNic);
   if (host_count > kMaxHosts) {
-    throw std::invalid_argument(fmt::format(
-        "{} hosts need a switch, which is not modelled: a testbed is one host, or two on a link",
-        host_count));
+    throw std::invalid_argument(
+        fmt::format("{} hosts are too many: a testbed has {} at most", host_count, kMaxHosts));
   }
   const auto count = static_cast<std::size_t>(host_count);
+  for (NicEndpoint& nic : nics) renumber(nic.identity, hosts.size(), count);
   while (hosts.size() < count) hosts.push_back(HostConfig::numbered(hosts.size()));
   hosts.resize(count);
+  widen_subnet(*this);
 }
 
 NicEndpoint& TestbedConfig::add_nic() {
-  const std::size_t number = endpoints().size();
-  if (number >= kMaxHosts) throw std::invalid_argument(kNoRoomForNic);
-  NicEndpoint& added = nics.emplace_back(NicEndpoint{HostConfig::numbered(number)});
+  if (!nics.empty()) throw std::invalid_argument("a testbed has one NIC of your own at most");
+  NicEndpoint& added = nics.emplace_back(NicEndpoint{HostConfig::numbered(hosts.size())});
   added.identity.name = "nic";
+  widen_subnet(*this);
   return added;
 }
 
+NamedSwitch& TestbedConfig::add_switch() {
+  if (switches.size() == kMaxSwitches) {
+    throw std::invalid_argument(fmt::format("a testbed has {} switches at most", kMaxSwitches));
+  }
+  return switches.emplace_back(NamedSwitch{fmt::format("s{}", switches.size()), switching});
+}
+
+std::vector<NamedSwitch> TestbedConfig::switches_in_use() const {
+  if (!switches.empty() || hosts.size() + nics.size() + (uplink ? 1 : 0) <= 2) return switches;
+  // Hosts may be called s0 and s1 too.
+  const auto all = endpoints();
+  for (std::size_t number = 0;; ++number) {
+    const std::string name = fmt::format("s{}", number);
+    if (std::ranges::count(all, name, &HostConfig::name) == 0) return {{name, switching}};
+  }
+}
+
+std::string TestbedConfig::checked_switch(const std::string& name) const {
+  std::vector<std::string_view> names;
+  for (const NamedSwitch& one : switches) {
+    if (one.name == name) return name;
+    names.emplace_back(one.name);
+  }
+  throw std::invalid_argument(
+      fmt::format("there is no switch '{}'; {}", name,
+                  names.empty() ? "add a section [[switch]]" : suggest(name, names, "switches")));
+}
+
 void TestbedConfig::set_uplink(const std::string& interface) {
-  if (!nics.empty()) throw std::invalid_argument(kNoRoomForNic);
-  if (hosts.size() != 1) {
-    throw std::invalid_argument("there is no switch, so only one host can have it: pass --hosts 1");
+  if (!nics.empty()) {
+    throw std::invalid_argument(
+        "idle time follows the wall clock, and a NIC's clock may never stop");
   }
   if (!namespaces) {
     throw std::invalid_argument("a host without namespaces has no network stack to answer ARP");
@@ -95,10 +161,13 @@ void TestbedConfig::set_uplink(const std::string& interface) {
 }
 
 std::size_t TestbedConfig::index_of(std::string_view host) const {
-  std::string names;
-  for (std::size_t index = 0; index < hosts.size(); ++index) {
-    if (hosts[index].name == host) return index;
-    names += (index == 0 ? "" : ", ") + hosts[index].name;
+  const auto found = std::ranges::find(hosts, host, &HostConfig::name);
+  if (found != hosts.end()) return found - hosts.begin();
+  std::string names = hosts.front().name;
+  if (hosts.size() > kMostNamesListed) {
+    names += " to " + hosts.back().name;
+  } else {
+    for (std::size_t index = 1; index < hosts.size(); ++index) names += ", " + hosts[index].name;
   }
   throw std::invalid_argument(
       fmt::format("there is no host '{}'; this testbed has {}", host, names));
@@ -110,32 +179,15 @@ std::vector<std::reference_wrapper<const HostConfig>> TestbedConfig::endpoints()
   return all;
 }
 
-std::vector<std::string_view> TestbedConfig::endpoint_names() const {
-  std::vector<std::string_view> names;
-  for (const HostConfig& endpoint : endpoints()) names.emplace_back(endpoint.name);
+std::vector<std::string> TestbedConfig::place_names() const {
+  std::vector<std::string> names;
+  for (const HostConfig& endpoint : endpoints()) names.push_back(endpoint.name);
+  for (const NamedSwitch& one : switches_in_use()) names.push_back(one.name);
   return names;
 }
 
-std::string_view TestbedConfig::far_end_of(std::string_view endpoint) const {
-  for (const std::string_view other : endpoint_names()) {
-    if (other != endpoint) return other;
-  }
-  return {};
-}
-
-std::vector<fabric::FaultRule> TestbedConfig::faults_between(std::string_view from,
-                                                             std::string_view to) const {
-  std::vector<fabric::FaultRule> rules = faults;
-  std::erase_if(rules, [&](const fabric::FaultRule& rule) {
-    return (!rule.from.empty() && rule.from != from) || (!rule.to.empty() && rule.to != to);
-  });
-  return rules;
-}
-
-fabric::LinkConfig TestbedConfig::network_link(std::size_t number) const {
-  fabric::LinkConfig link = network;
-  link.seed ^= number * 0x9e3779b97f4a7c15;
-  return link;
+std::uint64_t TestbedConfig::seed_of_stream(std::uint64_t number) const {
+  return network.seed ^ number * 0x9e3779b97f4a7c15;
 }
 
 std::vector<Neighbour> TestbedConfig::neighbours_of(const HostConfig& host) const {
@@ -153,18 +205,21 @@ std::vector<Neighbour> TestbedConfig::neighbours_of(const HostConfig& host) cons
 
 void TestbedConfig::check_hosts_are_distinct() const {
   std::map<std::string, std::string> owners;
+  const auto claim = [&](const std::string& thing, const std::string& claimant) {
+    const auto [owner, is_new] = owners.emplace(thing, claimant);
+    if (is_new) return;
+    throw std::invalid_argument(
+        fmt::format("{} is used twice, by {} and by {}", thing, owner->second, claimant));
+  };
+  for (const NamedSwitch& one : switches) claim("the name " + one.name, "a switch");
+  if (uplink && !switches_in_use().empty())
+    claim(std::string("the name ") + kUplinkName, "--uplink");
   for (const HostConfig& host : endpoints()) {
-    const auto claim = [&](const std::string& thing) {
-      const auto [owner, is_new] = owners.emplace(thing, host.name);
-      if (is_new) return;
-      throw std::invalid_argument(
-          fmt::format("{} is used twice, by {} and by {}", thing, owner->second, host.name));
-    };
-    claim("the name " + host.name);
-    claim("the MAC address " + host.mac.to_string());
+    claim("the name " + host.name, host.name);
+    claim("the MAC address " + host.mac.to_string(), host.name);
     for (const InterfaceConfig& interface : host.interfaces) {
       for (const InterfaceAddress& entry : interface.addresses) {
-        claim("the address " + entry.address.to_string());
+        claim("the address " + entry.address.to_string(), host.name);
       }
     }
   }
@@ -182,7 +237,7 @@ void TestbedConfig::plan_flows() {
 }
 
 wire::IpAddress loopback_alias(std::size_t n) {
-  return wire::IpAddress::parse(fmt::format("127.0.2.{}", n + 1));
+  return wire::IpAddress::parse(numbered_ipv4("127.0", n));
 }
 
 std::size_t checked_mtu(std::int64_t mtu) {

@@ -1,4 +1,4 @@
-// The description of a testbed: its hosts, their cards and the links between them.
+// The description of a testbed: its hosts, their cards and the network between them.
 #pragma once
 
 #include <cstdint>
@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "sim/fabric/link.h"
+#include "sim/fabric/switch_config.h"
 #include "sim/fpga/fpga_device.h"
 #include "sim/hca/config.h"
 #include "sim/nic/config.h"
@@ -18,6 +19,9 @@
 #include "sim/wire/address.h"
 
 namespace nicasim::testbed {
+
+inline constexpr std::int64_t kMaxHosts = 1024;
+inline constexpr const char* kUplinkName = "uplink";
 
 struct InterfaceAddress {
   wire::IpAddress address;
@@ -38,6 +42,7 @@ struct HostConfig {
   wire::MacAddress mac;
   std::vector<InterfaceConfig> interfaces;  // the untagged one, then its VLANs
   bool has_fpga = true;
+  std::string switch_name;  // need not be given if there is only one
 
   // Host n as it is when nothing else is said.
   static HostConfig numbered(std::size_t n);
@@ -52,6 +57,14 @@ struct NicEndpoint {
   nic::NicConfig device;
 };
 
+struct NamedSwitch {
+  std::string name;
+  fabric::SwitchConfig settings;
+  std::vector<std::string> links;  // to other switches
+  std::optional<std::uint64_t> link_gbps;
+  std::optional<Time> link_delay;
+};
+
 struct Neighbour {
   std::optional<std::uint16_t> vlan;
   wire::IpAddress address;
@@ -61,33 +74,38 @@ struct Neighbour {
 struct TestbedConfig {
   std::vector<HostConfig> hosts{HostConfig::numbered(0), HostConfig::numbered(1)};
   std::vector<NicEndpoint> nics;
-  fabric::LinkConfig network;  // its seed is the whole run's
+  fabric::LinkConfig network;      // its seed is the whole run's
+  fabric::SwitchConfig switching;  // of a switch that has no settings of its own
+  std::vector<NamedSwitch> switches;
   std::vector<fabric::FaultRule> faults;
   hca::Timing hca;
   hca::DcqcnConfig dcqcn;
   std::vector<traffic::Pattern> traffic;
   std::vector<traffic::Flow> flows;  // what plan_flows() makes of `traffic`
   fpga::FpgaConfig fpga;
+  std::string file_contents;  // in a standard form, for telling whether two files agree
   bool namespaces = true;
   bool simulated_clock = false;       // what programs see
   bool lids = false;                  // host n has LID n + 1
-  std::optional<std::string> uplink;  // the real interface at the end of a lone host's cable
+  std::optional<std::string> uplink;  // a real interface
 
-  // Drops hosts from the end, or adds numbered ones.
+  // Drops hosts from the end, or adds numbered ones. A NIC moves on to the next number.
   void resize(std::int64_t host_count);
   // It takes the addresses that the next host would have.
   NicEndpoint& add_nic();
+  NamedSwitch& add_switch();
+  // Those that were named, or else one if a cable is not enough.
+  std::vector<NamedSwitch> switches_in_use() const;
+  std::string checked_switch(const std::string& name) const;
   // Also lowers the MTU to the interface's.
   void set_uplink(const std::string& interface);
   std::size_t index_of(std::string_view host) const;
-  // All that a network link may start or end at: the hosts, then the NICs.
+  // The hosts, then the NICs.
   std::vector<std::reference_wrapper<const HostConfig>> endpoints() const;
-  std::vector<std::string_view> endpoint_names() const;
-  // The other end of one's cable. An uplink or a loose end has no name.
-  std::string_view far_end_of(std::string_view endpoint) const;
-  std::vector<fabric::FaultRule> faults_between(std::string_view from, std::string_view to) const;
-  // Each direction of each cable has a number, which gives it losses of its own.
-  fabric::LinkConfig network_link(std::size_t number) const;
+  // Those of the endpoints, then those of the switches in use.
+  std::vector<std::string> place_names() const;
+  // Each wire and each switch has a number, which gives it random numbers of its own.
+  std::uint64_t seed_of_stream(std::uint64_t number) const;
   // Every address of every other endpoint.
   std::vector<Neighbour> neighbours_of(const HostConfig& host) const;
   void check_hosts_are_distinct() const;

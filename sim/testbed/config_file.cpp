@@ -5,10 +5,12 @@
 
 #include <algorithm>
 #include <cmath>
+#include <sstream>
 
 #include "hw/registers.h"
 #include "sim/core/nearest.h"
 #include "sim/testbed/file_values.h"
+#include "sim/testbed/switch_file.h"
 #include "sim/testbed/toml_table.h"
 #include "sim/testbed/traffic_file.h"
 #include "sim/wire/roce.h"
@@ -25,15 +27,20 @@ constexpr Time kLongestDramLatency = std::chrono::microseconds(10);
 const std::vector<std::string_view> kStreamSignals{"tdata",  "tkeep",  "tlast",
                                                    "tvalid", "tready", "tuser"};
 const TomlTable::Schema kSchema{
-    {"", {"format_version", "seed", "network", "hca", "fpga", "host", "nic", "fault"}},
+    {"",
+     {"format_version", "seed", "clock", "network", "switching", "switch", "hca", "fpga", "host",
+      "nic", "fault"}},
     {"network", {"mtu", "link_delay", "loss", "lids"}},
+    {"switching", switching_keys()},
+    {"switch", switch_keys()},
     {"hca", {"doorbell", "pcie_latency", "pcie_gbps", "per_packet"}},
     {"fpga", {"ikernels", "skip_idle", "dram_latency", "dram_gbps"}},
-    {"host", {"name", "fpga", "mac", "interface", "addresses", "vlan"}},
+    {"host", {"name", "count", "switch", "fpga", "mac", "interface", "addresses", "vlan"}},
     {"host.vlan", {"id", "addresses"}},
     {"nic",
-     {"design", "top", "sources", "folders", "parameters", "name", "mac", "addresses", "clock_mhz",
-      "stall", "clock", "reset_high", "reset_low", "rx", "tx", "registers", "idle", "inputs"}},
+     {"design", "top", "sources", "folders", "parameters", "name", "switch", "mac", "addresses",
+      "clock_mhz", "stall", "clock", "reset_high", "reset_low", "rx", "tx", "registers", "idle",
+      "inputs"}},
     {"nic.rx", kStreamSignals},
     {"nic.tx", kStreamSignals},
     {"nic.registers",
@@ -68,7 +75,8 @@ void read_vlan(const TomlTable& table, HostConfig& host) {
   host.interfaces.push_back(std::move(vlan));
 }
 
-void read_endpoint(const TomlTable& table, HostConfig& host) {
+void read_endpoint(const TomlTable& table, const TestbedConfig& config, HostConfig& host) {
+  table.text("switch", [&](const auto& name) { host.switch_name = config.checked_switch(name); });
   table.text("name",
              [&](const std::string& name) { host.name = checked_name(name, kLongestHostName); });
   table.choice("fpga", {"rtl", "none"}, [&](std::size_t index) { host.has_fpga = index == 0; });
@@ -83,6 +91,19 @@ void read_endpoint(const TomlTable& table, HostConfig& host) {
   });
   read_addresses(table, host.interfaces.front());
   table.each_table("vlan", [&](const TomlTable& vlan) { read_vlan(vlan, host); });
+}
+
+// `known` counts the hosts that the file has given so far.
+void read_hosts(const TomlTable& table, TestbedConfig& config, std::int64_t& known) {
+  std::int64_t count = 1;
+  table.integer("count",
+                [&](std::int64_t many) { count = within<std::int64_t>(many, 1, kMaxHosts); });
+  for (const char* key : {"name", "mac", "addresses", "vlan"}) {
+    if (count > 1) table.refuse(key, "the hosts of a section with a count are numbered");
+  }
+  config.resize(known + count);
+  for (; count > 0; --count) read_endpoint(table, config, config.hosts[known++]);
+  config.check_hosts_are_distinct();
 }
 
 void read_network(const TomlTable& table, fabric::LinkConfig& link) {
@@ -206,7 +227,7 @@ void read_match(const TomlTable& table, fabric::FrameMatch& match) {
   const auto up_to = [](std::int64_t most, auto& field) {
     return [most, &field](std::int64_t value) { field = within<std::int64_t>(value, 0, most); };
   };
-  table.choice("protocol", {"roce", "udp", "tcp", "icmp"},
+  table.choice("protocol", {"roce", "udp", "tcp", "icmp", "pfc"},
                [&](std::size_t index) { match.protocol = static_cast<Protocol>(index); });
   table.integer("port", up_to(UINT16_MAX, match.port));
   table.integer("qp", up_to(wire::kMask24, match.qp));
@@ -224,7 +245,9 @@ void read_match(const TomlTable& table, fabric::FrameMatch& match) {
   }
 
   if (match.protocol == Protocol::kIcmp) table.refuse("port", "ICMP has no ports");
-  if (match.protocol != Protocol::kTcp && match.protocol != Protocol::kIcmp) return;
+  if (match.protocol == Protocol::kPfc) table.refuse("port", "PFC has no ports");
+  if (!match.protocol || match.protocol == Protocol::kRoce || match.protocol == Protocol::kUdp)
+    return;
   for (const char* key : {"qp", "psn", "opcode"}) table.refuse(key, "only RoCE packets have one");
 }
 
@@ -261,7 +284,8 @@ void read_fault(const TomlTable& table, TestbedConfig& config) {
   }
   read_action(table, rule);
 
-  const std::vector<std::string_view> ends = config.endpoint_names();
+  const std::vector<std::string> names = config.place_names();
+  const std::vector<std::string_view> ends(names.begin(), names.end());
   table.choice("from", ends, [&](std::size_t index) { rule.from = ends[index]; });
   table.choice("to", ends, [&](std::size_t index) { rule.to = ends[index]; });
   if (rule.from == rule.to) table.refuse("to", "a host's frames to itself cross no link");
@@ -277,7 +301,8 @@ void read_fault(const TomlTable& table, TestbedConfig& config) {
 
 }  // namespace
 
-TestbedConfig read_testbed_file(const std::filesystem::path& path, bool nic_given) {
+TestbedConfig read_testbed_file(const std::filesystem::path& path, bool nic_given,
+                                std::optional<std::int64_t> host_count) {
   const toml::table root = parse_toml_file(path);
   // Before the other keys, which another version may name differently.
   if (const auto version = root["format_version"].value_exact<std::int64_t>();
@@ -292,6 +317,9 @@ TestbedConfig read_testbed_file(const std::filesystem::path& path, bool nic_give
   file.integer("format_version", [](std::int64_t /*checked above*/) {});
 
   TestbedConfig config;
+  config.file_contents = (std::ostringstream() << root).str();
+  file.choice("clock", {"wall", "sim"},
+              [&](std::size_t index) { config.simulated_clock = index == 1; });
   file.integer("seed", [&](std::int64_t seed) {
     config.network.seed = within<std::int64_t>(seed, 0, INT64_MAX);
   });
@@ -303,21 +331,20 @@ TestbedConfig read_testbed_file(const std::filesystem::path& path, bool nic_give
   file.table("fpga",
              [&](const TomlTable& table) { read_fpga(table, path.parent_path(), config.fpga); });
 
+  read_switches(file, config);
+
   std::int64_t hosts = 0;
-  file.each_table("host", [&](const TomlTable& table) {
-    config.resize(++hosts);
-    read_endpoint(table, config.hosts.back());
-    config.check_hosts_are_distinct();
-  });
+  file.each_table("host", [&](const TomlTable& table) { read_hosts(table, config, hosts); });
   if (hosts == 0 && (nic_given || file.has("nic"))) config.resize(1);
   file.each_table("nic", [&](const TomlTable& table) {
     if (!nic_given) table.require("design", R"("top.sv")");
     NicEndpoint& nic = config.add_nic();
-    read_endpoint(table, nic.identity);
+    read_endpoint(table, config, nic.identity);
     read_nic(table, path.parent_path(), nic.device);
     config.check_hosts_are_distinct();
   });
   if (nic_given && config.nics.empty()) config.add_nic();
+  if (host_count) config.resize(*host_count);
   file.each_table("fault", [&](const TomlTable& table) { read_fault(table, config); });
   read_traffic(file, config);
   return config;

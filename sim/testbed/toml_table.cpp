@@ -126,7 +126,11 @@ std::string TomlTable::advice_for(std::string_view unknown_key) const {
     homes += section.empty() ? "at the top, before any section" : "in the section " + section;
   }
   const std::string nearest = suggest(unknown_key, schema_.at(section_), "keys here");
-  return homes.empty() ? nearest : fmt::format("it belongs {}. Otherwise, {}", homes, nearest);
+  const bool is_plural =
+      unknown_key.ends_with('s') &&
+      std::ranges::count(schema_.at(section_), unknown_key.substr(0, unknown_key.size() - 1)) != 0;
+  return homes.empty() || is_plural ? nearest
+                                    : fmt::format("it belongs {}. Otherwise, {}", homes, nearest);
 }
 
 std::vector<std::string> TomlTable::keys() const {

@@ -45,6 +45,10 @@ std::optional<PfcRequest> parse_pfc(Bytes frame) {
   return reader.overrun() ? std::nullopt : std::optional(request);
 }
 
+bool asks_for_pause(const PfcRequest& request) {
+  return std::ranges::any_of(request, [](const auto& quanta) { return quanta > 0; });
+}
+
 void PauseTimers::obey(const PfcRequest& request, Time now) {
   for (std::size_t priority = 0; priority < kPriorities; ++priority) {
     if (const auto quanta = request[priority])

@@ -21,6 +21,9 @@ std::vector<std::uint8_t> build_pfc_frame(const MacAddress& source, const PfcReq
 // Nothing for any other frame.
 std::optional<PfcRequest> parse_pfc(Bytes frame);
 
+// False if it only ends pauses.
+bool asks_for_pause(const PfcRequest& request);
+
 // A quantum is the time that 512 bits take.
 constexpr Time pause_duration(std::uint16_t quanta, std::uint64_t gigabits_per_second) {
   return Time(std::uint64_t{quanta} * 512'000 / gigabits_per_second);

@@ -12,6 +12,8 @@
 #include "sim/core/systemc_scheduler.h"
 #include "sim/fabric/link.h"
 #include "sim/fpga/fpga_device.h"
+#include "sim/wire/datagram.h"
+#include "sim/wire/pfc.h"
 #include "tests/hw/slots.h"
 
 namespace nicasim::kit {
@@ -267,6 +269,41 @@ TEST_F(Device, PausesAHostThatIsFasterThanTheNetwork) {
   EXPECT_GT(rig.pauses, 1);
   EXPECT_FALSE(link.paused());
   EXPECT_LT(most_under_way, 100);  // 32 KiB each in the MAC and the queue, and what the links hold
+}
+
+TEST_F(Device, EachPortHoldsAPausedPriorityAndPassesThePauseOn) {
+  constexpr std::size_t kPaused = 200;  // frames, which are more than the MAC holds
+  const auto with_priority = [](std::uint8_t priority) {
+    auto frame = wire::start_datagram({.vlan = 1, .priority = priority}, 1000);
+    frame.resize(frame.size() + 1000);
+    return frame;
+  };
+  wire::PfcRequest request;
+  request[3] = 10'000;
+  const Bytes pause = wire::build_pfc_frame({}, request);
+
+  for (const Direction held : kDirections) {
+    const Direction back = held == kToNet ? kToHost : kToNet;
+    Rig rig(rtl, scheduler, "fpga", config);
+    const Time end = scheduler.now() + wire::pause_duration(10'000, 100);
+    rig.inputs[back].send({pause}, scheduler.now());
+    // Only the host can be held back, so only it may send more than is held.
+    const std::size_t count = held == kToNet ? kPaused : kPaused / 2;
+    for (std::size_t i = 0; i < count; ++i) {
+      rig.inputs[held].send({with_priority(i == 50 ? 0 : 3)}, scheduler.now());
+    }
+    scheduler.run_until_quiet();
+
+    ASSERT_EQ(rig.receivers[back].arrivals.size(), 1);
+    EXPECT_EQ(rig.receivers[back].arrivals[0].bytes, pause);
+    const std::vector<Arrival>& arrivals = rig.receivers[held].arrivals;
+    ASSERT_EQ(arrivals.size(), count);
+    EXPECT_EQ(arrivals[0].bytes, with_priority(0));
+    EXPECT_LT(arrivals[0].time, end);
+    EXPECT_GT(arrivals[1].time, end);
+    EXPECT_TRUE(std::ranges::is_sorted(arrivals.begin() + 1, arrivals.end(), {}, &Arrival::id));
+    EXPECT_EQ(arrivals.back().time - arrivals[1].time, Time(80) * (1046 + 24) * (count - 2));
+  }
 }
 
 TEST_F(Device, KeepsAWitnessAsLongAsItsFrameLives) {

@@ -1,8 +1,10 @@
 #include <gmock/gmock.h>
 #include <sys/mman.h>
 
+#include "sim/testbed/batch/partition.h"
 #include "sim/testbed/config_file.h"
 #include "sim/testbed/text_file.h"
+#include "sim/testbed/topology.h"
 
 namespace nicasim::testbed {
 namespace {
@@ -21,6 +23,7 @@ TestbedConfig read(const std::string& text) {
 TEST(TestbedFileTest, ReadsEveryKey) {
   const TestbedConfig config = read(R"(format_version = 1
       seed = 9
+      clock = "sim"
       network = {mtu = 1500, link_delay = "2us", loss = 1}
       hca = {doorbell = "1ns", pcie_latency = "2ns", per_packet = "3ns", pcie_gbps = 63.5}
       [fpga]
@@ -38,6 +41,7 @@ TEST(TestbedFileTest, ReadsEveryKey) {
       id = 7
       addresses = ["2001:db8:7::1"])");
   EXPECT_EQ(config.network.seed, 9);
+  EXPECT_TRUE(config.simulated_clock);
   EXPECT_EQ(config.network.mtu, 1500);
   EXPECT_EQ(config.network.latency, 2us);
   EXPECT_EQ(config.network.loss, 1.0);
@@ -104,7 +108,7 @@ TEST(TestbedFileTest, MistakesNameTheLineAndTheKey) {
       {"[[host]]\nfpga = 'RTL'", ":3: host.fpga: 'RTL' is unknown; did you mean 'rtl'?"},
       {"[[nic]]", ":2: nic.design: missing"},
       {"[[nic]]\ndesign = 'x.sv'", ":3: nic.design: there is no /proc/self/fd/x.sv"},
-      {"[[host]]\n[[host]]\n[[nic]]\ndesign = '/proc/version'", ":4: nic: there is no switch"},
+      {"nic = [{design = '/proc/version'}, {design = '/proc/version'}]", "has one NIC"},
       {"[[nic]]\ndesign = '/proc/version'\nname = 'h0'", "the name h0 is used twice"},
       {"[network]\nloss = true", ":3: network.loss: expected a number"},
       {"[hca]\ndoorbell = '5'", ":3: hca.doorbell: '5' is not a time"},
@@ -123,12 +127,91 @@ TEST(TestbedFileTest, MistakesNameTheLineAndTheKey) {
       {"[[host]]\nvlan = [{id = 4}, {id = 4}]", "h0 has VLAN 4 already"},
       {"[[host]]\n[[host]]\naddresses = ['192.0.2.1']",
        ":3: host: the address 192.0.2.1 is used twice, by h0 and by h1"},
-      {"[[host]]\n[[host]]\n[[host]]", ":4: host: 3 hosts need a switch"},
+      {"host = [{count = 1000}, {count = 25}]", ":2: host: 1025 hosts are too many"},
+      {"[[host]]\ncount = 2\nname = 'a'", ":4: host.name: the hosts of a section with a count"},
+      {"[[switch]]\n[[host]]\nswitch = 'S0'", ":4: host.switch: there is no switch 'S0'; did you"},
+      {"[[switch]]\nlinks = ['s1']", ":3: switch.links: there is no switch 's1'"},
+      {"[[switch]]\nlink_gbps = 400", ":3: switch.link_gbps: it is for this switch's links"},
+      {"[switching]\nbuffer = '1kB'", ":3: switching.buffer: 1kB is less than two frames"},
+      {"[switching]\nbuffer = '1 mb'", ":3: switching.buffer: '1 mb' is not a size"},
+      {"[switching]\necn_min = '1MB'", ":3: switching.ecn_min: ecn_min is 1000000 bytes, which"},
+      {"[switching]\npfc_priorities = [8]", ":3: switching.pfc_priorities: 8 is not between"},
+      {"[switching]\npfc = false\npfc_priorities = 3", ":4: switching.pfc_priorities: pfc is"},
+      {"clock = 'simulated'", ":2: clock: 'simulated' is unknown"},
   };
   for (const auto& mistake : cases) {
     EXPECT_THAT([&] { read("format_version = 1\n" + mistake.first); },
                 ThrowsMessage<std::invalid_argument>(HasSubstr(mistake.second)));
   }
+}
+
+TEST(TestbedFileTest, ASwitchOverridesWhatAllAreGiven) {
+  const TestbedConfig config = read(R"(format_version = 1
+      switching = {buffer = "1MiB", latency = "1us", pfc = false, pfc_share = 0.5, ecn = false}
+      [[switch]]
+      [[switch]]
+      pfc_priorities = [0, 3]
+      ecn = true
+      ecn_min = "1kB"
+      ecn_max = "1.5MB"
+      ecn_probability = 0.2)");
+  const fabric::SwitchConfig& plain = config.switches.at(0).settings;
+  const fabric::SwitchConfig& own = config.switches.at(1).settings;
+  EXPECT_TRUE(plain.lossless.none() && !plain.ecn && own.ecn);
+  EXPECT_EQ(own.buffer_bytes, 1 << 20);
+  EXPECT_EQ(own.latency, 1us);
+  EXPECT_EQ(own.pfc_share, 0.5);
+  EXPECT_EQ(own.lossless, 0b1001);
+  EXPECT_EQ(own.ecn_min_bytes, 1'000);
+  EXPECT_EQ(own.ecn_max_bytes, 1'500'000);
+  EXPECT_EQ(own.ecn_probability, 0.2);
+}
+
+TEST(TopologyTest, MistakesNameThePlaces) {
+  const std::pair<std::string, std::string> cases[] = {
+      {"switch = [{links = 's1'}, {links = 's2'}, {links = 's0'}]\nhost = [{switch = 's0'}]",
+       "the links s2 - s0 - s1 - s2 make a loop"},
+      {"switch = [{links = 's1'}, {links = 's0'}]\nhost = [{switch = 's0'}]", "s1 - s0 - s1 make"},
+      {"switch = [{links = 's0'}]", "the links s0 - s0 make a loop"},
+      {"switch = [{}, {}]\nhost = [{switch = 's0'}, {name = 'far', switch = 's1'}]",
+       "far is unreachable from h0: no links lead from s0 to s1"},
+      {"switch = [{}, {}]\nhost = [{switch = 's0'}]", "s1 is unreachable from h0"},
+      {"switch = [{}, {links = 's0'}]\nhost = [{switch = 's0'}, {}]", "h1 is unreachable: there"},
+      {"switch = [{name = 'h1'}]", "the name h1 is used twice, by a switch and by h1"},
+      {"switch = [{}, {name = 's0'}]", "the name s0 is used twice"},
+      {"host = [{mac = '02:00:00:00:00:09'}, {count = 9}]",
+       "the MAC address 02:00:00:00:00:09 is used twice, by h0 and by h8"},
+      {"switch = [{}, {links = 's0'}]\nhost = [{switch = 's0'}]\n"
+       "fault = [{action = 'drop', from = 's1', to = 'h0'}]",
+       "the fault fault1 is on no link: no cable joins s1 and h0"},
+  };
+  for (const auto& mistake : cases) {
+    EXPECT_THAT([&] { Topology(read("format_version = 1\n" + mistake.first)); },
+                ThrowsMessage<std::invalid_argument>(HasSubstr(mistake.second)));
+  }
+}
+
+TEST(TopologyTest, AddressesCountOnAndTheSubnetGrowsWithThem) {
+  TestbedConfig config;
+  const auto address = [&](std::size_t host) {
+    const InterfaceAddress& entry = config.hosts.at(host).interfaces[0].addresses[0];
+    return entry.address.to_string() + '/' + std::to_string(entry.prefix_length);
+  };
+  config.resize(254);
+  EXPECT_EQ(address(253), "192.0.2.254/24");
+  config.resize(kMaxHosts);
+  EXPECT_EQ(address(0), "192.0.2.1/21");
+  EXPECT_EQ(address(1023), "192.0.6.0/21");
+  EXPECT_EQ(config.hosts[256].mac.to_string(), "02:00:00:00:01:01");
+  EXPECT_EQ(Topology(config).wires.size(), 2 * kMaxHosts);
+}
+
+TEST(PartitionTest, FpgasAreSharedOutFirst) {
+  const TestbedConfig config = read(R"(format_version = 1
+      host = [{count = 4, fpga = "none"}, {count = 2}])");
+  const Topology topology(config);
+  EXPECT_THAT(partition(config, topology, 2), ElementsAre(0, 0, 1, 1, 0, 1, 1));
+  EXPECT_THAT(partition(config, topology, 4), ElementsAre(2, 2, 3, 3, 0, 1, 3));
 }
 
 TEST(TestbedFileTest, TheVersionIsCheckedFirst) {

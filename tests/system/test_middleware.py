@@ -2,6 +2,7 @@
 
 import re
 import subprocess
+from collections import Counter
 
 import pytest
 
@@ -36,16 +37,40 @@ def test_ucx(over_rdma, test):
     assert re.search(r"Final: +100 ", output), output
 
 
-def test_open_mpi(over_rdma, tmp_path):
-    ranks = tmp_path / "mpi_exchange"
-    subprocess.run([require_tool("mpicc"), "-o", ranks,
-                    ROOT / "tests/system/programs/mpi_exchange.c"], check=True)
-    output = over_rdma("--on", "h0", f"""
-        {require_tool('mpirun')} --allow-run-as-root -H h0,h1 \
+def mpi_job(source, hosts, directory):
+    """Builds a program, and gives the command that runs it on each of `hosts`."""
+    ranks = directory / "ranks"
+    subprocess.run([require_tool("mpicc"), "-o", ranks, ROOT / "tests/system/programs" / source],
+                   check=True)
+    return f"""
+        {require_tool('mpirun')} --allow-run-as-root -H {','.join(f'h{n}' for n in range(hosts))} \
             --mca plm_rsh_agent {program('nicasim-rsh')} \
             --mca pml ucx --mca pml_ucx_tls any --mca pml_ucx_devices any -x UCX_TLS=rc,self \
-            {ranks}""", messages=256 * 1024 // 4096)
+            {ranks}"""
+
+
+def test_open_mpi(over_rdma, tmp_path):
+    output = over_rdma("--on", "h0", mpi_job("mpi_exchange.c", 2, tmp_path),
+                       messages=256 * 1024 // 4096)
     assert sorted(output.splitlines()) == [f"rank {n} on h{n}: 0 wrong words" for n in (0, 1)]
+
+
+def test_all_reduce_on_eight_hosts_through_a_switch(over_rdma, tmp_path):
+    vector_bytes = 256 * 1024
+    job = mpi_job("mpi_allreduce.c", 8, tmp_path)
+    output = over_rdma("--hosts", 8, "--pcap", "--on", "h0", job, messages=vector_bytes // 4096)
+    assert sorted(output.splitlines()) == [f"rank {n} on h{n}: 0 wrong words" for n in range(8)]
+    assert not any(read_stats(tmp_path)["switches"]["s0"]["drops"].values())
+
+    # No host can know the sums without getting a whole vector's worth.
+    fields = ["-eframe.interface_name", "-eudp.dstport", "-eframe.len"]
+    frames = subprocess.check_output(
+        [require_tool("tshark"), "-r", tmp_path / "wire.pcapng", "-Tfields", *fields], text=True)
+    received = Counter()
+    for link, port, size in (line.split("\t") for line in frames.splitlines()):
+        received[link, port == "4791"] += int(size)
+    for n in range(8):
+        assert received[f"h{n}.to_host", True] > vector_bytes > received[f"h{n}.to_host", False]
 
 
 def test_the_rsh_agent_joins_its_words_for_a_shell(nicasim):

@@ -203,6 +203,13 @@ def test_a_bus_error_fails_the_access_only(run):
     assert result.stdout == "0x0\n"
 
 
+def test_a_design_on_a_switch_takes_the_next_hosts_addresses(run, tmp_path):
+    send = "import socket; socket.socket(type=socket.SOCK_DGRAM).sendto(b'x', ('nic', 9))"
+    run(MIRROR, python(send), "--hosts", 2, "--fpga", "none", settings=MIRROR_PORTS)
+    assert captured(tmp_path, "nic.from_net", "udp", "eth.dst", "ip.dst") == [
+        ("02:00:00:00:00:03", "192.0.2.3")]
+
+
 def test_a_bus_that_hangs_is_named(run):
     errors = run(WRITER, "nicasim nic 0x1c", "--fpga", "none", status=125,
                  settings="reset_high = 'aresetn'").stderr
@@ -219,7 +226,7 @@ def test_a_bus_that_hangs_is_named(run):
     (WRITER, "clock = 'idle'", 125, "lab.toml:3: nic.clock: idle must be an input"),
     (WRITER, "inputs.local_ip = '2001:db8::1'", 125, "does not fit the 32 bits of local_ip"),
     (WRITER, "parameters.DATA_WIDTH = 64", 2, "is built already"),
-    (WRITER, "[[nic]]", 2, "lab.toml:3: nic: there is no switch"),
+    (WRITER, "[[nic]]", 2, "lab.toml:3: nic: a testbed has one NIC"),
     (BUILD / "lib/nicasim/ikernels/echo.so", "", 125, "not one made by nicasim_nic()"),
     ("absent.sv", "", 2, "--nic: absent.sv is not a file"),
 ])

@@ -140,7 +140,7 @@ def test_without_namespaces_host_names_are_loopback_addresses(nicasim, tmp_path)
     ("run --on h0", "--on"),
     ("run --ready tcp:1 --on h0 true", "--ready follows"),
     ("run --on h0 true --ready tcp:70000", "port from 1 to 65535"),
-    ("run --hosts 3 --on h0 true", "3 hosts need a switch"),
+    ("run --hosts 1025 --on h0 true", "--hosts: 1025 hosts are too many"),
     ("run --hosts 0 --on h0 true", "at least one host"),
     ("run --mtu 9001 --on h0 true", "--mtu: 9001 is not between"),
     ("run --loss 5 --on h0 true", "1% is 0.01"),

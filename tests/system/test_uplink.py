@@ -180,9 +180,18 @@ def test_quiet_time_follows_the_wall_clock_and_the_run_still_drains(peer, on_ben
     assert stats["cycles_evaluated"] < stats["cycles"] / 100
 
 
+def test_several_hosts_share_it_through_a_switch(peer, on_bench, tmp_path):
+    ping = f"{require_tool('ping')} -c1 -w{PATIENCE}"
+    on_bench.run("--uplink", "uplink", "--hosts", 2, "--out", tmp_path,
+                 "--on", "h0", f"{ping} {peer.ipv4} && {ping} h1",
+                 "--on", "h1", f"{ping} {peer.ipv6}")
+    stats = read_stats(tmp_path)
+    assert_balanced(stats["uplink"])
+    assert stats["switches"]["s0"]["ports"]["uplink"]["headroom_bytes"] == 0
+
+
 @pytest.mark.parametrize("options, complaint", [
     (("--uplink", "eth7"), "no Ethernet interface 'eth7'; this machine has uplink"),
-    (("--uplink", "uplink", "--hosts", 2), "there is no switch"),
     (("--uplink", "uplink", "--no-namespaces"), "no network stack"),
     (("--uplink", "uplink", "--no-skip"), "--no-skip")])
 def test_mistakes_on_the_command_line(peer, on_bench, options, complaint):

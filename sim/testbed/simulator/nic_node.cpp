@@ -5,28 +5,19 @@
 #include "driver/abi/unix_socket.h"
 
 namespace nicasim::testbed {
-namespace {
 
-constexpr std::size_t kTaggedHeaderBytes = 18;
-
-}  // namespace
-
-NicNode::NicNode(const NodeContext& context, std::size_t index, std::function<void()> on_lull)
+NicNode::NicNode(const NodeContext& context, std::size_t index, fabric::Link& to_net,
+                 std::function<void()> on_lull)
     : scheduler_(context.scheduler),
       name_(context.config.nics[index].identity.name),
-      to_net_(context.scheduler, context.frame_numbers,
-              context.config.network_link(context.config.hosts.size() + index),
-              context.config.faults_between(name_, context.config.far_end_of(name_))),
-      device_(context.recorder.rtl(), context.scheduler, name_, context.config.nics[index].device,
-              {.to_net = to_net_,
-               .longest_frame = context.config.network.mtu + kTaggedHeaderBytes,
+      device_(context.probes.rtl(), context.scheduler, name_, context.config.nics[index].device,
+              {.to_net = to_net,
+               .longest_frame = to_net.longest_frame(),
                .seed = context.config.network.seed,
                .skip_idle = context.config.fpga.skip_idle,
                .on_lull = std::move(on_lull)}),
-      listener_(listen_at(context.directory.nic_socket(name_))),
-      listener_watch_(scheduler_.watch(listener_.get(), [this] { accept(); })) {
-  context.recorder.capture(to_net_, name_ + ".to_net");
-}
+      listener_(listen_at(context.directory->nic_socket(name_))),
+      listener_watch_(scheduler_.watch(listener_.get(), [this] { accept(); })) {}
 
 void NicNode::accept() {
   UniqueFd socket(::accept4(listener_.get(), nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC));
@@ -56,7 +47,6 @@ void NicNode::serve(const std::shared_ptr<Client>& client) {
 
 void NicNode::add_stats(Stats& stats) const {
   stats.add("nics." + name_, device_.counters());
-  stats.add("nics." + name_ + ".links.to_net", to_net_.counters());
   stats.cycles += device_.cycles();
   stats.cycles_evaluated += device_.cycles_evaluated();
 }

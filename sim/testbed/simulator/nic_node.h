@@ -16,9 +16,9 @@ namespace nicasim::testbed {
 // or "error\n" and the cause.
 class NicNode {
  public:
-  NicNode(const NodeContext& context, std::size_t index, std::function<void()> on_lull);
+  NicNode(const NodeContext& context, std::size_t index, fabric::Link& to_net,
+          std::function<void()> on_lull);
 
-  fabric::Link& to_net() { return to_net_; }
   FrameSink& from_net() { return device_; }
   const nic::NicDevice& device() const { return device_; }
 
@@ -35,7 +35,6 @@ class NicNode {
 
   Scheduler& scheduler_;
   std::string name_;
-  fabric::Link to_net_;
   nic::NicDevice device_;
   UniqueFd listener_;
   std::unique_ptr<Watch> listener_watch_;

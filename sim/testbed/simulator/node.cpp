@@ -23,14 +23,12 @@ std::vector<hca::GidEntry> gid_table(const HostConfig& host,
   return gids;
 }
 
-hca::NeighbourResolver resolver_for(const TestbedConfig& testbed, const HostConfig& host) {
-  if (testbed.uplink) return [](const auto&...) { return NextHops::kUnresolved; };
-  std::map<std::pair<std::optional<std::uint16_t>, wire::IpAddress>, wire::MacAddress> table;
-  for (const Neighbour& entry : testbed.neighbours_of(host))
-    table[{entry.vlan, entry.address}] = entry.mac;
-  return [table](const hca::GidEntry& source, const wire::IpAddress& destination) {
-    const auto found = table.find({source.vlan, destination});
-    return found == table.end() ? std::nullopt : std::optional(found->second);
+hca::NeighbourResolver resolver_for(const NodeContext& context, const HostConfig& host) {
+  if (context.config.uplink) return [](const auto&...) { return NextHops::kUnresolved; };
+  return [&book = context.addresses, own = host.mac](const hca::GidEntry& source,
+                                                     const wire::IpAddress& destination) {
+    const auto mac = book.find(source.vlan, destination);
+    return mac == own ? std::nullopt : mac;
   };
 }
 
@@ -60,30 +58,29 @@ void write_listeners(const std::filesystem::path& file, const std::vector<cm::Li
 
 }  // namespace
 
-Node::Node(const NodeContext& context, std::size_t index, std::optional<NetworkStack> stack)
-    : host_(context.config.hosts[index]),
-      to_net_(context.scheduler, context.frame_numbers, context.config.network_link(index),
-              context.config.faults_between(name(), context.config.far_end_of(name()))) {
-  context.recorder.capture(to_net_, name() + ".to_net");
+Node::Node(const NodeContext& context, std::size_t index, fabric::Link& to_net,
+           std::optional<NetworkStack> stack)
+    : host_(context.config.hosts[index]), to_net_(to_net) {
   if (host_.has_fpga) add_fpga(context);
   add_hca(context, std::move(stack));
   if (!fpga_) return;
 
-  context.recorder.follow(*fpga_, name());
+  context.probes.follow(*fpga_, name());
   to_fpga_->connect(fpga_->from_host());
   to_host_->connect(*hca_);
+  if (context.directory == nullptr) return;
   card_server_ =
-      std::make_unique<CardServer>(context.scheduler, context.directory.card_socket(name()), *fpga_,
-                                   std::bind_front(&hca::Hca::qp_owner, hca_.get()));
+      std::make_unique<CardServer>(context.scheduler, context.directory->card_socket(name()),
+                                   *fpga_, std::bind_front(&hca::Hca::qp_owner, hca_.get()));
 }
 
 void Node::add_fpga(const NodeContext& context) {
   to_fpga_ = std::make_unique<fabric::Link>(context.scheduler, context.frame_numbers, kToFpga);
   to_host_ = std::make_unique<fabric::Link>(context.scheduler, context.frame_numbers, kToHost);
-  context.recorder.capture(*to_fpga_, name() + ".to_fpga");
-  context.recorder.capture(*to_host_, name() + ".to_host");
+  context.probes.capture(*to_fpga_, name() + ".to_fpga");
+  context.probes.capture(*to_host_, name() + ".to_host");
   fpga_ = std::make_unique<fpga::FpgaDevice>(
-      context.recorder.rtl(), context.scheduler, name(), context.config.fpga,
+      context.probes.rtl(), context.scheduler, name(), context.config.fpga,
       fpga::FpgaWiring{.to_host = *to_host_, .to_net = to_net_, .pause_host = [this](bool paused) {
                          to_fpga_->set_paused(paused);
                        }});
@@ -106,8 +103,9 @@ void Node::add_hca(const NodeContext& context, std::optional<NetworkStack> stack
                                             });
   }
   hca::HcaWiring wiring{.wire = next_hops_ ? *next_hops_ : cable,
-                        .listener = listen_at(context.directory.verbs_socket(name())),
-                        .resolve = resolver_for(context.config, host_)};
+                        .resolve = resolver_for(context, host_)};
+  const bool has_programs = context.directory != nullptr;
+  if (has_programs) wiring.listener = listen_at(context.directory->verbs_socket(name()));
   if (stack) {
     kernel_ = std::make_unique<KernelPort>(context.scheduler, std::move(*stack),
                                            [this] { hca_->kernel_frames_ready(); });
@@ -118,7 +116,7 @@ void Node::add_hca(const NodeContext& context, std::optional<NetworkStack> stack
   hca_ = std::make_unique<hca::Hca>(context.scheduler, config, std::move(wiring));
   traffic_ = std::make_unique<traffic::HostTraffic>(context.scheduler, *hca_, context.config.flows,
                                                     name());
-  add_cm(context, config.gids, std::move(resolve));
+  if (has_programs) add_cm(context, config.gids, std::move(resolve));
 }
 
 void Node::add_cm(const NodeContext& context, std::vector<hca::GidEntry> gids,
@@ -130,33 +128,16 @@ void Node::add_cm(const NodeContext& context, std::vector<hca::GidEntry> gids,
                     .resolve = std::move(resolve),
                     .aliases = addresses_by_alias(context.config),
                     .seed = context.config.network.seed};
-  cm::ServiceWiring wiring{.listener = listen_at(context.directory.cm_socket(name())),
+  cm::ServiceWiring wiring{.listener = listen_at(context.directory->cm_socket(name())),
                            .send = std::bind_front(&hca::Hca::send_management, hca_.get()),
                            .listeners_changed = std::bind_front(
-                               write_listeners, context.directory.cm_listeners(name()))};
+                               write_listeners, context.directory->cm_listeners(name()))};
   cm_ = std::make_unique<cm::Service>(context.scheduler, std::move(config), std::move(wiring));
   hca_->on_management(std::bind_front(&cm::Service::receive, cm_.get()));
 }
 
 FrameSink& Node::from_net() {
   return fpga_ ? fpga_->from_net() : *hca_;
-}
-
-void Node::plug_into(const NodeContext& context, fabric::Interface interface) {
-  from_net_ = std::make_unique<fabric::Link>(context.scheduler, context.frame_numbers,
-                                             context.config.network_link(1),
-                                             context.config.faults_between({}, name()));
-  context.recorder.capture(*from_net_, name() + ".from_net");
-  from_net_->connect(from_net());
-  uplink_ =
-      std::make_unique<fabric::InterfacePort>(context.scheduler, std::move(interface), *from_net_);
-  to_net_.connect(*uplink_);
-}
-
-Counters Node::network_counters() const {
-  Counters total = from_net_ ? from_net_->counters() : Counters{};
-  for (const auto& [name, count] : to_net_.counters()) total[name] += count;
-  return total;
 }
 
 std::uint64_t Node::cycles_evaluated() const {
@@ -168,17 +149,13 @@ void Node::add_stats(Stats& stats) {
   if (kernel_) stats.add(prefix + ".kernel", kernel_->counters());
   stats.add(prefix + ".hca", hca_->counters());
   stats.add(traffic::kFlowsGroup, traffic_->counters());
-  stats.add(prefix + ".cm", cm_->counters());
-  stats.add(prefix + ".links.to_net", to_net_.counters());
-  if (uplink_) {
-    stats.add(prefix + ".links.from_net", from_net_->counters());
-    stats.add(prefix + ".uplink", uplink_->counters());
-    stats.add(prefix + ".next_hops", next_hops_->counters());
-  }
+  if (cm_) stats.add(prefix + ".cm", cm_->counters());
+  if (next_hops_) stats.add(prefix + ".next_hops", next_hops_->counters());
   if (!fpga_) return;
 
   stats.add(prefix + ".links.to_fpga", to_fpga_->counters());
   stats.add(prefix + ".links.to_host", to_host_->counters());
+  stats.add(prefix + ".mac", fpga_->mac_counters());
   stats.add(prefix + ".fpga", fpga_->read_counters());
   stats.cycles += fpga_->cycles();
   stats.cycles_evaluated += fpga_->cycles_evaluated();

@@ -7,27 +7,28 @@
 
 #include "sim/cm/service.h"
 #include "sim/core/stats.h"
-#include "sim/fabric/interface_port.h"
 #include "sim/fabric/link.h"
 #include "sim/fpga/fpga_device.h"
 #include "sim/hca/hca.h"
 #include "sim/testbed/config.h"
 #include "sim/testbed/run_directory.h"
+#include "sim/testbed/simulator/address_book.h"
 #include "sim/testbed/simulator/card_server.h"
 #include "sim/testbed/simulator/kernel_port.h"
 #include "sim/testbed/simulator/next_hops.h"
-#include "sim/testbed/simulator/recorder.h"
+#include "sim/testbed/simulator/probes.h"
 #include "sim/traffic/host_traffic.h"
 
 namespace nicasim::testbed {
 
-// What the nodes of one simulator share. It must outlive them.
+// What a node is built in. All that it refers to must outlive the node.
 struct NodeContext {
   const TestbedConfig& config;
-  const RunDirectory& directory;
+  const RunDirectory* directory;  // for its sockets; null in a run without programs
   Scheduler& scheduler;
   fabric::FrameNumbers& frame_numbers;
-  Recorder& recorder;
+  Probes& probes;
+  const AddressBook& addresses;
 };
 
 // The hardware of one host:
@@ -36,21 +37,17 @@ struct NodeContext {
 //                 ◀── to_host ──      ◀── from_net()
 class Node {
  public:
-  Node(const NodeContext& context, std::size_t index, std::optional<NetworkStack> stack);
+  Node(const NodeContext& context, std::size_t index, fabric::Link& to_net,
+       std::optional<NetworkStack> stack);
 
   const std::string& name() const { return host_.name; }
-  fabric::Link& to_net() { return to_net_; }
   FrameSink& from_net();
-  // Connects both directions to a real interface instead.
-  void plug_into(const NodeContext& context, fabric::Interface interface);
   // Null for a host without namespaces.
   KernelPort* kernel() { return kernel_.get(); }
   hca::Hca& hca() { return *hca_; }
   traffic::HostTraffic& traffic() { return *traffic_; }
   bool traffic_finished() const { return traffic_->finished(); }
 
-  // The links to and from the network that are this node's, summed.
-  Counters network_counters() const;
   std::uint64_t cycles_evaluated() const;
   // For the end of a run.
   void add_stats(Stats& stats);
@@ -62,7 +59,7 @@ class Node {
               hca::NeighbourResolver resolve);
 
   const HostConfig& host_;
-  fabric::Link to_net_;
+  fabric::Link& to_net_;
   std::unique_ptr<fabric::Link> to_fpga_;
   std::unique_ptr<fabric::Link> to_host_;
   std::unique_ptr<fpga::FpgaDevice> fpga_;
@@ -72,8 +69,6 @@ class Node {
   std::unique_ptr<traffic::HostTraffic> traffic_;
   std::unique_ptr<cm::Service> cm_;
   std::unique_ptr<CardServer> card_server_;
-  std::unique_ptr<fabric::Link> from_net_;
-  std::unique_ptr<fabric::InterfacePort> uplink_;
 };
 
 }  // namespace nicasim::testbed

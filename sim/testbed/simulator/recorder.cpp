@@ -3,6 +3,7 @@
 #include <exception>
 
 #include "sim/core/log.h"
+#include "sim/report/followers.h"
 #include "sim/traffic/summary.h"
 
 namespace nicasim::testbed {
@@ -18,20 +19,44 @@ Recorder::Recorder(const Outputs& outputs, const RunDirectory& directory,
 }
 
 void Recorder::capture(fabric::Link& link, const std::string& name) {
-  if (timeline_) timeline_->follow(link, name);
   instruments_.watch(link, name);
-  if (!capture_) return;
-  using Fate = fabric::Link::Fate;
-  const auto delivered = capture_->add_interface(name);
-  const auto dropped = link.has_faults() ? capture_->add_interface(name + ".dropped") : delivered;
-  link.observe([=, this](const Frame& frame, Time arrival, Fate fate, std::string_view fault) {
-    if (fate == Fate::kDelivered) capture_->write(delivered, arrival, frame, fault);
-    if (fate == Fate::kDropped) capture_->write(dropped, arrival, frame, fault);
-  });
+  if (auto observer = link_observer(name, link.gigabits_per_second(), link.has_faults())) {
+    link.observe(std::move(observer));
+  }
 }
 
 void Recorder::follow(fpga::FpgaDevice& fpga, const std::string& name) {
   if (timeline_) timeline_->follow(fpga, name);
+}
+
+void Recorder::follow(fabric::Switch& device, const std::string& name) {
+  device.observe(switch_observer(name, device.neighbours()));
+}
+
+fabric::Link::Observer Recorder::link_observer(const std::string& name,
+                                               std::uint64_t gigabits_per_second, bool has_faults) {
+  fabric::Link::Observer follower;
+  if (timeline_) follower = report::LinkFollower(timeline_->findings(), name, gigabits_per_second);
+  if (!capture_) return follower;
+  using Fate = fabric::Link::Fate;
+  const auto delivered = capture_->add_interface(name);
+  const auto dropped = has_faults ? capture_->add_interface(name + ".dropped") : delivered;
+  return [=, this](const Frame& frame, Time arrival, Fate fate, std::string_view fault) {
+    if (follower) follower(frame, arrival, fate, fault);
+    if (fate == Fate::kDelivered) capture_->write(delivered, arrival, frame, fault);
+    if (fate == Fate::kDropped) capture_->write(dropped, arrival, frame, fault);
+  };
+}
+
+fpga::ShellObserver Recorder::fpga_observer(const std::string& name, Time clock_period) {
+  if (!timeline_) return {};
+  return report::FpgaFollower(timeline_->findings(), name, clock_period);
+}
+
+fabric::Switch::Observer Recorder::switch_observer(const std::string& name,
+                                                   std::vector<std::string> neighbours) {
+  if (!timeline_) return {};
+  return report::SwitchFollower(timeline_->findings(), name, std::move(neighbours));
 }
 
 void Recorder::flush() {

@@ -6,25 +6,37 @@
 #include <string>
 
 #include "sim/core/stats.h"
-#include "sim/fabric/link.h"
+#include "sim/fabric/switch.h"
+#include "sim/fpga/shell_events.h"
 #include "sim/replay/instruments.h"
 #include "sim/report/timeline.h"
 #include "sim/testbed/config.h"
 #include "sim/testbed/run_directory.h"
+#include "sim/testbed/simulator/probes.h"
 #include "sim/trace/pcapng_writer.h"
 
 namespace nicasim::testbed {
 
 // Writes those of the waveform, the recording, the capture and the statistics that were asked for.
 // It must outlive the models.
-class Recorder {
+class Recorder final : public Probes {
  public:
   Recorder(const Outputs& outputs, const RunDirectory& directory,
            std::span<const traffic::Flow> flows = {});
 
-  fpga::RtlContext& rtl() { return instruments_.rtl(); }
-  void capture(fabric::Link& link, const std::string& name);
-  void follow(fpga::FpgaDevice& fpga, const std::string& name);
+  fpga::RtlContext& rtl() override { return instruments_.rtl(); }
+  void capture(fabric::Link& link, const std::string& name) override;
+  void follow(fpga::FpgaDevice& fpga, const std::string& name) override;
+  void follow(fabric::Switch& device, const std::string& name) override;
+
+  // What those attach, for models that are in another process. Empty if nothing is wanted.
+  fabric::Link::Observer link_observer(const std::string& name, std::uint64_t gigabits_per_second,
+                                       bool has_faults);
+  fpga::ShellObserver fpga_observer(const std::string& name, Time clock_period);
+  fabric::Switch::Observer switch_observer(const std::string& name,
+                                           std::vector<std::string> neighbours);
+
+  replay::Instruments& instruments() { return instruments_; }
   // Makes the capture and the recording so far readable by others.
   void flush();
 

@@ -11,23 +11,12 @@
 #include "sim/core/log.h"
 #include "sim/core/systemc_scheduler.h"
 #include "sim/testbed/signals.h"
-#include "sim/testbed/simulator/nic_node.h"
-#include "sim/testbed/simulator/node.h"
+#include "sim/testbed/simulator/hardware.h"
 #include "sim/testbed/simulator/program_clock.h"
+#include "sim/testbed/simulator/recorder.h"
 
 namespace nicasim::testbed {
 namespace {
-
-// The far end of a lone host's cable.
-class LooseEnd : public FrameSink {
- public:
-  void receive(Frame /*frame*/) override {}
-};
-
-void join(auto& one, auto& other) {
-  one.to_net().connect(other.from_net());
-  other.to_net().connect(one.from_net());
-}
 
 // Each open device and completion channel of each program costs descriptors here.
 void raise_descriptor_limit() {
@@ -46,32 +35,18 @@ class Simulator {
         clock_(config.simulated_clock ? std::make_unique<ProgramClock>(directory.clock_file())
                                       : nullptr),
         scheduler_(config.uplink ? Pacing::kRealTime : Pacing::kWall, clock_.get()),
-        recorder_(outputs, directory, config.flows) {
-    const NodeContext context{config, directory, scheduler_, frame_numbers_, recorder_};
-    std::vector<NetworkStack>& stacks = connections.stacks;
-    for (std::size_t index = 0; index < config.hosts.size(); ++index) {
-      nodes_.push_back(std::make_unique<Node>(
-          context, index, stacks.empty() ? std::nullopt : std::optional(std::move(stacks[index]))));
-      if (clock_)
-        nodes_.back()->hca().on_contact(std::bind_front(&ProgramClock::await, clock_.get()));
-    }
-    for (std::size_t index = 0; index < config.nics.size(); ++index) {
-      nics_.push_back(std::make_unique<NicNode>(context, index, [this] { use_any_lull(); }));
-    }
-    if (connections.uplink) {
-      nodes_[0]->plug_into(context, std::move(*connections.uplink));
-    } else if (!nics_.empty()) {
-      join(*nodes_[0], *nics_[0]);
-    } else if (nodes_.size() == 1) {
-      nodes_[0]->to_net().connect(loose_end_);
-    } else {
-      join(*nodes_[0], *nodes_[1]);
+        recorder_(outputs, directory, config.flows),
+        hardware_(config, scheduler_, recorder_,
+                  {directory, std::move(connections), [this] { use_any_lull(); }}) {
+    if (!clock_) return;
+    for (const auto& node : nodes_) {
+      node->hca().on_contact(std::bind_front(&ProgramClock::await, clock_.get()));
     }
   }
 
   void run() {
-    recorder_.record([this] { serve_launcher(); }, [this] { return stats(); });
-    report_idle_faults();
+    recorder_.record([this] { serve_launcher(); }, [this] { return hardware_.stats(); });
+    report_idle_faults(config_, hardware_.network_stats());
   }
 
  private:
@@ -98,15 +73,14 @@ class Simulator {
 
   // A NIC's clock may keep the time running, so there its traffic tells.
   Time busy_time() const {
-    Time time = nics_.empty() ? scheduler_.now() - scheduler_.time_slept() : Time(0);
-    for (const auto& nic : nics_) time = std::max(time, nic->device().last_traffic());
+    Time time = hardware_.nics().empty() ? scheduler_.now() - scheduler_.time_slept() : Time(0);
+    for (const auto& nic : hardware_.nics()) time = std::max(time, nic->device().last_traffic());
     return time;
   }
 
   void tell_launcher(SimulatorMessage::Kind kind) {
-    SimulatorMessage message{kind, busy_time(), scheduler_.now()};
-    for (const auto& node : nodes_) message.cycles_evaluated += node->cycles_evaluated();
-    for (const auto& nic : nics_) message.cycles_evaluated += nic->device().cycles_evaluated();
+    const SimulatorMessage message{kind, busy_time(), scheduler_.now(),
+                                   hardware_.cycles_evaluated()};
     send_with_fds(launcher_.get(), bytes_of(message));
   }
 
@@ -159,29 +133,6 @@ class Simulator {
     tell_launcher(SimulatorMessage::kDrained);
   }
 
-  // A test whose fault never happened has shown nothing.
-  void report_idle_faults() {
-    Counters total;
-    for (const auto& node : nodes_) {
-      for (const auto& [name, count] : node->network_counters()) total[name] += count;
-    }
-    for (const auto& nic : nics_) {
-      for (const auto& [name, count] : nic->to_net().counters()) total[name] += count;
-    }
-    for (const fabric::FaultRule& rule : config_.faults) {
-      if (total["faults." + rule.name + ".struck"] != 0) continue;
-      log("the fault {} struck no frame; {} matched it", rule.name,
-          total["faults." + rule.name + ".matched"]);
-    }
-  }
-
-  Stats stats() {
-    Stats stats{.simulated_time = scheduler_.now()};
-    for (const auto& node : nodes_) node->add_stats(stats);
-    for (const auto& nic : nics_) nic->add_stats(stats);
-    return stats;
-  }
-
   const TestbedConfig& config_;
   UniqueFd launcher_;
   Signals signals_;
@@ -189,10 +140,8 @@ class Simulator {
   std::unique_ptr<ProgramClock> clock_;
   SystemcScheduler scheduler_;
   Recorder recorder_;
-  fabric::FrameNumbers frame_numbers_;
-  LooseEnd loose_end_;
-  std::vector<std::unique_ptr<Node>> nodes_;
-  std::vector<std::unique_ptr<NicNode>> nics_;
+  Hardware hardware_;
+  const std::vector<std::unique_ptr<Node>>& nodes_ = hardware_.nodes();
 
   Drain drain_ = Drain::kNone;
   std::map<KernelPort*, std::uint64_t> backlog_ends_;

@@ -11,9 +11,9 @@ target_compile_options(clock-checks PRIVATE -O0)
 
 include(strict_threshold.cmake)
 
-# Its test builds it with mpicc, as a user would. This tells clang-tidy where mpi.h is.
+# Their tests build them with mpicc, as a user would. This tells clang-tidy where mpi.h is.
 pkg_check_modules(mpi QUIET IMPORTED_TARGET ompi-c)
 if(mpi_FOUND)
-  add_library(mpi-exchange OBJECT EXCLUDE_FROM_ALL mpi_exchange.c)
-  target_link_libraries(mpi-exchange PRIVATE PkgConfig::mpi)
+  add_library(mpi-programs OBJECT EXCLUDE_FROM_ALL mpi_allreduce.c mpi_caller.c mpi_exchange.c)
+  target_link_libraries(mpi-programs PRIVATE PkgConfig::mpi)
 endif()

@@ -1,0 +1,65 @@
+// What one rank sends to another: numbers and byte strings, read in the order they were written.
+#pragma once
+
+#include <cstdint>
+#include <stdexcept>
+#include <string_view>
+#include <vector>
+
+#include "sim/core/time.h"
+#include "sim/wire/bytes.h"
+
+namespace nicasim::ranks {
+
+using Parcel = std::vector<std::uint8_t>;
+
+class Packer {
+ public:
+  explicit Packer(Parcel& parcel) : writer_(parcel) {}
+
+  Packer& number(std::uint64_t value) {
+    writer_.number(sizeof value, value);
+    return *this;
+  }
+  Packer& time(Time value) { return number(value.count()); }
+  Packer& bytes(wire::Bytes value) {
+    number(value.size()).writer_.put(value);
+    return *this;
+  }
+  Packer& text(std::string_view value) {
+    return bytes({reinterpret_cast<const std::uint8_t*>(value.data()), value.size()});
+  }
+
+ private:
+  wire::ByteWriter writer_;
+};
+
+// What it gives points into the parcel.
+class Unpacker {
+ public:
+  explicit Unpacker(wire::Bytes parcel) : reader_(parcel) {}
+
+  bool empty() const { return reader_.rest().empty(); }
+
+  template <typename T = std::uint64_t>
+  T number() {
+    return static_cast<T>(checked(reader_.number(sizeof(std::uint64_t))));
+  }
+  Time time() { return Time(number<Time::rep>()); }
+  wire::Bytes bytes() { return checked(reader_.take(number())); }
+  std::string_view text() {
+    const wire::Bytes value = bytes();
+    return {reinterpret_cast<const char*>(value.data()), value.size()};
+  }
+
+ private:
+  template <typename T>
+  T checked(T value) const {
+    if (reader_.overrun()) throw std::runtime_error("a message from another rank is cut short");
+    return value;
+  }
+
+  wire::ByteReader reader_;
+};
+
+}  // namespace nicasim::ranks

@@ -1,0 +1,88 @@
+#include "sim/testbed/switch_file.h"
+
+#include <fmt/core.h>
+
+#include "sim/core/size.h"
+#include "sim/testbed/file_values.h"
+
+namespace nicasim::testbed {
+namespace {
+
+constexpr std::uint64_t kLeastBufferBytes = 2 * kMaxFrameBytes;
+
+void read_lossless(const TomlTable& table, fabric::SwitchConfig& settings) {
+  table.boolean("pfc", [&](bool on) { on ? settings.lossless.set() : settings.lossless.reset(); });
+  if (!table.has("pfc_priorities")) return;
+  if (table.has("pfc") && settings.lossless.none()) table.refuse("pfc_priorities", "pfc is false");
+  settings.lossless.reset();
+  table.each_integer("pfc_priorities", [&](std::int64_t priority) {
+    settings.lossless.set(within<std::int64_t>(priority, 0, wire::kPriorities - 1));
+  });
+}
+
+void read_marking(const TomlTable& table, fabric::SwitchConfig& settings) {
+  table.boolean("ecn", [&](bool on) { settings.ecn = on; });
+  table.text("ecn_min", [&](const auto& size) { settings.ecn_min_bytes = parse_size(size); });
+  table.text("ecn_max", [&](const auto& size) { settings.ecn_max_bytes = parse_size(size); });
+  table.number("ecn_probability",
+               [&](double chance) { settings.ecn_probability = checked_loss(chance); });
+  if (settings.ecn_min_bytes <= settings.ecn_max_bytes) return;
+  for (const char* key : {"ecn_max", "ecn_min"}) {
+    table.refuse(key, fmt::format("ecn_min is {} bytes, which is more than ecn_max, {}",
+                                  settings.ecn_min_bytes, settings.ecn_max_bytes));
+  }
+}
+
+void read_switching(const TomlTable& table, fabric::SwitchConfig& settings) {
+  table.text("buffer", [&](const std::string& size) {
+    settings.buffer_bytes = parse_size(size);
+    if (settings.buffer_bytes >= kLeastBufferBytes) return;
+    throw std::invalid_argument(
+        fmt::format("{} is less than two frames, {} bytes", size, kLeastBufferBytes));
+  });
+  read_delay(table, "latency", settings.latency);
+  table.number("pfc_share", [&](double share) { settings.pfc_share = within(share, 1e-4, 64.0); });
+  read_lossless(table, settings);
+  read_marking(table, settings);
+}
+
+}  // namespace
+
+std::vector<std::string_view> switching_keys() {
+  return {"buffer", "latency", "pfc",     "pfc_priorities", "pfc_share",
+          "ecn",    "ecn_min", "ecn_max", "ecn_probability"};
+}
+
+std::vector<std::string_view> switch_keys() {
+  std::vector<std::string_view> keys = switching_keys();
+  keys.insert(keys.begin(), {"name", "links", "link_gbps", "link_delay"});
+  return keys;
+}
+
+void read_switches(const TomlTable& file, TestbedConfig& config) {
+  file.table("switching", [&](const TomlTable& table) { read_switching(table, config.switching); });
+  file.each_table("switch", [&](const TomlTable& table) {
+    NamedSwitch& added = config.add_switch();
+    table.text("name",
+               [&](const std::string& name) { added.name = checked_name(name, kLongestHostName); });
+    table.integer("link_gbps", [&](std::int64_t rate) {
+      added.link_gbps = within<std::int64_t>(rate, 1, 1600);
+    });
+    table.text("link_delay", [&](const auto& time) { added.link_delay = checked_delay(time); });
+    for (const char* key : {"link_gbps", "link_delay"}) {
+      if (!table.has("links")) table.refuse(key, "it is for this switch's links, and it has none");
+    }
+    read_switching(table, added.settings);
+  });
+
+  // A link may name a switch further down the file.
+  auto named = config.switches.begin();
+  file.each_table("switch", [&](const TomlTable& table) {
+    table.each_text("links", [&](const std::string& other) {
+      named->links.push_back(config.checked_switch(other));
+    });
+    ++named;
+  });
+}
+
+}  // namespace nicasim::testbed

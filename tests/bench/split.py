@@ -1,0 +1,44 @@
+"""How much faster two ranks run four busy RTL nodes than one. It needs two idle cores."""
+
+import statistics
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from goals import Goals
+from launcher import Nicasim, read_stats
+
+ROUNDS = 3
+TESTBED = """
+format_version = 1
+host = [{count = 4, fpga = "rtl"}]
+permutation = [{duration = "3ms", message_size = "64KiB", depth = 4}]
+"""
+
+
+def seconds(program, folder, ranks):
+    """The whole command's, with the start of MPI."""
+    mpirun = ["mpirun", "--allow-run-as-root", "--use-hwthread-cpus", "-n", ranks]
+    command = Nicasim([*mpirun, program], folder)
+    start = time.monotonic()
+    command.run("--testbed", folder / "lab.toml", "--out", folder / str(ranks))
+    return time.monotonic() - start
+
+
+def main(program):
+    with tempfile.TemporaryDirectory() as name, Goals() as goals:
+        folder = Path(name)
+        (folder / "lab.toml").write_text(TESTBED)
+        rounds = [[seconds(program, folder, ranks) for ranks in (1, 2)] for _ in range(ROUNDS)]
+        one, two = map(statistics.median, zip(*rounds))
+        stats = read_stats(folder / "1")
+        assert stats == read_stats(folder / "2")
+        goals.at_least("share of the four FPGAs' cycles that had work",
+                       stats["cycles_evaluated"] / stats["cycles"], 0.95)
+        goals.at_least("speed of two ranks against one", one / two, 1.6,
+                       f"{one:.1f} s and {two:.1f} s")
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
