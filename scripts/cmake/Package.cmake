@@ -30,7 +30,8 @@ if(NICASIM_SIMULATOR)
     list(APPEND depends "verilator (>= ${verilator_VERSION})"
                         "verilator (<< ${verilator_VERSION}.0)")
   endif()
-  set(CPACK_DEBIAN_PACKAGE_SUGGESTS "gtkwave, ibverbs-utils, memcached, perftest, wireshark")
+  set(CPACK_DEBIAN_PACKAGE_SUGGESTS
+      "gtkwave, ibverbs-utils, memcached, openmpi-bin, perftest, wireshark")
   list(APPEND CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA ${files}/postinst ${files}/postrm)
 else()
   set(CPACK_PACKAGE_NAME nicasim-host)

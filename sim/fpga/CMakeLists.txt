@@ -23,6 +23,21 @@ target_link_options(nicasim-verilated PRIVATE LINKER:--wrap=fflush,--wrap=fclose
 target_compile_options(nicasim-verilated PUBLIC -ftls-model=initial-exec)
 add_library(nicasim::verilated ALIAS nicasim-verilated)
 
+# Verilator used to carry GTKWave's FST library. Its own writer needs LZ4, cannot read, and is
+# mended to tell of a failed write.
+if(EXISTS ${include}/gtkwave/fstapi.h)
+  set(fst_reader fst_reader_library.cpp)
+else()
+  set(fst_reader fst_reader_program.cpp)
+  pkg_check_modules(lz4 REQUIRED IMPORTED_TARGET liblz4)
+  target_link_libraries(nicasim-verilated PRIVATE PkgConfig::lz4)
+  file(READ ${include}/fstcpp/fstcpp_writer.cpp writer)
+  string(REPLACE "m_main_fst_file_.close();"
+         "m_main_fst_file_.close(); nicasim::fpga::note_write(!m_main_fst_file_);" writer "${writer}")
+  file(CONFIGURE OUTPUT ${mended}/fstcpp/fstcpp_writer.cpp
+       CONTENT "#include \"sim/fpga/runtime/write_watch.h\"\n@writer@" @ONLY)
+endif()
+
 add_subdirectory(plugin)
 
 nicasim_library(nicasim_fpga
@@ -31,4 +46,5 @@ nicasim_library(nicasim_fpga
           mac.cpp rtl_context.cpp shell_events.cpp plugin/plugin.cpp
   PUBLIC nicasim_core nicasim_registers nicasim_wire
   PRIVATE fpga nicasim-verilated ${CMAKE_DL_LIBS})
+target_sources(nicasim_fpga PRIVATE ${fst_reader})
 add_dependencies(nicasim_fpga ikernels)

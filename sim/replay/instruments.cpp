@@ -5,7 +5,7 @@
 
 #include "sim/core/log.h"
 #include "sim/fabric/link.h"
-#include "sim/fpga/fst_file.h"
+#include "sim/fpga/fst_reader.h"
 #include "sim/replay/exact_time.h"
 #include "sim/replay/journal_file.h"
 #include "sim/replay/triggered_waves.h"

@@ -11,13 +11,13 @@ namespace {
 
 int* watched_error = nullptr;
 
-void note_write(bool failed) {
+}  // namespace
+
+void nicasim::fpga::note_write(bool failed) {
   if (failed && watched_error != nullptr && *watched_error == 0) {
     *watched_error = errno != 0 ? errno : EIO;
   }
 }
-
-}  // namespace
 
 nicasim::fpga::WriteWatch::WriteWatch(int& error) {
   watched_error = &error;
@@ -35,14 +35,14 @@ decltype(::mmap) __real_mmap;
 
 int __wrap_fflush(std::FILE* file) {
   const int result = __real_fflush(file);
-  note_write(file != nullptr && std::ferror(file) != 0);
+  nicasim::fpga::note_write(file != nullptr && std::ferror(file) != 0);
   return result;
 }
 
 int __wrap_fclose(std::FILE* file) {
   __wrap_fflush(file);
   const int result = __real_fclose(file);
-  note_write(result != 0);
+  nicasim::fpga::note_write(result != 0);
   return result;
 }
 

@@ -11,4 +11,7 @@ class WriteWatch {
   ~WriteWatch();
 };
 
+// For the writer to call, with errno set if it failed.
+void note_write(bool failed);
+
 }  // namespace nicasim::fpga
