@@ -44,9 +44,17 @@ def usage_of(command):
 
 def messages_per_second(nicasim, queue_pairs):
     command = f"ib_write_bw -x1 -F -N -s4096 -t16 -q{queue_pairs} -n{200_000 // queue_pairs}"
-    runs = (nicasim.run("--fpga", "none", "--on", "h0", f"{command} >/dev/null",
-                        "--on", "h1", f"{command} h0").stdout for _ in range(RUNS))
-    return max(float(re.search(r"(?m)^ *4096 .*?(\S+)\s*$", output)[1]) for output in runs)
+    output = nicasim.run("--fpga", "none", "--on", "h0", f"{command} >/dev/null",
+                         "--on", "h1", f"{command} h0").stdout
+    return float(re.search(r"(?m)^ *4096 .*?(\S+)\s*$", output)[1])
+
+
+def slowdown(nicasim, few, many):
+    """The two take turns, so that a busy spell of the machine strikes them alike."""
+    rounds = [[messages_per_second(nicasim, count) for count in (few, many)]
+              for _ in range(2 * RUNS)]
+    with_few, with_many = map(max, zip(*rounds))
+    return with_few / with_many
 
 
 def main(nicasim):
@@ -71,7 +79,7 @@ def main(nicasim):
 
         testbed = Nicasim([nicasim], folder)
         goals.at_most("a packet among 1,000 queue pairs over one among 100",
-                      messages_per_second(testbed, 100) / messages_per_second(testbed, 1000), 1.2)
+                      slowdown(testbed, 100, 1000), 1.2)
 
 
 if __name__ == "__main__":
