@@ -20,6 +20,11 @@ MARKUP = '<!--<script><img src=x onerror="window.ran=1">\'&amp;'
 FAULTS = """format_version = 1
 fault = [{action = "drop", protocol = "udp", port = 9, nth = 2}]
 """
+CONGESTED = """format_version = 1
+host = [{count = 4, fpga = "none"}]
+switching = {buffer = "200kB", pfc_priorities = [3], ecn_max = "20kB"}
+incast = [{to = "h0", size = "500kB"}, {to = "h0", size = "100kB", priority = 3}]
+"""
 
 
 @pytest.fixture(scope="module")
@@ -199,6 +204,30 @@ def test_a_live_run_and_text_that_looks_like_markup(browser, report, nicasim, tm
     assert wireshark_finds(out, command, "frame.interface_name") == [(link,) for link in links]
 
 
+def test_flows_and_congestion(browser, report, nicasim, tmp_path):
+    (tmp_path / "testbed.toml").write_text(CONGESTED)
+    nicasim.run("--testbed", tmp_path / "testbed.toml", "--timeline", "--out", tmp_path / "out")
+    stats = read_stats(tmp_path / "out")
+    switch = stats["switches"]["s0"]
+    name, slowest = max(stats["flows"].items(), key=lambda item: item[1]["completion_time_ps"])
+
+    with browser.showing(report(tmp_path / "out")) as page:
+        assert len(page.rows("#flows")) == 6
+        assert page.rows("#flows")[0][:7] == [
+            name, name[-2:], "h0", "0", "500,000", "0",
+            f"{slowest['completion_time_ps'] / 1e6:.3g} µs"]
+        assert page.find("#flows path").get_attribute("d").count("V") == 6
+        assert page.rows("#congestion")[0][:2] == [
+            "s0 to h0", f"{switch['ports']['h0']['ecn_marked']:,}"]
+        assert [row[:3] for row in page.rows("#drops") if row[1] == "buffer_full"] == [
+            ["s0.ports.h0", "buffer_full", f"{switch['drops']['buffer_full']:,}"]]
+        assert page.texts("#queues .lane small")[0].endswith(" kB")
+        for text, expected in (("cnp", "CNP, QP 0x8000"), ("pfc", "PFC pause 3")):
+            page.find("#packets input").clear()
+            page.find("#packets input").send_keys(text)
+            assert expected in page.rows("#packet-list")[0][2]
+
+
 def test_totals_alone_still_make_a_page(browser, nicasim, feed, tmp_path):
     out = feed("threshold", "--set", "threshold=9", net=[inbound(measurement(1))] * 3).out
     assert "--timeline" in nicasim("report", out, tmp_path / "other.html").stderr
@@ -214,7 +243,7 @@ def test_a_timeline_alone_shows_where_a_packet_is_stuck(browser, report, feed):
     (out / "stats.json").unlink()  # as after a fault
     with browser.showing(report(out)) as page:
         assert [row[4] for row in page.rows("#packet-list")] == ["still in h0 rogue n2h"]
-        assert "peak 16 beats, 16 left at the end" in page.texts("#queues small")
+        assert "peak 16 beats, 16 beats left at the end" in page.texts("#queues small")
 
 
 @pytest.mark.parametrize("options", [(), ("--fpga", "none")])

@@ -1,6 +1,7 @@
 // Describes a frame from its first bytes.
 
 const ROCE_PORT = 4791;
+const CNP_OPCODE = 0x81;
 const ROCE_SERVICES = {0: "RC", 1: "UC", 3: "UD", 5: "XRC"};
 const ROCE_OPERATIONS = [
   ...["SEND", "WRITE"].flatMap(verb =>
@@ -35,10 +36,16 @@ function ipHeader(type, ip) {
 }
 
 function describeRoce(bth) {
+  if (bth[0] === CNP_OPCODE) return `CNP, QP 0x${numberAt(bth, 5, 3).toString(16)}`;
   const [service, operation] = [ROCE_SERVICES[bth[0] >> 5], ROCE_OPERATIONS[bth[0] & 31]];
   const refuses = operation === "ACK" && (bth[12] & 0x60) !== 0;
   const opcode = service && operation ? `${service} ${refuses ? "NAK" : operation}` : `opcode 0x${hexOf(bth[0], 2)}`;
   return `${opcode}, QP 0x${numberAt(bth, 5, 3).toString(16)}, PSN ${numberAt(bth, 9, 3)}`;
+}
+
+function describePfc(body) {
+  const named = [0, 1, 2, 3, 4, 5, 6, 7].filter(priority => body[1] >> priority & 1);
+  return `PFC ${named.map(priority => `${numberAt(body, 2 + 2 * priority, 2) ? "pause" : "resume"} ${priority}`).join(", ")}`;
 }
 
 function describeFrame(hex) {
@@ -46,6 +53,7 @@ function describeFrame(hex) {
   const typeAt = numberAt(bytes, 12, 2) === 0x8100 ? 16 : 12;
   const type = numberAt(bytes, typeAt, 2);
   const ip = ipHeader(type, bytes.slice(typeAt + 2));
+  if (type === 0x8808 && numberAt(bytes, typeAt + 2, 2) === 0x0101) return describePfc(bytes.slice(typeAt + 4));
   if (!ip) return type === 0x0806 ? "ARP" : `EtherType 0x${hexOf(type, 4)}`;
 
   const name = IP_PROTOCOLS[ip.protocol] ?? `IP protocol ${ip.protocol}`;

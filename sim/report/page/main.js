@@ -20,6 +20,11 @@ function tiles(run, drops, routes) {
     const [{median, clock_period_ps: period, name}] = routes;
     all.push(tile("Median latency", duration(median * period), name));
   }
+  if (stats?.traffic?.finished > 0) {
+    const {flows, finished, completion_time_ps: times, fairness_ppm: fairness} = stats.traffic;
+    all.push(tile("Median flow", duration(times.median), `${exact(finished)} of ${counted(flows, "flow")} finished`),
+             tile("Fairness", (fairness / 1e6).toFixed(3), "Jain's index of the flows' rates"));
+  }
   if (stats) {
     const total = sum(column(drops, "value"));
     all.push(tile("Dropped", exact(total), total > 0 && `most often ${drops[0].reason}`, total > 0 && "bad"));
@@ -51,6 +56,8 @@ function showReport(run) {
   const routes = timeline ? rankRoutes(timeline) : [];
 
   const sections = [
+    flowSection(rankFlows(stats)),
+    congestionSection(stats),
     timeline ? [throughputSection(view, timeline), latencySection(view, routes), queueSection(view, timeline)] : missingTimeline(),
     dropSection(drops, timeline && dropPlots(view, timeline)),
     timeline && packetSection(view, run),

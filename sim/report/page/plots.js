@@ -39,7 +39,7 @@ function throughputSection(view, timeline) {
           const rates = [gigabits(sum(column(bins, 2)), span), megaframes(sum(column(bins, 1)), span)];
           return {value: rates[+inFrames], text: `${rounded(rates[0])} Gb/s, ${rounded(rates[1])} Mpps`};
         },
-      })), used.filter(link => matters(link, used)).length, "links"));
+      })), Math.min(8, used.filter(link => matters(link, used)).length), "links"));
   const plots = [plot(false), plot(true)];
 
   const element = section("throughput", "Throughput",
@@ -130,23 +130,39 @@ function latencySection(view, routes) {
 // Queues that never held more are ranked by how long they were in use.
 const A_FEW_BEATS = 8;
 
-function queueSection(view, timeline) {
-  const lanes = timeline.queues.map(queue => {
+const BEAT_BYTES = 64;
+
+const inBeats = beats => counted(beats, "beat");
+const inBytes = beats => byteSize(beats * BEAT_BYTES);
+
+function byteScale(peak) {
+  return {top: roundTop((peak || 1) * BEAT_BYTES) / BEAT_BYTES, label: inBytes};
+}
+
+function queueLanes(queues, amount) {
+  return queues.map(queue => {
     const [peak, left] = [greatest(column(queue.bins, 1)), queue.bins.at(-1)[2]];
     return {
       name: queue.name,
-      summary: `peak ${counted(peak, "beat")}${left > 0 ? `, ${exact(left)} left at the end` : ""}`,
+      summary: `peak ${amount(peak)}${left > 0 ? `, ${amount(left)} left at the end` : ""}`,
       bins: queue.bins,
       fullness: Math.max(peak, A_FEW_BEATS),
       measure({bins, before}) {
         const value = Math.max(before?.[2] ?? 0, greatest(column(bins, 1)));
-        return {value, text: `at most ${counted(value, "beat")}`};
+        return {value, text: `at most ${amount(value)}`};
       },
     };
   }).sort((a, b) => b.fullness - a.fullness || b.bins.length - a.bins.length);
-  if (lanes.length === 0) return section("queues", "Queues", "No packet waited in an FPGA.");
-  return section("queues", "Queues", "The most that waited, in beats of 64 bytes. The fullest come first.",
-                 someLanes(view, {colour: "queue", scale: countScale("beat")}, lanes, 4, "queues"));
+}
+
+function queueSection(view, timeline) {
+  if (timeline.queues.length === 0) return section("queues", "Queues", "No packet waited in an FPGA or a switch.");
+  const isInFpga = queue => queue.name.split(" ")[0] in timeline.clock_periods_ps;
+  const plots = (queues, amount, scale, noun) =>
+    queues.length > 0 && someLanes(view, {colour: "queue", scale}, queueLanes(queues, amount), 4, noun);
+  return section("queues", "Queues", "The most that waited; an FPGA's beats have 64 bytes. The fullest come first.",
+                 plots(timeline.queues.filter(queue => !isInFpga(queue)), inBytes, byteScale, "queues of switches"),
+                 plots(timeline.queues.filter(isInFpga), inBeats, countScale("beat"), "queues"));
 }
 
 function dropPlots(view, timeline) {

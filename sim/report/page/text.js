@@ -56,6 +56,13 @@ const exact = value => WHOLE.format(value);
 const rounded = value => Math.abs(value) >= 100 ? exact(Math.round(value)) : ROUNDED.format(value);
 const counted = (count, noun) => `${exact(count)} ${noun}${count === 1 ? "" : "s"}`;
 
+const SIZE_UNITS = [[1e9, "GB"], [1e6, "MB"], [1e3, "kB"], [1, "B"]];
+
+function byteSize(bytes) {
+  const [size, unit] = SIZE_UNITS.find(([each]) => bytes >= each) ?? SIZE_UNITS.at(-1);
+  return `${rounded(bytes / size)} ${unit}`;
+}
+
 // Times are in picoseconds.
 const TIME_UNITS = [[1e12, "s"], [1e9, "ms"], [1e6, "µs"], [1e3, "ns"]];
 const unitFor = time => TIME_UNITS.find(([size]) => time >= size) ?? TIME_UNITS.at(-1);
