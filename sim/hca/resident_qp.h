@@ -19,7 +19,7 @@ class Device;
 // Both ends must agree on all of this. It is all that they need to know of each other.
 struct ResidentConnection {
   static constexpr std::uint32_t kMostDepth = 1024;
-  static constexpr std::uint32_t kCount = 1 << 20;
+  static constexpr std::uint32_t kCount = 1 << 16;
 
   std::uint32_t index;  // below kCount; gives both ends their QP number and key
   std::uint8_t priority;
