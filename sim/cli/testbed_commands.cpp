@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "sim/cli/command_line.h"
+#include "sim/cli/stop_signal.h"
 #include "sim/core/log.h"
 #include "sim/ranks/launch.h"
 #include "sim/testbed/batch/batch_run.h"
@@ -221,6 +222,7 @@ int run(const Arguments& arguments) {
   const Launch launch = read_launch(line);
   const std::vector<Step> steps = read_steps(line, launch.config);
   if (steps.empty() && launch.config.nics.empty() && !launch.config.uplink) {
+    if (!split) hide_progress_when_suspended();
     return as_fault(
         [&] { return testbed::run_batch(launch, split, describe_run(line, launch.config)); });
   }

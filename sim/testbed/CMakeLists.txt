@@ -3,7 +3,7 @@ nicasim_library(nicasim_testbed
           process_tree.cpp traffic_file.cpp
           hosts/host_files.cpp hosts/mounts.cpp hosts/namespaces.cpp hosts/netlink.cpp
           hosts/network_stack.cpp
-          switch_file.cpp topology.cpp
+          descriptor_limit.cpp switch_file.cpp topology.cpp
           batch/batch_run.cpp batch/chronicle.cpp batch/lockstep.cpp batch/partition.cpp
           batch/team.cpp
           inline/card_gateway.cpp inline/inline_card.cpp

@@ -13,7 +13,7 @@ ROUNDS = 3
 TESTBED = """
 format_version = 1
 host = [{count = 4, fpga = "rtl"}]
-permutation = [{duration = "3ms", message_size = "64KiB", depth = 4}]
+permutation = [{duration = "8ms", message_size = "64KiB", depth = 4}]
 """
 
 

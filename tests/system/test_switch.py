@@ -42,6 +42,11 @@ def test_three_hosts_get_a_switch_which_sends_each_frame_one_way(nicasim, tmp_pa
     assert switch["received"] == switch["forwarded"] + switch["flooded"] + switch["filtered"]
 
 
+def test_hosts_may_need_more_descriptors_than_their_commands_get(nicasim):
+    nicasim.command[:0] = ["prlimit", "--nofile=40:"]
+    assert nicasim.run("--hosts", 10, "--fpga", "none", "--on", "h9", "ulimit -n").stdout == "40\n"
+
+
 def test_addresses_are_learnt_and_groups_flooded_across_a_tree(up, lab):
     testbed = up(*lab(TREE)[:2], "--fpga", "none")
     newcomer, group = "02:00:00:00:aa:01", "03:00:00:00:00:07"

@@ -7,6 +7,7 @@
 
 #include "sim/core/log.h"
 #include "sim/core/system_error.h"
+#include "sim/testbed/descriptor_limit.h"
 #include "sim/testbed/launcher/process.h"
 #include "sim/testbed/signals.h"
 
@@ -40,6 +41,7 @@ int become(const Command& command, const HostNamespaces* host) {
   ::clearenv();
   for (const auto& [name, value] : command.environment) ::setenv(name.c_str(), value.c_str(), 1);
   Signals::unblock_all();
+  restore_descriptor_limit();
   return execute(command.arguments);
 }
 

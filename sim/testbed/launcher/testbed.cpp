@@ -11,6 +11,7 @@
 #include "driver/abi/unix_socket.h"
 #include "sim/core/log.h"
 #include "sim/core/system_error.h"
+#include "sim/testbed/descriptor_limit.h"
 #include "sim/testbed/installation.h"
 #include "sim/testbed/launcher/process.h"
 #include "sim/testbed/launcher/readiness.h"
@@ -39,6 +40,7 @@ std::pair<UniqueFd, UniqueFd> socket_pair() {
 Testbed::Testbed(const Launch& launch, const RunDirectory& directory)
     : launch_(launch), directory_(directory), environment_(launch.config, directory) {
   adopt_orphans();
+  raise_descriptor_limit();
   loop_.on_signal([this](int signal) { end(128 + signal, "received " + signal_name(signal)); });
   if (launch.timeout)
     timeout_at_ = Clock::now() + std::chrono::ceil<Clock::duration>(*launch.timeout);

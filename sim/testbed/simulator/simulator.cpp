@@ -1,6 +1,5 @@
 #include "sim/testbed/simulator/simulator.h"
 
-#include <sys/resource.h>
 #include <sys/socket.h>
 
 #include <algorithm>
@@ -17,14 +16,6 @@
 
 namespace nicasim::testbed {
 namespace {
-
-// Each open device and completion channel of each program costs descriptors here.
-void raise_descriptor_limit() {
-  rlimit limit{};
-  if (::getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
-  limit.rlim_cur = limit.rlim_max;
-  ::setrlimit(RLIMIT_NOFILE, &limit);
-}
 
 class Simulator {
  public:
@@ -152,7 +143,6 @@ class Simulator {
 
 void simulate(const TestbedConfig& config, const Outputs& outputs, const RunDirectory& directory,
               Connections connections, UniqueFd launcher) {
-  raise_descriptor_limit();
   Simulator(config, outputs, directory, std::move(connections), std::move(launcher)).run();
 }
 
