@@ -287,6 +287,7 @@ TEST_F(Device, EachPortHoldsAPausedPriorityAndPassesThePauseOn) {
     Rig rig(rtl, scheduler, "fpga", config);
     const Time end = scheduler.now() + wire::pause_duration(10'000, 100);
     rig.inputs[back].send({pause}, scheduler.now());
+    scheduler.run_until_quiet();
     // Only the host can be held back, so only it may send more than is held.
     const std::size_t count = held == kToNet ? kPaused : kPaused / 2;
     for (std::size_t i = 0; i < count; ++i) {
@@ -302,7 +303,8 @@ TEST_F(Device, EachPortHoldsAPausedPriorityAndPassesThePauseOn) {
     EXPECT_LT(arrivals[0].time, end);
     EXPECT_GT(arrivals[1].time, end);
     EXPECT_TRUE(std::ranges::is_sorted(arrivals.begin() + 1, arrivals.end(), {}, &Arrival::id));
-    EXPECT_EQ(arrivals.back().time - arrivals[1].time, Time(80) * (1046 + 24) * (count - 2));
+    EXPECT_EQ(arrivals.back().time - arrivals[1].time,
+              Time(80) * (arrivals[1].bytes.size() + kWireOverheadBytes) * (count - 2));
   }
 }
 

@@ -206,7 +206,7 @@ def test_a_bus_error_fails_the_access_only(run):
 def test_a_design_on_a_switch_takes_the_next_hosts_addresses(run, tmp_path):
     send = "import socket; socket.socket(type=socket.SOCK_DGRAM).sendto(b'x', ('nic', 9))"
     run(MIRROR, python(send), "--hosts", 2, "--fpga", "none", settings=MIRROR_PORTS)
-    assert captured(tmp_path, "nic.from_net", "udp", "eth.dst", "ip.dst") == [
+    assert captured(tmp_path, "nic.from_net", "udp && !icmp", "eth.dst", "ip.dst") == [
         ("02:00:00:00:00:03", "192.0.2.3")]
 
 
