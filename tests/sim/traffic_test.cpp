@@ -139,7 +139,7 @@ TEST(TrafficData, AnyCutGivesTheSameBytesAndEachIsTakenOnce) {
 struct TrafficHost : FrameSink {
   TrafficHost(Scheduler& scheduler, const std::string& file, std::size_t index)
       : config(planned(file)),
-        link(scheduler, numbers, config.network_link(index)),
+        link(scheduler, numbers, {.loss = config.network.loss, .seed = index}),
         adapter(scheduler, adapter_config(config.hosts[index]),
                 {.wire = link,
                  .resolve = [mac = config.hosts[1 - index].mac](auto&&...) { return mac; }}),
