@@ -25,6 +25,15 @@ HcaConfig checked(HcaConfig config) {
   return config;
 }
 
+// Among a thousand queue pairs, each has left the processor's cache before its next packet. Asked
+// for together, its lines cost one wait.
+void prefetch(const QueuePair* qp) {
+  constexpr std::size_t kLineBytes = 64;
+  for (std::size_t offset = 0; qp != nullptr && offset < sizeof *qp; offset += kLineBytes) {
+    __builtin_prefetch(reinterpret_cast<const char*>(qp) + offset);
+  }
+}
+
 template <typename Map>
 void forget_expired(Map& map) {
   std::erase_if(map, [](const auto& entry) { return entry.second.expired(); });
@@ -70,6 +79,7 @@ std::optional<OutgoingPacket> Device::next_packet(PrioritySet open) {
   while (const auto number = active_.pop(open)) {
     QueuePair* qp = queue_pairs.find(*number);
     if (qp == nullptr) continue;
+    if (const std::uint32_t* next = active_.peek(open)) prefetch(queue_pairs.find(*next));
     // Its priority may have changed while it waited.
     if (open != kAllPriorities && !contains(open, qp->next_priority())) {
       active_.push(qp->next_priority(), *number);
@@ -99,6 +109,7 @@ void Device::deliver(const IncomingPacket& packet) {
   } else if (headers.destination_qp == kManagementQp && management_handler) {
     deliver_management(packet);
   } else if (QueuePair* qp = queue_pairs.find(headers.destination_qp)) {
+    prefetch(qp);
     qp->receive(packet);
   } else if (auto ack = departed.answer(packet)) {
     diagnostics.dropped(Drop::kDuplicate, headers.destination_qp);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <stdexcept>
@@ -20,7 +21,7 @@ class Directory {
         : directory_(directory),
           number_(number ? directory.add(object, *number) : directory.add(object)) {}
     Entry(const Entry&) = delete;
-    ~Entry() { directory_.objects_.erase(number_); }
+    ~Entry() { directory_.remove(number_); }
 
     std::uint32_t number() const { return number_; }
 
@@ -30,8 +31,12 @@ class Directory {
   };
 
   Object* find(std::uint32_t number) const {
+    Recent& recent = recent_[number % kRecent];
+    if (recent.number == number) return recent.object;
     const auto found = objects_.find(number);
-    return found == objects_.end() ? nullptr : found->second;
+    if (found == objects_.end()) return nullptr;
+    recent = {number, found->second};
+    return recent.object;
   }
 
   auto begin() const { return objects_.begin(); }
@@ -41,6 +46,19 @@ class Directory {
   // Low QP numbers are for management, and the highest means multicast.
   static constexpr std::uint32_t kFirst = 17;
   static constexpr std::uint32_t kLast = 0xfffffe;
+
+  static constexpr std::uint32_t kRecent = 1024;
+
+  // No object has the number 0.
+  struct Recent {
+    std::uint32_t number = 0;
+    Object* object = nullptr;
+  };
+
+  void remove(std::uint32_t number) {
+    objects_.erase(number);
+    recent_[number % kRecent] = {};
+  }
 
   std::uint32_t add(Object& object) {
     do {
@@ -55,6 +73,8 @@ class Directory {
   }
 
   std::unordered_map<std::uint32_t, Object*> objects_;
+  // With many objects, the map's scattered nodes would miss the processor's cache on each packet.
+  mutable std::array<Recent, kRecent> recent_;
   std::uint32_t latest_ = kLast;
 };
 

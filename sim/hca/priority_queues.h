@@ -28,15 +28,14 @@ class PriorityQueues {
     occupied_ |= 1U << priority;
   }
 
-  // The oldest item of these priorities.
+  // The oldest item of these priorities, or null.
+  const Item* peek(PrioritySet open) const {
+    return (occupied_ & open) == 0 ? nullptr : &queues_[oldest_of(open)].front().second;
+  }
+
   std::optional<Item> pop(PrioritySet open) {
-    unsigned candidates = occupied_ & open;
-    if (candidates == 0) return {};
-    int oldest = std::countr_zero(candidates);
-    while ((candidates &= candidates - 1) != 0) {
-      const int other = std::countr_zero(candidates);
-      if (queues_[other].front().first < queues_[oldest].front().first) oldest = other;
-    }
+    if ((occupied_ & open) == 0) return {};
+    const int oldest = oldest_of(open);
     Item item = std::move(queues_[oldest].front().second);
     queues_[oldest].pop_front();
     ++popped_;
@@ -47,6 +46,16 @@ class PriorityQueues {
   std::uint64_t size() const { return pushed_ - popped_; }
 
  private:
+  int oldest_of(PrioritySet open) const {
+    unsigned candidates = occupied_ & open;
+    int oldest = std::countr_zero(candidates);
+    while ((candidates &= candidates - 1) != 0) {
+      const int other = std::countr_zero(candidates);
+      if (queues_[other].front().first < queues_[oldest].front().first) oldest = other;
+    }
+    return oldest;
+  }
+
   std::array<std::deque<std::pair<std::uint64_t, Item>>, wire::kPriorities> queues_;
   PrioritySet occupied_ = 0;
   std::uint64_t pushed_ = 0;
