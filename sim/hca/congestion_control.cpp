@@ -10,6 +10,9 @@ namespace {
 // Preamble, Ethernet, IPv4, UDP, BTH, ICRC, FCS and gap.
 constexpr std::size_t kBytesAroundPayload = 8 + 14 + 20 + 8 + 12 + 4 + 4 + 12;
 
+// While their priority is paused, CNPs must not pile up for ever.
+constexpr std::uint64_t kMostCnpsWaiting = 1024;
+
 // Nothing else tells a peer what has arrived, so these are never held back.
 bool is_bare_acknowledgement(const wire::TransportHeaders& headers) {
   return headers.opcode.operation == wire::Operation::kAcknowledge;
@@ -23,6 +26,7 @@ void CongestionControl::receive_marked(const IncomingPacket& packet) {
   const wire::Envelope& envelope = packet.datagram.envelope;
   const Time now = device_.scheduler.now();
   if (!config.enabled || now < next_notice_ || is_bare_acknowledgement(packet.headers)) return;
+  if (device_.own_packets_waiting() >= kMostCnpsWaiting) return;
   const auto own_gid = device_.port.destination_gid(envelope);
   if (!own_gid) return;  // multicast
 

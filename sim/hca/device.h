@@ -47,6 +47,7 @@ class Device : private Transport {
   void send_management(ManagementDatagram datagram);
   // A packet of the adapter's own, which goes before those of queue pairs.
   void send_own(OutgoingPacket packet);
+  std::uint64_t own_packets_waiting() const { return own_packets_.size(); }
 
   std::shared_ptr<Waker> waker_of(pid_t process);
   // Opens or creates the domain that `file` names, as open(2) would. Throws Refusal.

@@ -46,7 +46,7 @@ std::string summarise(std::span<const Flow> flows, Counters& counters) {
   counters["traffic.flows"] = flows.size();
   counters["traffic.finished"] = times.size();
   counters["traffic.bytes"] = total_bytes;
-  const std::string finished = fmt::format("{} of {} flows finished", times.size(), flows.size());
+  std::string finished = fmt::format("{} of {} flows finished", times.size(), flows.size());
   if (times.empty()) return finished;
 
   std::ranges::sort(times);

@@ -250,6 +250,21 @@ TEST_F(Congestion, APauseHoldsItsPriorityUntilItRunsOut) {
   EXPECT_THAT(a.to_kernel, IsEmpty());
 }
 
+TEST_F(Congestion, PausedCnpsDoNotPileUp) {
+  connect(IBV_QPT_UC);
+  const Packet packet = marked(forge({wire::Service::kUc}, 0));
+  wire::PfcRequest request;
+  request[6] = wire::kLongestPause;
+  for (int i = 0; i < 1100; ++i) {
+    b.receive({wire::build_pfc_frame(a.device.config.mac, request)});
+    inject(b, packet);
+    run_for(4us);
+  }
+  EXPECT_THAT(replies.packets, IsEmpty());
+  run();
+  EXPECT_THAT(replies.packets, SizeIs(1024));
+}
+
 TEST_F(Congestion, OtherPrioritiesPassAPausedOne) {
   connect(IBV_QPT_UD);
   pause_a(3, wire::kLongestPause);
