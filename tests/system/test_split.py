@@ -170,6 +170,14 @@ def test_a_model_that_fails_on_one_rank_ends_all(under, tmp_path):
     assert read_stats(tmp_path / "out")["hosts"]["h1"]["links"]["to_net"]["drops"]["loss"] > 1
 
 
+def test_a_capture_that_cannot_be_written_ends_all_and_spares_the_statistics(under, tmp_path):
+    (tmp_path / "out").mkdir()
+    (tmp_path / "out/wire.pcapng").symlink_to("/dev/full")
+    result = under(*mpirun("-n", 2)).run(*lab(tmp_path, ENDLESS), "--pcap", status=125)
+    assert "wire.pcapng: No space left on device" in result.stderr
+    assert read_stats(tmp_path / "out")["hosts"]["h3"]["hca"]["roce_sent"] > 0
+
+
 def test_ranks_must_be_given_the_same_run(under, tmp_path):
     first = [program("nicasim"), "run", *lab(tmp_path, ENDLESS)]
     result = under(*mpirun("-n", 1, *first, ":", "-n", 1)).run(*first[2:], "--seed", 2, status=2)

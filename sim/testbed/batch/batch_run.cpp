@@ -40,6 +40,7 @@ class BatchRun {
         [this] {
           simulate();
           merge_results();
+          if (chronicle_.failure()) std::rethrow_exception(chronicle_.failure());
         },
         [this] { return total_.value(); });
     if (team_.leads() && status_ == 0) report_idle_faults(launch_.config, total_.value());
@@ -66,6 +67,7 @@ class BatchRun {
 
   // Returns the status with which this rank wants to stop, or 0.
   int take_step(Time start, ProgressLine& progress) {
+    if (chronicle_.failure()) return kFaultStatus;
     try {
       lockstep_.step_from(start);
     } catch (const std::exception& error) {

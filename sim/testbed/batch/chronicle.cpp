@@ -118,7 +118,8 @@ void Chronicle::open(const std::vector<Parcel>& probe_lists) {
   }
 }
 
-void Chronicle::write(const std::vector<wire::Bytes>& sightings) {
+void Chronicle::write(const std::vector<wire::Bytes>& sightings) try {
+  if (failure_) return;
   struct Sighting {
     Time time;
     std::size_t writer;
@@ -133,6 +134,8 @@ void Chronicle::write(const std::vector<wire::Bytes>& sightings) {
   std::ranges::stable_sort(all, {},
                            [](const Sighting& one) { return std::pair(one.time, one.writer); });
   for (const Sighting& one : all) writers_[one.writer](one.time, Unpacker(one.description));
+} catch (const std::exception&) {
+  failure_ = std::current_exception();
 }
 
 }  // namespace nicasim::testbed

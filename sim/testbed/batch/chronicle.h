@@ -1,5 +1,6 @@
 #pragma once
 
+#include <exception>
 #include <functional>
 #include <string>
 #include <utility>
@@ -30,7 +31,9 @@ class Chronicle final : public Probes {
 
   // On rank 0, with a parcel from each rank. If any rank has an FPGA, this one must.
   void open(const std::vector<ranks::Parcel>& probe_lists);
+  // A failure is kept and ends the writing, so that the ranks can still stop together.
   void write(const std::vector<wire::Bytes>& sightings);
+  std::exception_ptr failure() const { return failure_; }
 
  private:
   enum class Kind { kLink, kSwitch, kFpga };
@@ -56,6 +59,7 @@ class Chronicle final : public Probes {
 
   std::vector<Writer> writers_;
   std::vector<std::vector<std::size_t>> writer_of_;  // by rank and probe
+  std::exception_ptr failure_;
 };
 
 }  // namespace nicasim::testbed
