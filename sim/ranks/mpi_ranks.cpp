@@ -13,7 +13,9 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// MPI's own waits spin, which starves the awaited rank when there are fewer cores than ranks.
+// MPI's own waits spin, which starves the awaited rank if it shares the core. Yielding at once is
+// no better, as any other busy process then keeps the core for many steps.
+constexpr auto kSpinningLimit = 200us;
 constexpr auto kYieldingLimit = 2ms;
 constexpr auto kNap = 100us;
 
@@ -21,7 +23,9 @@ template <typename Condition>
 void await(const Condition& done, const std::function<void()>& waiting) {
   const auto start = std::chrono::steady_clock::now();
   while (!done()) {
-    if (std::chrono::steady_clock::now() - start < kYieldingLimit) {
+    const auto waited = std::chrono::steady_clock::now() - start;
+    if (waited < kSpinningLimit) continue;
+    if (waited < kYieldingLimit) {
       std::this_thread::yield();
     } else {
       waiting();

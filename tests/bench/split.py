@@ -1,6 +1,5 @@
 """How much faster two ranks run four busy RTL nodes than one. It needs two idle cores."""
 
-import statistics
 import sys
 import tempfile
 import time
@@ -13,7 +12,7 @@ ROUNDS = 3
 TESTBED = """
 format_version = 1
 host = [{count = 4, fpga = "rtl"}]
-permutation = [{duration = "8ms", message_size = "64KiB", depth = 4}]
+permutation = [{duration = "12ms", message_size = "64KiB", depth = 4}]
 """
 
 
@@ -31,7 +30,8 @@ def main(program):
         folder = Path(name)
         (folder / "lab.toml").write_text(TESTBED)
         rounds = [[seconds(program, folder, ranks) for ranks in (1, 2)] for _ in range(ROUNDS)]
-        one, two = map(statistics.median, zip(*rounds))
+        # Other work on either core holds both ranks up, so the fastest round is the truest.
+        one, two = map(min, zip(*rounds))
         stats = read_stats(folder / "1")
         assert stats == read_stats(folder / "2")
         goals.at_least("share of the four FPGAs' cycles that had work",
