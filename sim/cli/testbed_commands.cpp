@@ -23,6 +23,10 @@ using testbed::Step;
 
 constexpr const char* kQuotingAdvice = "a command goes in quotes, as in --on h1 'ping -c1 h0'";
 
+constexpr const char* kOnlyTraffic =
+    "a split run has built-in traffic only, with no commands, uplink or NIC of your own: leave out "
+    "mpirun, or set NICASIM_SPLIT=0 to give each rank a testbed of its own";
+
 class HostAndCommand : public po::typed_value<std::vector<std::string>> {
  public:
   HostAndCommand() : typed_value(nullptr) { value_name("HOST 'CMD'"); }
@@ -164,12 +168,8 @@ bool decide_split(const CommandLine& line, bool has_commands) {
     ranks::forget_job();
     return false;
   }
-  if (has_commands || line.has("uplink")) {
-    throw std::invalid_argument(
-        "a split run has built-in traffic only, and no commands or uplink: leave out mpirun, or "
-        "set "
-        "NICASIM_SPLIT=0 to give each rank a testbed of its own");
-  }
+  if (has_commands || line.has("uplink") || line.has("nic"))
+    throw std::invalid_argument(kOnlyTraffic);
   if (read_outputs(line).instruments.waves) {
     throw std::invalid_argument(
         "a split run cannot write one waveform: pass --record, and then run 'nicasim replay DIR "
@@ -226,8 +226,7 @@ int run(const Arguments& arguments) {
     return as_fault(
         [&] { return testbed::run_batch(launch, split, describe_run(line, launch.config)); });
   }
-  if (split)
-    throw std::invalid_argument("a split run cannot have a NIC of your own, which needs hosts");
+  if (split) throw std::invalid_argument(kOnlyTraffic);
   return as_fault([&] { return testbed::run_steps(launch, steps); });
 }
 

@@ -26,20 +26,6 @@ std::string numbered_ipv4(std::string_view first_half, std::size_t n) {
   return fmt::format("{}.{}.{}", first_half, 2 + (n + 1) / 256, (n + 1) % 256);
 }
 
-// Changes what it has of number `from` into what number `to` has.
-void renumber(HostConfig& endpoint, std::size_t from, std::size_t to) {
-  const HostConfig before = HostConfig::numbered(from);
-  const HostConfig after = HostConfig::numbered(to);
-  const auto addresses = [](auto& host) -> auto& {
-    return host.interfaces.front().addresses;
-  };
-  if (endpoint.mac == before.mac) endpoint.mac = after.mac;
-  if (std::ranges::equal(addresses(endpoint), addresses(before), {}, &InterfaceAddress::address,
-                         &InterfaceAddress::address)) {
-    addresses(endpoint) = addresses(after);
-  }
-}
-
 // 192.0.2.0/24 grows with the testbed.
 void widen_subnet(TestbedConfig& config) {
   if (config.hosts.size() + config.nics.size() <= kHostsInSmallSubnet) return;
@@ -103,7 +89,6 @@ void TestbedConfig::resize(std::int64_t host_count) {
         fmt::format("{} hosts are too many: a testbed has {} at most", host_count, kMaxHosts));
   }
   const auto count = static_cast<std::size_t>(host_count);
-  for (NicEndpoint& nic : nics) renumber(nic.identity, hosts.size(), count);
   while (hosts.size() < count) hosts.push_back(HostConfig::numbered(hosts.size()));
   hosts.resize(count);
   widen_subnet(*this);

@@ -89,7 +89,7 @@ struct TestbedConfig {
   bool lids = false;                  // host n has LID n + 1
   std::optional<std::string> uplink;  // a real interface
 
-  // Drops hosts from the end, or adds numbered ones. A NIC moves on to the next number.
+  // Drops hosts from the end, or adds numbered ones.
   void resize(std::int64_t host_count);
   // It takes the addresses that the next host would have.
   NicEndpoint& add_nic();

@@ -336,6 +336,7 @@ TestbedConfig read_testbed_file(const std::filesystem::path& path, bool nic_give
   std::int64_t hosts = 0;
   file.each_table("host", [&](const TomlTable& table) { read_hosts(table, config, hosts); });
   if (hosts == 0 && (nic_given || file.has("nic"))) config.resize(1);
+  if (host_count) config.resize(*host_count);
   file.each_table("nic", [&](const TomlTable& table) {
     if (!nic_given) table.require("design", R"("top.sv")");
     NicEndpoint& nic = config.add_nic();
@@ -344,7 +345,6 @@ TestbedConfig read_testbed_file(const std::filesystem::path& path, bool nic_give
     config.check_hosts_are_distinct();
   });
   if (nic_given && config.nics.empty()) config.add_nic();
-  if (host_count) config.resize(*host_count);
   file.each_table("fault", [&](const TomlTable& table) { read_fault(table, config); });
   read_traffic(file, config);
   return config;
