@@ -11,8 +11,7 @@ set(CPACK_INSTALL_DEFAULT_DIRECTORY_PERMISSIONS
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION devel)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
-set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA ${files}/triggers)
+set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA ${files}/triggers ${PROJECT_BINARY_DIR}/shlibs)
 set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)
 
 # dpkg-shlibdeps finds the libraries. These are what the headers and the scripts need.
@@ -55,6 +54,17 @@ configure_file(${files}/changelog.in changelog @ONLY)
 execute_process(COMMAND gzip -9n INPUT_FILE ${PROJECT_BINARY_DIR}/changelog
                 OUTPUT_FILE ${documents}/changelog.gz COMMAND_ERROR_IS_FATAL ANY)
 set(CPACK_INSTALLED_DIRECTORIES ${extras} usr)
+
+# CPack's own list would come with a warning for each preloaded library, which has no version.
+file(WRITE ${PROJECT_BINARY_DIR}/shlibs "")
+get_property(products GLOBAL PROPERTY NICASIM_PRODUCTS)
+foreach(product ${products})
+  get_property(version TARGET ${product} PROPERTY SOVERSION)
+  if(NOT "${version}" STREQUAL "")
+    file(APPEND ${PROJECT_BINARY_DIR}/shlibs
+         "lib${product} ${version} ${CPACK_PACKAGE_NAME} (>= ${PROJECT_VERSION})\n")
+  endif()
+endforeach()
 
 list(JOIN CPACK_PACKAGE_DESCRIPTION "" CPACK_PACKAGE_DESCRIPTION)
 list(JOIN depends ", " CPACK_DEBIAN_PACKAGE_DEPENDS)
