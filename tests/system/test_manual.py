@@ -38,7 +38,7 @@ def test_every_page_is_listed():
 
 
 def test_getting_started_runs(tmp_path):
-    for tool in ("ib_write_bw", "ibv_rc_pingpong", "tshark"):
+    for tool in ("ib_write_bw", "ibv_rc_pingpong", "ping", "tshark"):
         require_tool(tool)
     blocks = re.findall(r"(?ms)^```sh\n(.*?)^```", (ROOT / "docs/getting-started.md").read_text())
     done = subprocess.run(["sh", "-ec", "".join(["nicasim demo\n", *blocks])], cwd=tmp_path,
