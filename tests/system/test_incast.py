@@ -11,7 +11,7 @@ from scapy.contrib.roce import cnp
 from launcher import read_stats
 from support import ROOT, program, require_tool
 
-EXAMPLE = ROOT / "examples/incast"
+EXAMPLE = ROOT / "sim/examples/incast"
 SENDERS = [f"h{n}" for n in range(1, 17)]
 FLOW_BYTES = 16 << 20
 
