@@ -19,6 +19,10 @@ package bus_pkg;
     return '{valid: 1'b1, data: data};
   endfunction
 
+  function automatic logic in_range(logic [31:0] address, base, bytes);
+    return address >= base && address < base + bytes;
+  endfunction
+
   // Behind a gateway. The request stands until the cycle of `done`.
   typedef struct packed {
     logic valid;

@@ -23,19 +23,19 @@ module counter_bank
   logic [2**BITS-1:0] used_q;  // a RAM has no reset, so a counter is 0 until it is first used
   logic [31:0] high_q;
 
-  function automatic logic [63:0] count(logic [BITS-1:0] index);
-    return used_q[index] ? counts[index] : '0;
-  endfunction
-
   always_ff @(posedge clk_i) begin
     bus_o <= '0;
-    if (bus_i.valid && bus_i.address - BASE < 8 * COUNTERS) begin
-      automatic logic [63:0] value = count(BITS'((bus_i.address - BASE) / 8));
-      bus_o <= answer(bus_i.address[2] ? high_q : value[31:0]);
-      if (!bus_i.address[2]) high_q <= value[63:32];
+    if (bus_i.valid) begin
+      if (in_range(bus_i.address, BASE, 8 * COUNTERS)) begin
+        automatic logic [BITS-1:0] index = bus_i.address[3+:BITS] - BITS'(BASE / 8);
+        automatic logic [63:0] value = used_q[index] ? counts[index] : '0;
+        bus_o <= answer(bus_i.address[2] ? high_q : value[31:0]);
+        if (!bus_i.address[2]) high_q <= value[63:32];
+      end
     end
     if (add_i) begin
-      counts[index_i] <= count(index_i) + 64'(amount_i);
+      automatic logic [63:0] sum = wide_pkg::add(counts[index_i], 32'(amount_i));
+      counts[index_i] <= used_q[index_i] ? sum : 64'(amount_i);
       used_q[index_i] <= 1'b1;
     end
     if (rst_i) begin

@@ -51,14 +51,32 @@ module frame_store
   logic overflow_q, started_q;
 
   for (genvar q = 0; q < QUEUES; q++) begin : g_level
-    assign free_o[q] = 16'(BEATS) - 16'(pointer_t'(write_q[q] - read_q[q]));
-    assign waiting_o[q] = read_q[q] != committed_q[q];
+    assign free_o[q] = 16'(pointer_t'((read_q[q] ^ BEATS) - write_q[q]));
   end
 
-  assign overflow_o = overflow_q || (push_i && free_o[write_queue_i] == '0);
+  always_comb begin
+    overflow_o = overflow_q;
+    if (push_i) overflow_o |= (write_q[write_queue_i] ^ read_q[write_queue_i]) == BEATS;
+  end
+
   assign in_frame_o = started_q && !beat_o.last;
 
   always_ff @(posedge clk_i) begin
+    if (pop_i) begin
+      automatic address_t at = address(read_queue_i, read_q[read_queue_i][BITS-1:0]);
+      if (!in_frame_o) descriptor_o <= descriptors[at];
+      beat_o <= beats[at];
+      started_q <= 1'b1;
+      // An adder for each queue, so that none has to wait for the choice.
+      for (int q = 0; q < QUEUES; q++) begin
+        if (read_queue_i == QUEUE_BITS'(q)) begin
+          automatic pointer_t next = pointer_t'(read_q[q] + 1);
+          read_q[q] <= 32'(next);
+          waiting_o[q] <= 32'(next) != committed_q[q];
+        end
+      end
+    end
+
     if (push_i || commit_i || discard_i) begin
       automatic pointer_t start = pointer_t'(committed_q[write_queue_i]);
       automatic pointer_t next = pointer_t'(write_q[write_queue_i]);
@@ -69,6 +87,7 @@ module frame_store
       if (commit_i && !overflow_o) begin
         descriptors[address(write_queue_i, start[BITS-1:0])] <= descriptor_i;
         committed_q[write_queue_i] <= 32'(next);
+        waiting_o[write_queue_i] <= 1'b1;
       end else if (commit_i || discard_i) begin
         next = start;
       end
@@ -76,18 +95,11 @@ module frame_store
       overflow_q <= overflow_o && !commit_i && !discard_i;
     end
 
-    if (pop_i) begin
-      automatic pointer_t at = pointer_t'(read_q[read_queue_i]);
-      if (!in_frame_o) descriptor_o <= descriptors[address(read_queue_i, at[BITS-1:0])];
-      beat_o <= beats[address(read_queue_i, at[BITS-1:0])];
-      read_q[read_queue_i] <= 32'(pointer_t'(at + 1'b1));
-      started_q <= 1'b1;
-    end
-
     if (rst_i) begin
       write_q <= '0;
       committed_q <= '0;
       read_q <= '0;
+      waiting_o <= '0;
       overflow_q <= 1'b0;
       started_q <= 1'b0;
     end

@@ -9,11 +9,12 @@ package net_pkg;
   localparam length_t MIN_FRAME_BYTES = 60;
   localparam length_t MAX_FRAME_BYTES = 9018;
 
-  /* verilator lint_off UNUSEDPARAM */  // a slot never sees an Ethernet header
+  /* verilator lint_off UNUSEDPARAM */  // a slot never sees a frame
+  localparam length_t ICRC_BYTES = 4;
   localparam logic [15:0] ETHERTYPE_IPV4 = 16'h0800;
   localparam logic [15:0] ETHERTYPE_VLAN = 16'h8100;
-  /* verilator lint_on UNUSEDPARAM */
   localparam logic [7:0] PROTOCOL_UDP = 17;
+  /* verilator lint_on UNUSEDPARAM */
   localparam logic [15:0] ROCE_PORT = 4791;
 
   // The first field on the wire is the last one here, and fields are in network byte order.
@@ -52,38 +53,26 @@ package net_pkg;
   endfunction
 
   function automatic length_t udp_payload_offset(logic has_tag);
-    return ETHERNET_BYTES + (has_tag ? TAG_BYTES : '0) + IPV4_BYTES + UDP_BYTES;
+    localparam length_t UNTAGGED = ETHERNET_BYTES + IPV4_BYTES + UDP_BYTES;
+    return has_tag ? UNTAGGED + TAG_BYTES : UNTAGGED;
   endfunction
 
   function automatic length_t padded(length_t frame_bytes);
     return frame_bytes < MIN_FRAME_BYTES ? MIN_FRAME_BYTES : frame_bytes;
   endfunction
 
-  // A sum of words in network byte order, wide enough for a frame, so carries can wait for fold().
-  typedef logic [47:0] sum_t;
-
-  function automatic sum_t sum_beat(data_t data);
-    sum_t sum = '0;
-    for (int word = 0; word < 16; word++) sum += sum_t'(data[32*word+:32]);
-    return sum;
-  endfunction
-
-  function automatic sum_t sum_ipv4(ipv4_t header);
-    sum_t sum = '0;
-    for (int word = 0; word < 5; word++) sum += sum_t'(header[32*word+:32]);
-    return sum;
-  endfunction
-
-  // The part of UDP's pseudo-header that is not an address.
-  function automatic sum_t sum_pseudo_header(length_t udp_length);
-    return sum_t'({swap16(udp_length), PROTOCOL_UDP, 8'h00});
-  endfunction
+  // A sum of up to 64 words of 16 bits, whose carries wait for fold().
+  typedef logic [21:0] sum_t;
 
   // The ones' complement sum: all ones over anything that includes a correct checksum.
   function automatic logic [15:0] fold(sum_t sum);
-    logic [17:0] thirds = 18'(sum[15:0]) + 18'(sum[31:16]) + 18'(sum[47:32]);
-    logic [16:0] halves = 17'(thirds[15:0]) + 17'(thirds[17:16]);
-    return halves[15:0] + 16'(halves[16]);
+    logic [15:0] carries = 16'(sum >> 16);
+    return carries > ~sum[15:0] ? sum[15:0] - ~carries : sum[15:0] + carries;
+  endfunction
+
+  // Whether fold() would give all ones, which takes no adder to tell.
+  function automatic logic folds_to_ones(sum_t sum);
+    return sum[15:0] == ~16'(sum >> 16);
   endfunction
 
 endpackage

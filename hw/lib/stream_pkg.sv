@@ -33,7 +33,7 @@ package stream_pkg;
   endfunction
 
   function automatic length_t after_beat(length_t length);
-    return length - length_t'(beat_bytes(length));
+    return fits_beat(length) ? '0 : length - length_t'(BEAT_BYTES);
   endfunction
 
   // Stops growing long before it could wrap, far above any legal length.

@@ -3,7 +3,7 @@
 // One direction of the shell, from port to port.
 //
 //   in -> ingress -+-> bypass ------------------------------------------------+-> egress -> out
-//                  +-> (slots) -> slot_arbiter -> frame_builder -> ICRC ------+
+//                  +-> (slots) -> slot_arbiter -> builder, finisher -> ICRC --+
 //
 // Only the path to the host has rings, and only the path to the network can hold its sender back.
 module path
@@ -31,9 +31,7 @@ module path
     output meta_t       delivery_meta_o,
     input  offers_t     offers_i,
     output take_t       take_o,
-    /* verilator lint_off UNUSEDSIGNAL */  // the builder goes by the packet's length
     input  beat_t       taken_beat_i,
-    /* verilator lint_on UNUSEDSIGNAL */
     input  emitted_t    taken_packet_i,
     output class_mask_t uncongested_o,
 
@@ -70,7 +68,7 @@ module path
 
   logic bypass_push, bypass_commit, bypass_discard, bypass_overflow, bypass_room;
   beat_t bypass_beat;
-  frame_t bypass_frame;
+  frame_t bypass_frame, judged_frame;
   logic judged, ingress_idle;
   census_e census;
   outcome_e outcome;
@@ -98,6 +96,7 @@ module path
       .judged_o(judged),
       .census_o(census),
       .outcome_o(outcome),
+      .judged_frame_o(judged_frame),
       .flow_access_i(flow_access),
       .flow_reply_o(flow_reply),
       .idle_o(ingress_idle)
@@ -119,7 +118,9 @@ module path
 
   ring_origin_t ring_origin;
   ring_context_t ring_context;
-  logic built_valid, sealed_valid, rings_idle;
+  logic draft_valid, draft_first, draft_last, built_valid, sealed_valid, finisher_idle, rings_idle;
+  data_t draft_data;
+  draft_t draft;
   beat_t built_beat, sealed_beat;
   /* verilator lint_off UNUSEDSIGNAL */  // what concerns rings ends at the ICRC
   logic ring_sent, built_first;
@@ -131,22 +132,37 @@ module path
       .rst_i,
       .valid_i(payload_valid),
       .ready_o(payload_ready),
-      .data_i(taken_beat_i.data),
-      .last_i(taken_beat_i.last),
+      .beat_i(taken_beat_i),
       .packet_i(taken_packet_i),
       .ring_origin_i(ring_origin),
       .ring_context_i(ring_context),
       .ring_sent_o(ring_sent),
+      .valid_o(draft_valid),
+      .first_o(draft_first),
+      .last_o(draft_last),
+      .data_o(draft_data),
+      .draft_o(draft)
+  );
+
+  frame_finisher u_frame_finisher (
+      .clk_i,
+      .rst_i,
+      .valid_i(draft_valid),
+      .first_i(draft_first),
+      .last_i(draft_last),
+      .data_i(draft_data),
+      .draft_i(draft),
       .valid_o(built_valid),
       .first_o(built_first),
       .beat_o(built_beat),
-      .built_o(built)
+      .built_o(built),
+      .idle_o(finisher_idle)
   );
 
   if (DIRECTION == TO_HOST) begin : g_rings
     access_t access;
     reply_t access_reply;
-    logic icrc_idle;
+    logic contexts_idle, icrc_idle;
 
     gateway #(.BASE(CARD_RING_GATEWAY)) u_gateway (
         .*, .bus_o(ring_bus), .access_o(access), .reply_i(access_reply));
@@ -159,7 +175,8 @@ module path
         .context_o(ring_context),
         .origin_o(ring_origin),
         .access_i(access),
-        .reply_o(access_reply)
+        .reply_o(access_reply),
+        .idle_o(contexts_idle)
     );
 
     icrc_inserter u_icrc (
@@ -175,7 +192,7 @@ module path
         .idle_o (icrc_idle)
     );
 
-    assign rings_idle = icrc_idle && !access.valid;
+    assign rings_idle = contexts_idle && icrc_idle && !access.valid;
   end else begin : g_no_rings
     assign ring_bus = '0;
     assign ring_origin = '0;
@@ -244,7 +261,7 @@ module path
       .in_id_i(in_i.user),
       .judged_i(judged),
       .outcome_i(outcome),
-      .judged_frame_i(bypass_frame),
+      .judged_frame_i(judged_frame),
       .built_i(sealed_valid && sealed_beat.last),
       .built_class_i(sealed.traffic_class),
       .built_frame_i(sealed.frame),
@@ -258,6 +275,6 @@ module path
       .events_o
   );
 
-  assign idle_o = ingress_idle && !payload_valid && payload_ready && !built_valid && rings_idle &&
-      egress_idle && !flow_access.valid && !arbiter_access.valid;
+  assign idle_o = ingress_idle && !payload_valid && payload_ready && !draft_valid && finisher_idle &&
+      rings_idle && egress_idle && !flow_access.valid && !arbiter_access.valid;
 endmodule

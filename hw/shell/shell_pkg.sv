@@ -23,13 +23,19 @@ package shell_pkg;
     beat_t beat;
   } received_t;
 
-  // What the first beat of a frame shows.
+  // What the first beat of a frame says.
   typedef struct packed {
-    census_e census;
-    outcome_e outcome;  // STEERED while nothing speaks against it
+    logic is_candidate;  // for an ikernel, at first sight
     logic has_udp_checksum;
+    length_t datagram_end;  // in bytes from the start of the frame
     meta_t meta;
   } header_t;
+
+  // What is to be made of that.
+  typedef struct packed {
+    census_e  census;
+    outcome_e outcome;  // STEERED while nothing speaks against it
+  } finding_t;
 
   typedef struct packed {
     logic [31:0] source_ip;
@@ -37,6 +43,9 @@ package shell_pkg;
     logic [15:0] source_port;
     logic [15:0] destination_port;
   } flow_key_t;
+
+  typedef logic [5:0] flow_set_t;
+  typedef logic [7:0] flow_ways_t;  // a bit each
 
   typedef struct packed {
     logic [1:0] action;
@@ -186,6 +195,17 @@ package shell_pkg;
     length_t length;
     packet_id_t id;
   } frame_t;
+
+  // One that still lacks its checksums and padding. The sums are of plain numbers.
+  typedef struct packed {
+    logic is_ring;
+    logic has_tag;
+    class_t traffic_class;
+    sum_t address_sum;  // belongs to both the others
+    sum_t ip_sum;
+    sum_t udp_sum;
+    frame_t frame;
+  } draft_t;
 
   typedef struct packed {
     class_t traffic_class;

@@ -17,8 +17,8 @@ function(nicasim_shell_rtl sources_variable arguments_variable)
   set(hw ${NICASIM_DATA_DIR}/hw)
   set(arguments
       ${NICASIM_GENERATED_DIR}/hw/regs_pkg.sv ${hw}/lib/stream_pkg.sv ${hw}/lib/net_pkg.sv
-      ${hw}/lib/bus_pkg.sv ${hw}/lib/round_robin_pkg.sv ${hw}/ikernels/ports/ikernel_pkg.sv
-      ${hw}/shell/shell_pkg.sv)
+      ${hw}/lib/bus_pkg.sv ${hw}/lib/round_robin_pkg.sv ${hw}/lib/wide_pkg.sv
+      ${hw}/ikernels/ports/ikernel_pkg.sv ${hw}/shell/shell_pkg.sv)
   set(sources ${NICASIM_GENERATED_DIR}/hw/regs_pkg.sv)
   foreach(folder lib ikernels/ports shell shell/control shell/ingress shell/egress shell/memory
                  shell/slot)

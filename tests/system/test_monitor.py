@@ -63,7 +63,8 @@ def test_a_trigger_keeps_the_events_around_it(scene):
     scene.monitor("arm", "--only", "n2h.emitted", "--trigger", "below", "--after", 2)
     scene.send(9, 9, 9)
     assert scene.table("status") == [{"recording": "yes", "triggered": "no", "entries": 3}]
-    scene.send(1, 9, 1, 9, 9)
+    scene.send(1, 9)  # apart from the rest, whose drop could overtake this packet's emission
+    scene.send(1, 9, 9)
     assert scene.table("status") == [{"recording": "no", "triggered": "yes", "entries": 6}]
 
     passed = ("slots.threshold.n2h.emitted.udp", "")

@@ -65,7 +65,9 @@ module cms_list #(
         end
       end
     end else begin : g_places
-      pair_t pairs[2**(LIST_BITS+1)];
+      // Each would use half of a block RAM, and the card cannot spare enough for both.
+      (* ram_style = "block" *) logic [31:0] values[2**(LIST_BITS+1)];
+      (* ram_style = "distributed" *) logic [31:0] counts[2**(LIST_BITS+1)];
       pair_t held_q;
       logic arrives;
 
@@ -86,14 +88,20 @@ module cms_list #(
             stores = ends || carried.count > held_q.count;
             takes  = stores;
           end
-          if (stores) pairs[{job.which, !arrives}] <= carried;
+          if (stores) begin
+            values[{job.which, !arrives}] <= carried.value;
+            counts[{job.which, !arrives}] <= carried.count;
+          end
           job_q <= job;
           carried_q <= takes ? held_q : carried;
           progress_q <= ends || rst_i ? NONE : arrives ? HALFWAY : THROUGH;
         end else begin
           progress_q <= NONE;
         end
-        if (g_stage[s-1].progress_q != NONE) held_q <= pairs[{g_stage[s-1].job_q.which, arrives}];
+        if (g_stage[s-1].progress_q != NONE) begin
+          held_q.value <= values[{g_stage[s-1].job_q.which, arrives}];
+          held_q.count <= counts[{g_stage[s-1].job_q.which, arrives}];
+        end
       end
     end
     /* verilator tracing_on */

@@ -27,6 +27,13 @@ module cms_row
     instance_t owner;
   } job_t;
 
+  // For a sum of four bytes, whose nibbles count as 1, -1 and 1.
+  function automatic logic [4:0] modulo_groups(logic [9:0] sum);
+    logic [5:0] rest = 6'(sum[3:0]) - 6'(sum[7:4]) + 6'(sum[9:8]);
+    logic [4:0] low = rest[4:0];
+    return rest[5] ? low + 5'(GROUPS) : low >= 5'(GROUPS) ? low - 5'(GROUPS) : low;
+  endfunction
+
   logic [31:0] a[CARD_INSTANCES], b[CARD_INSTANCES];
   logic [31:0] counters[COLUMNS*CARD_INSTANCES];
   logic [COLUMNS-1:0] used[CARD_INSTANCES];  // the others count as 0, so clearing takes one write
@@ -46,9 +53,9 @@ module cms_row
 
   always_ff @(posedge clk_i) begin
     if (valid_q[6]) begin
-      automatic logic [31:0] count = used_q[read_column_q] ? count_q : '0;
+      automatic logic [31:0] count = count_q == '1 ? count_q : count_q + 1;
       automatic logic [COLUMNS-1:0] now_used = used_q;
-      if (count != '1) count += 1;
+      if (!used_q[read_column_q]) count = 1;
       now_used[read_column_q] = 1'b1;
       counters[{read_column_q, job_q[6].owner}] <= count;
       used[job_q[6].owner] <= job_q[6].clears ? '0 : now_used;
@@ -59,7 +66,7 @@ module cms_row
       used_q <= used[job_q[5].owner];
       read_column_q <= column_q;
     end
-    if (valid_q[4]) column_q <= {5'(byte_sum_q % 10'(GROUPS)), low_q};
+    if (valid_q[4]) column_q <= {modulo_groups(byte_sum_q), low_q};
     if (valid_q[3]) begin
       byte_sum_q <= 10'(hash_q[11:4]) + 10'(hash_q[19:12]) + 10'(hash_q[27:20]) +
           10'(hash_q[31:28]);

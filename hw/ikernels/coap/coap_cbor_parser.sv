@@ -58,6 +58,7 @@ module coap_cbor_parser (
     FAILED
   } state_e;
 
+  /* verilator lint_off MULTIDRIVEN */  // the tasks that set these are called by one process
   state_e state_q;
   head_t head_q;
   amount_t argument_q;
@@ -70,6 +71,7 @@ module coap_cbor_parser (
   logic opened_q, map_is_indefinite_q;
   amount_t map_items_q;  // still to come, if definite
   logic key_matches_q, is_key_q, is_token_q, found_q;
+  /* verilator lint_on MULTIDRIVEN */
 
   logic direct, in_map, map_ended;
   assign direct = level_q.owed == '0;

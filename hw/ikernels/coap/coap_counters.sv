@@ -30,21 +30,24 @@ module coap_counters
       REG_DROPPED_WRONG_ALGORITHM, REG_DROPPED_FORGED, REG_DROPPED_EXPIRED, REG_DROPPED_QUEUE_FULL
   };
 
-  function automatic logic [7:0] growth(int unsigned address);
-    logic hashed = verdict_i != MALFORMED;
+  // The verdict comes late in its cycle, so it decides whether a counter grows, and not how much.
+  function automatic logic grows(int unsigned address);
     case (address)
-      REG_DROPPED: return 8'(verdict_i != PASSED);
-      REG_PASSED: return 8'(verdict_i == PASSED);
-      REG_INNER_BLOCKS: return hashed ? inner_blocks_i : '0;
-      REG_INNER_DIGESTS, REG_OUTER_DIGESTS: return 8'(hashed);
-      REG_OUTER_BLOCKS: return hashed ? 2 : 0;
-      REG_DROPPED_BACKPRESSURE: return 8'(verdict_i == MAY_NOT_SEND);
-      REG_DROPPED_MALFORMED: return 8'(verdict_i == MALFORMED);
-      REG_DROPPED_WRONG_ALGORITHM: return 8'(verdict_i == WRONG_ALGORITHM);
-      REG_DROPPED_FORGED: return 8'(verdict_i == FORGED);
-      REG_DROPPED_EXPIRED: return 8'(verdict_i == EXPIRED);
-      default: return 1;
+      REG_DROPPED: return verdict_i != PASSED;
+      REG_PASSED: return verdict_i == PASSED;
+      REG_INNER_BLOCKS, REG_INNER_DIGESTS, REG_OUTER_BLOCKS, REG_OUTER_DIGESTS:
+      return verdict_i != MALFORMED;
+      REG_DROPPED_BACKPRESSURE: return verdict_i == MAY_NOT_SEND;
+      REG_DROPPED_MALFORMED: return verdict_i == MALFORMED;
+      REG_DROPPED_WRONG_ALGORITHM: return verdict_i == WRONG_ALGORITHM;
+      REG_DROPPED_FORGED: return verdict_i == FORGED;
+      REG_DROPPED_EXPIRED: return verdict_i == EXPIRED;
+      default: return 1'b1;
     endcase
+  endfunction
+
+  function automatic logic [7:0] growth(int unsigned address);
+    return address == REG_INNER_BLOCKS ? inner_blocks_i : address == REG_OUTER_BLOCKS ? 2 : 1;
   endfunction
 
   reply_t replies[COUNTERS];
@@ -65,7 +68,7 @@ module coap_counters
         if (operation_i == CLEAR) counts[owner] <= '0;
         else if (operation_i == WRITE && named) counts[owner] <= data_i;
       end else if (ON_ARRIVAL ? overflow_i : judged_i && verdict_i != OWNER_LEFT) begin
-        counts[owner] <= counts[owner] + 32'(growth(ADDRESSES[c]));
+        if (grows(ADDRESSES[c])) counts[owner] <= counts[owner] + 32'(growth(ADDRESSES[c]));
       end
     end
   end

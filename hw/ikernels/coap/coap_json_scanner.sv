@@ -29,6 +29,7 @@ module coap_json_scanner (
     NOT_A_NUMBER
   } number_e;
 
+  /* verilator lint_off MULTIDRIVEN */  // the tasks that set these are called by one process
   logic [12:0] depth_q;
   logic opened_q, broken_q, in_string_q, escaped_q;
 
@@ -39,6 +40,7 @@ module coap_json_scanner (
 
   name_e name_q;
   logic has_alg_q, other_alg_q, untimely_q;
+  /* verilator lint_on MULTIDRIVEN */
 
   logic is_whole;
   assign is_whole = opened_q && depth_q == '0 && !broken_q;

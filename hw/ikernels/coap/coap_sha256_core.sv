@@ -58,6 +58,7 @@ module coap_sha256_core (
   word_t [15:0] schedule_q;  // this round's word is the highest
   variables_t variables_q;
   logic [6:0] round_q;
+  word_t constant_q;  // looked up a round ahead
 
   function automatic word_t next_word();
     word_t early = schedule_q[14];
@@ -72,9 +73,11 @@ module coap_sha256_core (
       variables_q <= first_i ? INITIAL_HASH : digest_o;
       schedule_q <= block_i;
       round_q <= '0;
+      constant_q <= ROUND_CONSTANTS[0];
       busy_o <= 1'b1;
     end else if (busy_o && round_q != 7'(ROUNDS)) begin
-      variables_q <= after_round(variables_q, ROUND_CONSTANTS[round_q[5:0]], schedule_q[15]);
+      variables_q <= after_round(variables_q, constant_q, schedule_q[15]);
+      constant_q <= ROUND_CONSTANTS[round_q[5:0]+1'b1];
       schedule_q <= {schedule_q[14:0], next_word()};
       round_q <= round_q + 1'b1;
     end else if (busy_o) begin

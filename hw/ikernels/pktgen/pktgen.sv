@@ -33,7 +33,7 @@ module pktgen
   logic [15:0] copy_number;
   logic chooses, copy_is_due, host_was_last_q, turn_ends, fits, repeats;
   logic forwards, keeps, copies, reading, can_start, copy_valid;
-  length_t template_frame_bytes;
+  length_t template_wire_bytes;
   beat_t copy_beat;
   meta_t copy_meta;
 
@@ -89,7 +89,7 @@ module pktgen
       .forwarded_i(keeps),
       .fits_i(fits),
       .copied_i(copies),
-      .frame_bytes_i(template_frame_bytes),
+      .wire_bytes_i(template_wire_bytes),
       .repeats_o(repeats),
       .copy_number_o(copy_number),
       .turn_ends_o(turn_ends),
@@ -100,7 +100,7 @@ module pktgen
       .clk_i,
       .rst_i,
       .owner_i(owner_q),
-      .frame_bytes_o(template_frame_bytes),
+      .wire_bytes_o(template_wire_bytes),
       .write_i(forwards && fits),
       .first_i(from_host.first),
       .data_i(from_host.beat.data),

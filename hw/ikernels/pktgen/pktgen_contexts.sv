@@ -17,7 +17,7 @@ module pktgen_contexts
     input logic      forwarded_i,
     input logic      fits_i,
     input logic      copied_i,
-    input length_t   frame_bytes_i,
+    input length_t   wire_bytes_i,
 
     output logic        repeats_o,
     output logic [15:0] copy_number_o,
@@ -25,7 +25,6 @@ module pktgen_contexts
 
     output logic [CARD_INSTANCES-1:0] active_o  // has copies to send
 );
-  localparam length_t WIRE_OVERHEAD_BYTES = 24;  // preamble, FCS and gap
   localparam length_t QUANTUM_BYTES = 64;
   // Also the limit, since a longer turn would come out of the other instances' shares.
   localparam logic [5:0] FULL_QUANTUM = 47;
@@ -42,15 +41,13 @@ module pktgen_contexts
   context_t contexts[CARD_INSTANCES];
   context_t current;
   instance_t owner;
-  length_t cost;
 
   assign owner = registers.valid ? registers.owner : owner_i;
   assign current = contexts[owner];
-  assign cost = frame_bytes_i + WIRE_OVERHEAD_BYTES;
 
   assign repeats_o = current.burst_size != '0;
   assign copy_number_o = current.remaining[15:0];
-  assign turn_ends_o = cost >= current.deficit;
+  assign turn_ends_o = wire_bytes_i >= current.deficit;
 
   function automatic context_t after_template();
     context_t next = current;
@@ -63,8 +60,9 @@ module pktgen_contexts
   // What a turn overdraws comes off the next one, which still has at least one copy.
   function automatic context_t after_copy();
     context_t next = current;
-    length_t budget = current.deficit + (turn_ends_o ? current.quantum * QUANTUM_BYTES : '0);
-    next.deficit = budget > cost ? budget - cost : '0;
+    length_t renewed = current.deficit + current.quantum * QUANTUM_BYTES - wire_bytes_i;
+    if (!turn_ends_o) next.deficit = current.deficit - wire_bytes_i;
+    else next.deficit = renewed[$bits(renewed)-1] ? '0 : renewed;
     next.remaining -= 1;
     next.sent += 1;
     return next;
@@ -113,12 +111,10 @@ module pktgen_contexts
 
   always_ff @(posedge clk_i) begin
     if (changes || forwarded_i || copied_i) begin
-      automatic context_t next;
-      if (copied_i) next = after_copy();
-      else if (forwarded_i) next = after_template();
-      else next = after_access();
-      contexts[owner] <= next;
+      automatic context_t next = forwarded_i ? after_template() : after_access();
       active_o[owner] <= copied_i ? current.remaining != 1 : next.remaining != '0;
+      if (copied_i) next = after_copy();
+      contexts[owner] <= next;
     end
     if (rst_i) active_o <= '0;
   end

@@ -31,15 +31,17 @@ module pktgen_scheduler
 
   localparam members_t MEMBERS = members_by_class();
 
-  // The first request at or after `start`, going round.
-  function automatic instance_t next_instance(instances_t requests, instance_t start);
-    instances_t ahead = requests & ('1 << start);
-    instances_t pool = ahead != '0 ? ahead : requests;
-    logic [7:0] groups;
-    logic [2:0] group;
-    for (int g = 0; g < 8; g++) groups[g] = pool[8*g+:8] != '0;
-    group = round_robin_pkg::next_request(groups, '0);
-    return {group, round_robin_pkg::next_request(pool[8*group+:8], '0)};
+  // The first active member at or after `start`, going round.
+  function automatic instance_t next_member(instances_t members, instance_t start);
+    instance_t first = '0, ahead = '0;
+    logic any_ahead = 1'b0;
+    for (int i = CARD_INSTANCES - 1; i >= 0; i--) begin
+      if (members[i] && active_i[i]) begin
+        first = instance_t'(i);
+        if (first >= start) {any_ahead, ahead} = {1'b1, first};
+      end
+    end
+    return any_ahead ? ahead : first;
   endfunction
 
   class_t class_turn_q;
@@ -56,7 +58,10 @@ module pktgen_scheduler
         eligible[c] = uncongested_i[c] && (active_i & MEMBERS[c]) != '0;
       end
       next_class = round_robin_pkg::next_request(eligible, class_turn_q);
-      owner_o = next_instance(active_i & MEMBERS[next_class], turn_q[next_class]);
+      // A circuit for each class, so that none has to wait for that choice.
+      for (int c = 0; c < BYPASS_CLASS; c++) begin
+        if (next_class == class_t'(c)) owner_o = next_member(MEMBERS[c], turn_q[c]);
+      end
     end
   end
 

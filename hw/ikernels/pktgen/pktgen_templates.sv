@@ -11,7 +11,7 @@ module pktgen_templates
     input logic rst_i,
 
     input  instance_t owner_i,
-    output length_t   frame_bytes_o,  // of its template, with headers and padding
+    output length_t   wire_bytes_o,  // of its template, with headers, padding and gap
 
     input logic  write_i,
     input logic  first_i,
@@ -29,17 +29,24 @@ module pktgen_templates
     output meta_t meta_o
 );
   localparam int unsigned BEATS = BYTES / BEAT_BYTES;
+  localparam length_t WIRE_OVERHEAD_BYTES = 24;  // preamble, FCS and gap
   typedef logic [$clog2(BEATS)-1:0] index_t;
 
   data_t beats[CARD_INSTANCES*BEATS];
   meta_t metas[CARD_INSTANCES];
-  length_t frame_bytes[CARD_INSTANCES];
+  length_t wire_bytes[CARD_INSTANCES];
 
   index_t write_at_q, read_at_q;
   length_t left_q;
 
-  assign frame_bytes_o = frame_bytes[owner_i];
+  assign wire_bytes_o = wire_bytes[owner_i];
   assign can_start_o = !valid_o || ready_i;
+
+  function automatic length_t on_the_wire(length_t header_bytes);
+    logic is_short = meta_i.length < net_pkg::MIN_FRAME_BYTES - header_bytes;
+    return is_short ? net_pkg::MIN_FRAME_BYTES + WIRE_OVERHEAD_BYTES :
+        meta_i.length + header_bytes + WIRE_OVERHEAD_BYTES;
+  endfunction
 
   always_ff @(posedge clk_i) begin
     if (write_i) begin
@@ -48,8 +55,7 @@ module pktgen_templates
       write_at_q <= at + 1'b1;
       if (first_i) begin
         metas[owner_i] <= meta_i;
-        frame_bytes[owner_i] <=
-            net_pkg::padded(net_pkg::udp_payload_offset(meta_i.has_tag) + meta_i.length);
+        wire_bytes[owner_i] <= on_the_wire(net_pkg::udp_payload_offset(meta_i.has_tag));
       end
     end
 

@@ -68,7 +68,7 @@ module threshold
     if (value < current.min) next.min = value;
     if (value > current.max) next.max = value;
     next.count += 1;
-    next.sum += 64'(value);
+    next.sum = wide_pkg::add(current.sum, value);
     if (!allowed) next.dropped_backpressure += 1;
     else if (!passes) next.dropped += 1;
     return next;

@@ -37,6 +37,7 @@ module event_monitor
   entry_t entry_q;
   all_lines_t select_q, trigger_q;
   logic starting_q, recording_q, triggered_q, full_q;
+  logic [54:0] last_cycle_q;
   place_t next_q, after_q, since_q;
 
   assign watching_o = starting_q || recording_q;
@@ -62,15 +63,16 @@ module event_monitor
 
   always_ff @(posedge clk_i) begin
     if (watching_o) begin
-      starting_q  <= 1'b0;
+      starting_q <= 1'b0;
       recording_q <= 1'b1;
+      last_cycle_q <= 55'(now_i);
     end
 
     if (recording_q) begin
       automatic all_lines_t lines = {slot_lines_i, h2n_lines_i, n2h_lines_i};
       if ((lines & select_q) != '0) begin
         automatic logic triggers = (lines & select_q & trigger_q) != '0;
-        entries[next_q] <= '{cycle: 55'(now_i - 1), lines: lines & select_q};
+        entries[next_q] <= '{cycle: last_cycle_q, lines: lines & select_q};
         next_q <= next_q + 1'b1;
         if (next_q == '1) full_q <= 1'b1;
         if (triggers) triggered_q <= 1'b1;

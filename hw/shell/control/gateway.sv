@@ -33,8 +33,8 @@ module gateway
       // A request must stand still, so writes are ignored while one is out.
       automatic logic writes = bus_i.write && !busy_q;
       automatic gateway_command_t command = bus_i.data;
-      case (bus_i.address - BASE)
-        GATEWAY_COMMAND: begin
+      case (bus_i.address)
+        BASE + GATEWAY_COMMAND: begin
           bus_o <= answer(command_q);
           if (writes) begin
             command_q <= command;
@@ -43,13 +43,13 @@ module gateway
             if (!command.go) done_q <= 1'b0;
           end
         end
-        GATEWAY_DATA_IN: begin
+        BASE + GATEWAY_DATA_IN: begin
           bus_o <= answer(data_in_q);
           if (writes) data_in_q <= bus_i.data;
         end
-        GATEWAY_DATA_OUT: bus_o <= answer(data_out_q);
-        GATEWAY_DONE: bus_o <= answer(32'(done_q));
-        GATEWAY_STATUS: bus_o <= answer(32'(status_q));
+        BASE + GATEWAY_DATA_OUT: bus_o <= answer(data_out_q);
+        BASE + GATEWAY_DONE: bus_o <= answer(32'(done_q));
+        BASE + GATEWAY_STATUS: bus_o <= answer(32'(status_q));
         default: ;
       endcase
     end

@@ -1,8 +1,8 @@
 // Deficit round robin over the traffic classes, charged in bytes on the wire.
 //
 // A class keeps its turn until it is in debt, and a round pays each debtor its quantum once no
-// waiting class has credit. Because a frame is charged as it starts, rounds run while it is being
-// sent. If the wire would still stand idle, a class may borrow; it pays for that in later rounds.
+// waiting class has credit. Because a frame is charged just after it starts, rounds run while it is
+// being sent. If the wire would still stand idle, a class may borrow, and pays in later rounds.
 module class_arbiter
   import regs_pkg::*;
   import stream_pkg::*;
@@ -25,54 +25,79 @@ module class_arbiter
     output reply_t  reply_o,
     output logic    idle_o
 );
-  localparam int WIRE_OVERHEAD_BYTES = 24;  // preamble, FCS and gap
-  localparam int BORROW_LIMIT_BYTES = 16384;
+  localparam length_t WIRE_OVERHEAD_BYTES = 24;  // preamble, FCS and gap
+  localparam int unsigned LOG_BORROW_LIMIT_BYTES = 14;
 
-  typedef logic signed [31:0] deficit_t;
+  // Holds the greatest quantum, and the debt of the few frames that start before a charge shows.
+  typedef logic signed [16+$clog2(ARBITER_QUANTUM_BYTES):0] deficit_t;
 
   logic [CARD_CLASSES-1:0][15:0] quantum_q;
-  deficit_t [CARD_CLASSES-1:0] deficit_q;
-  class_mask_t in_credit_q, in_debt_q, at_limit_q;
+  logic [CARD_CLASSES-1:0][31:0] deficit_q;  // a word each, which simulates faster
+  class_mask_t unsettled_q, in_debt_q, at_limit_q;  // a settled class has a deficit of 0
+  class_mask_t charged_q;
+  length_t cost_q;
   class_t turn_q;
   logic free_q;
 
+  function automatic logic at_most_one(class_mask_t classes);
+    class_mask_t above = classes << 1 | classes << 2;
+    above |= above << 2;
+    return (classes & (above | above << 4)) == '0;
+  endfunction
+
   // A class that waits alone takes nothing from others, so it sends for free once at its limit.
-  class_mask_t solvent, borrowers, candidates;
+  class_mask_t solvent, candidates;
   assign solvent = waiting_i & ~in_debt_q;
-  assign borrowers = (waiting_i & (waiting_i - 1'b1)) == '0 ? waiting_i : waiting_i & ~at_limit_q;
-  assign candidates = solvent != '0 ? solvent : borrowers;
   assign chosen_o = candidates != '0;
-  assign class_o = round_robin_pkg::next_request(candidates, turn_q);
-  assign idle_o = (in_credit_q | in_debt_q) == '0;
+  assign idle_o = (unsettled_q | charged_q) == '0;
+
+  always_comb begin
+    candidates = solvent;
+    class_o = '0;
+    if (waiting_i != '0) begin
+      if (solvent == '0) candidates = at_most_one(waiting_i) ? waiting_i : waiting_i & ~at_limit_q;
+      class_o = round_robin_pkg::next_request(candidates, turn_q);
+    end
+  end
 
   always_ff @(posedge clk_i) begin
-    free_q <= (candidates & at_limit_q) != '0;
-    if (started_i || !idle_o) begin
-      automatic deficit_t cost = free_q ? 0 : deficit_t'(length_i) + WIRE_OVERHEAD_BYTES;
-      automatic deficit_t charged = deficit_q[started_class_i] - cost;
-      automatic class_mask_t started = class_mask_t'(started_i) << started_class_i;
-      automatic class_mask_t debtors = charged < 0 ? in_debt_q | started : in_debt_q;
-      automatic class_mask_t paid = (waiting_i & ~debtors) == '0 ? debtors : '0;
-      automatic class_mask_t changed = started | paid | (in_credit_q & ~waiting_i);
+    if (!idle_o) begin
+      automatic class_mask_t sending = charged_q | class_mask_t'(started_i) << started_class_i;
+      automatic class_mask_t paid = solvent == '0 ? in_debt_q : '0;
+      // An empty queue saves nothing up.
+      automatic class_mask_t settles = unsettled_q & ~(in_debt_q | waiting_i | sending);
 
-      if (started_i) turn_q <= started_class_i + class_t'(charged < 0);
-      for (int c = 0; c < CARD_CLASSES; c++) begin
-        if (changed[c]) begin
-          automatic deficit_t deficit = started[c] ? charged : deficit_q[c];
-          if (paid[c]) deficit += deficit_t'(quantum_q[c] * ARBITER_QUANTUM_BYTES);
-          if (!waiting_i[c] && deficit > 0) deficit = 0;  // an empty queue saves nothing up
-          deficit_q[c]   <= deficit;
-          in_credit_q[c] <= deficit > 0;
-          in_debt_q[c]   <= deficit < 0;
-          at_limit_q[c]  <= deficit < -BORROW_LIMIT_BYTES;
+      unsettled_q <= unsettled_q & ~settles | charged_q;
+      if ((charged_q | paid | settles) != '0) begin
+        for (int c = 0; c < CARD_CLASSES; c++) begin
+          if (charged_q[c] || paid[c]) begin
+            automatic deficit_t pay = paid[c] ? deficit_t'(quantum_q[c] * ARBITER_QUANTUM_BYTES) : 0;
+            automatic deficit_t cost = charged_q[c] ? deficit_t'(cost_q) : 0;
+            automatic deficit_t deficit = deficit_t'(deficit_q[c]) + pay - cost;
+            automatic logic in_debt = deficit[$bits(deficit)-1];
+            deficit_q[c]  <= 32'(deficit);
+            in_debt_q[c]  <= in_debt;
+            at_limit_q[c] <= in_debt && deficit[$bits(deficit)-2:LOG_BORROW_LIMIT_BYTES] != '1;
+          end
+          if (settles[c]) deficit_q[c] <= '0;
         end
       end
     end
+
+    charged_q <= '0;
+    if (started_i) begin
+      if (!free_q) charged_q <= class_mask_t'(1) << started_class_i;
+      cost_q <= length_i + WIRE_OVERHEAD_BYTES;
+      turn_q <= started_class_i + class_t'(in_debt_q[started_class_i]);
+    end
+    free_q <= (candidates & at_limit_q) != '0;
+
     if (rst_i) begin
       deficit_q <= '0;
-      in_credit_q <= '0;
+      unsettled_q <= '0;
       in_debt_q <= '0;
       at_limit_q <= '0;
+      charged_q <= '0;
       turn_q <= '0;
     end
   end
@@ -80,9 +105,9 @@ module class_arbiter
   always_ff @(posedge clk_i) begin
     reply_o <= '0;
     if (access_i.valid && !reply_o.done) begin
-      automatic class_t c = class_t'((access_i.address - ARBITER_QUANTUM) / 2);
-      automatic logic [31:0] register = access_i.address - 2 * c;
-      automatic deficit_t deficit = deficit_q[c] >>> $clog2(ARBITER_QUANTUM_BYTES);
+      automatic class_t c = access_i.address[1+:$bits(class_t)];
+      automatic logic [31:0] register = access_i.address & ~(2 * (CARD_CLASSES - 1));
+      automatic int deficit = int'(deficit_q[c]) >>> $clog2(ARBITER_QUANTUM_BYTES);
       reply_o <= REFUSED;
       if (!access_i.write) begin
         if (access_i.address == ARBITER_CLASSES) reply_o <= reply(CARD_CLASSES);

@@ -45,6 +45,7 @@ module egress
 
   class_mask_t waiting;
   logic in_frame, bypass_in_frame, built_in_frame, chosen, sends, built_overflow, arbiter_idle;
+  logic has_room, popped_q, first_q, began_q;
   class_t chosen_class, next_class, class_q;
   logic [15:0] bypass_free[1], built_free[CARD_CLASSES-1];
   beat_t bypass_beat, built_beat;
@@ -52,7 +53,8 @@ module egress
 
   assign in_frame = bypass_in_frame || built_in_frame;
   assign next_class = in_frame ? class_q : chosen_class;
-  assign sends = (in_frame || chosen) && (!valid_o || ready_i);
+  assign has_room = !valid_o || ready_i;
+  assign sends = (in_frame || chosen) && (!popped_q || has_room);
 
   // Bypass traffic has a memory of its own, because it arrives beside that of the ikernels.
   frame_store #(.descriptor_t(frame_t), .BEATS(QUEUE_BEATS)) u_bypass (
@@ -116,27 +118,37 @@ module egress
     end
   end
 
-  always_ff @(posedge clk_i) begin
-    if (!valid_o || ready_i) valid_o <= sends;
-    if (sends) class_q <= next_class;
-    started_o <= sends && !in_frame;
-    if (rst_i) begin
-      valid_o   <= 1'b0;
-      started_o <= 1'b0;
-    end
-  end
+  // A beat is popped into its memory's output register, and goes from there to the port's.
+  length_t popped_length;
+  assign popped_length = class_q == BYPASS_CLASS ? bypass_frame.length : built_frame.length;
 
   function automatic axis_t to_axis(beat_t beat, packet_id_t id);
     return '{last: beat.last, user: id, keep: ~({BEAT_BYTES{1'b1}} << beat.bytes), data: beat.data};
   endfunction
 
-  always_comb begin
-    if (class_q == BYPASS_CLASS) axis_o = to_axis(bypass_beat, bypass_frame.id);
-    else axis_o = to_axis(built_beat, built_frame.id);
-  end
+  always_ff @(posedge clk_i) begin
+    started_o <= 1'b0;
+    if (has_room) begin
+      valid_o <= popped_q;
+      if (popped_q) begin
+        if (class_q == BYPASS_CLASS) axis_o <= to_axis(bypass_beat, bypass_frame.id);
+        else axis_o <= to_axis(built_beat, built_frame.id);
+        started_o <= first_q;
+        started_class_o <= class_q;
+        started_length_o <= popped_length;
+      end
+      popped_q <= 1'b0;
+    end
 
-  assign started_class_o  = class_q;
-  assign started_length_o = class_q == BYPASS_CLASS ? bypass_frame.length : built_frame.length;
+    began_q <= sends && !in_frame;
+    if (sends) begin
+      popped_q <= 1'b1;
+      first_q  <= !in_frame;
+      class_q  <= next_class;
+    end
+
+    if (rst_i) {popped_q, began_q, valid_o, started_o} <= '0;
+  end
 
   class_arbiter u_arbiter (
       .clk_i,
@@ -144,15 +156,15 @@ module egress
       .waiting_i(waiting),
       .chosen_o(chosen),
       .class_o(chosen_class),
-      .started_i(started_o),
+      .started_i(began_q),
       .started_class_i(class_q),
-      .length_i(started_length_o),
+      .length_i(popped_length),
       .access_i(arbiter_access_i),
       .reply_o(arbiter_reply_o),
       .idle_o(arbiter_idle)
   );
 
-  assign idle_o = waiting == '0 && !valid_o && arbiter_idle;
+  assign idle_o = waiting == '0 && !popped_q && !valid_o && arbiter_idle;
 
   `ASSERT(built_frames_always_fit, !built_overflow)
 endmodule

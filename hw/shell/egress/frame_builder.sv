@@ -1,5 +1,6 @@
 // Puts headers before a payload: those of a UDP datagram, or of a RoCE v2 UC SEND Only for a ring
-// message. Payloads end in zeros, which become the padding and the room for an ICRC.
+// message. Payloads end in zeros, which become the padding and the room for an ICRC. The checksums
+// are left to the frame finisher, which gets their sums.
 // It gives a beat in every cycle, and holds its input back only for a frame's extra beat.
 module frame_builder
   import stream_pkg::*;
@@ -12,9 +13,10 @@ module frame_builder
 
     input  logic     valid_i,
     output logic     ready_o,
-    input  data_t    data_i,
-    input  logic     last_i,
+    input  beat_t    beat_i,
+    /* verilator lint_off UNUSEDSIGNAL */  // not all of it is for the wire
     input  emitted_t packet_i,
+    /* verilator lint_on UNUSEDSIGNAL */
 
     input  ring_origin_t  ring_origin_i,
     input  ring_context_t ring_context_i,  // of the ring that packet_i names
@@ -22,11 +24,11 @@ module frame_builder
 
     output logic   valid_o,
     output logic   first_o,
-    output beat_t  beat_o,
-    output built_t built_o
+    output logic   last_o,
+    output data_t  data_o,
+    output draft_t draft_o
 );
   localparam length_t BTH_BYTES = 12;
-  localparam length_t ICRC_BYTES = 4;
   localparam logic [7:0] UC_SEND_ONLY = 8'h24;
   localparam logic [15:0] DEFAULT_PKEY = 16'hffff;
   localparam logic [7:0] TTL = 64;
@@ -37,71 +39,71 @@ module frame_builder
   localparam int unsigned RING = PLAIN + 8 * 32'(BTH_BYTES);
   localparam int unsigned BEAT = $bits(data_t);
 
-  function automatic ipv4_t ip_header(logic [31:0] source, logic [31:0] destination,
-                                      length_t udp_length);
+  // The most that a payload's last beat can hold without the frame needing one more.
+  localparam count_t PLAIN_ROOM = count_t'((BEAT - PLAIN) / 8);
+  localparam count_t TAGGED_ROOM = count_t'((BEAT - TAGGED) / 8);
+  localparam count_t RING_ROOM = count_t'(((BEAT - RING) / 8 - 32'(ICRC_BYTES)) / 4 * 4);
+
+  // What the two kinds of frame differ in. Each length is the payload's plus a small number, so
+  // that no adder waits for another.
+  typedef struct packed {
+    logic [4:0] added;  // bytes between the UDP header and the frame's end that are not payload
+    logic [15:0] source_port;
+    logic [15:0] destination_port;
+    logic [31:0] source_ip;
+    logic [31:0] destination_ip;
+  } envelope_t;
+
+  function automatic sum_t halves(logic [31:0] address);
+    return sum_t'(address[31:16]) + sum_t'(address[15:0]);
+  endfunction
+
+  function automatic logic [$bits(udp_t)+$bits(ipv4_t)+15:0] udp_ip_headers(envelope_t envelope);
     ipv4_t ip = '{
         version: 4,
         words: 5,
-        length: swap16(IPV4_BYTES + udp_length),
+        length: swap16(packet_i.meta.length + length_t'(envelope.added) + (IPV4_BYTES + UDP_BYTES)),
         id: swap16(packet_i.meta.ip_id),
         ttl: TTL,
         protocol: PROTOCOL_UDP,
-        source: swap32(source),
-        destination: swap32(destination),
+        source: swap32(envelope.source_ip),
+        destination: swap32(envelope.destination_ip),
         default: '0
     };
-    ip.checksum = ~fold(sum_ipv4(ip));
-    return ip;
-  endfunction
-
-  // Headers sit at the top of a beat, as if they were the end of a payload beat before the first.
-  function automatic data_t datagram_headers();
-    /* verilator lint_off UNUSEDSIGNAL */  // the rest of it is not for the wire
-    meta_t meta = packet_i.meta;
-    /* verilator lint_on UNUSEDSIGNAL */
-    length_t udp_length = UDP_BYTES + meta.length;
-    ipv4_t ip = ip_header(meta.source_ip, meta.destination_ip, udp_length);
     udp_t udp = '{
-        source: swap16(meta.source_port),
-        destination: swap16(meta.destination_port),
-        length: swap16(udp_length),
+        source: swap16(envelope.source_port),
+        destination: swap16(envelope.destination_port),
+        length: swap16(packet_i.meta.length + length_t'(envelope.added) + UDP_BYTES),
         checksum: '0
     };
-    logic [95:0] macs = {swap48(meta.source_mac), swap48(meta.destination_mac)};
-    logic [15:0] checksum = ~fold(
-        packet_i.sum + sum_pseudo_header(udp_length) + sum_t'(ip.source) + sum_t'(ip.destination) +
-        sum_t'(udp[31:0]) + sum_t'(udp.length));
-    udp.checksum = checksum == '0 ? '1 : checksum;  // 0 would mean that there is none
-    if (!meta.has_tag) return {udp, ip, swap16(ETHERTYPE_IPV4), macs, (BEAT - PLAIN)'(0)};
+    return {udp, ip, swap16(ETHERTYPE_IPV4)};
+  endfunction
+
+  function automatic sum_t ip_sum(logic [4:0] added);
+    localparam sum_t FIXED = sum_t'({4'd4, 4'd5, 8'd0}) + sum_t'({TTL, PROTOCOL_UDP}) +
+        sum_t'(IPV4_BYTES) + sum_t'(UDP_BYTES);
+    return FIXED + sum_t'(packet_i.meta.length) + sum_t'(added) + sum_t'(packet_i.meta.ip_id);
+  endfunction
+
+  // The length is in both the header and the pseudo-header. The payload was summed in network byte
+  // order, and swapping a sum's bytes is as good as swapping those of its words.
+  function automatic sum_t udp_sum();
+    localparam sum_t FIXED = sum_t'(PROTOCOL_UDP) + 2 * sum_t'(UDP_BYTES);
+    return FIXED + sum_t'({packet_i.meta.length, 1'b0}) + sum_t'(packet_i.meta.source_port) +
+        sum_t'(packet_i.meta.destination_port) + sum_t'(swap16(packet_i.sum[15:0])) +
+        (packet_i.sum >> 16 << 8);
+  endfunction
+
+  function automatic logic [95:0] transport_header(logic [1:0] pad);
     return {
-      udp, ip, swap16(ETHERTYPE_IPV4), swap16(meta.tag), swap16(ETHERTYPE_VLAN), macs,
-      (BEAT - TAGGED)'(0)
-    };
-  endfunction
-
-  function automatic data_t ring_headers(logic [1:0] pad);
-    length_t udp_length = UDP_BYTES + BTH_BYTES + packet_i.meta.length + 16'(pad) + ICRC_BYTES;
-    ipv4_t ip = ip_header(ring_origin_i.ip, ring_context_i.ip, udp_length);
-    udp_t udp = '{
-        source: swap16(ring_origin_i.source_port),
-        destination: swap16(ring_origin_i.destination_port),
-        length: swap16(udp_length),
-        checksum: '0
-    };
-    logic [95:0] bth = {
       swap32(32'(ring_context_i.psn)),
       swap32(32'(ring_context_i.qp_number)),
       swap32({UC_SEND_ONLY, 2'b00, pad, 4'h0, DEFAULT_PKEY})
     };
-    return {
-      bth, udp, ip, swap16(ETHERTYPE_IPV4), swap48(ring_origin_i.mac), swap48(ring_context_i.mac),
-      (BEAT - RING)'(0)
-    };
   endfunction
 
   logic first_q, extra_beat_q, is_ring_q, has_tag_q;
-  length_t left_q;
-  data_t previous_q;
+  logic [RING-1:0] rest_q;  // the end of the last payload beat
 
   assign ready_o = !extra_beat_q;
   assign ring_sent_o = valid_i && first_q && packet_i.meta.ring != '0;
@@ -110,44 +112,77 @@ module frame_builder
     valid_o <= valid_i || extra_beat_q;
     if (valid_i || extra_beat_q) begin
       automatic logic is_ring = first_q ? packet_i.meta.ring != '0 : is_ring_q;
-      automatic logic has_tag = first_q ? packet_i.meta.has_tag : has_tag_q;
-      automatic length_t left = left_q;
-      /* verilator lint_off UNUSEDSIGNAL */  // each kind of header takes its own part
-      automatic data_t previous = previous_q;
-      automatic data_t next = extra_beat_q ? '0 : data_i;
-      /* verilator lint_on UNUSEDSIGNAL */
+      automatic logic has_tag = first_q ? packet_i.meta.has_tag && !is_ring : has_tag_q;
+      automatic count_t room = is_ring ? RING_ROOM : has_tag ? TAGGED_ROOM : PLAIN_ROOM;
+      automatic logic spills = !extra_beat_q && beat_i.last && beat_i.bytes > room;
+      automatic logic last = extra_beat_q || (beat_i.last && !spills);
 
-      if (first_q) begin
+      // The payload's part of the beat, and below it the headers or the rest of the beat before.
+      if (extra_beat_q) data_o <= '0;
+      else if (is_ring) data_o <= {beat_i.data[BEAT-RING-1:0], RING'(0)};
+      else if (has_tag) data_o <= {beat_i.data[BEAT-TAGGED-1:0], TAGGED'(0)};
+      else data_o <= {beat_i.data[BEAT-PLAIN-1:0], PLAIN'(0)};
+
+      if (!first_q) begin
+        if (is_ring) data_o[RING-1:0] <= rest_q;
+        else if (has_tag) data_o[TAGGED-1:0] <= rest_q[RING-1-:TAGGED];
+        else data_o[PLAIN-1:0] <= rest_q[RING-1-:PLAIN];
+      end else begin
         automatic logic [1:0] pad = -packet_i.meta.length[1:0];
-        automatic length_t icrc_offset = '0;
+        automatic logic [95:0] macs;
+        automatic logic [$bits(udp_t)+$bits(ipv4_t)+15:0] headers;
+        automatic envelope_t envelope;
+
         if (is_ring) begin
-          previous = ring_headers(pad);
-          icrc_offset = length_t'(RING / 8) + packet_i.meta.length + 16'(pad);
-          left = padded(icrc_offset + ICRC_BYTES);
+          envelope = '{
+              added: 5'(BTH_BYTES + ICRC_BYTES) | 5'(pad),
+              source_port: ring_origin_i.source_port,
+              destination_port: ring_origin_i.destination_port,
+              source_ip: ring_origin_i.ip,
+              destination_ip: ring_context_i.ip
+          };
+          macs = {swap48(ring_origin_i.mac), swap48(ring_context_i.mac)};
         end else begin
-          previous = datagram_headers();
-          left = padded(udp_payload_offset(has_tag) + packet_i.meta.length);
+          envelope = '{
+              added: '0,
+              source_port: packet_i.meta.source_port,
+              destination_port: packet_i.meta.destination_port,
+              source_ip: packet_i.meta.source_ip,
+              destination_ip: packet_i.meta.destination_ip
+          };
+          macs = {swap48(packet_i.meta.source_mac), swap48(packet_i.meta.destination_mac)};
         end
-        built_o <= '{
+
+        headers = udp_ip_headers(envelope);
+        if (has_tag) begin
+          data_o[TAGGED-1:0] <= {headers, swap16(packet_i.meta.tag), swap16(ETHERTYPE_VLAN), macs};
+        end else begin
+          data_o[PLAIN-1:0] <= {headers, macs};
+        end
+        if (is_ring) data_o[RING-1:PLAIN] <= transport_header(pad);
+
+        draft_o <= '{
+            is_ring: is_ring,
+            has_tag: has_tag,
             traffic_class: class_of(packet_i.meta.owner),
-            icrc_offset: icrc_offset,
-            frame: '{id: packet_i.meta.id, length: left}
+            address_sum: halves(envelope.source_ip) + halves(envelope.destination_ip),
+            ip_sum: ip_sum(envelope.added),
+            udp_sum: udp_sum(),
+            frame: '{
+                id: packet_i.meta.id,
+                length: packet_i.meta.length + length_t'(envelope.added) +
+                    length_t'(has_tag ? TAGGED / 8 : PLAIN / 8)
+            }
         };
       end
 
-      if (is_ring) beat_o.data <= {next[BEAT-RING-1:0], previous[BEAT-1-:RING]};
-      else if (has_tag) beat_o.data <= {next[BEAT-TAGGED-1:0], previous[BEAT-1-:TAGGED]};
-      else beat_o.data <= {next[BEAT-PLAIN-1:0], previous[BEAT-1-:PLAIN]};
-      beat_o.bytes <= beat_bytes(left);
-      beat_o.last <= fits_beat(left);
       first_o <= first_q;
-
-      previous_q <= data_i;
+      last_o <= last;
+      rest_q <= beat_i.data[BEAT-1-:RING];
       is_ring_q <= is_ring;
       has_tag_q <= has_tag;
-      left_q <= after_beat(left);
-      first_q <= fits_beat(left);
-      extra_beat_q <= last_i && !fits_beat(left);
+      first_q <= last;
+      extra_beat_q <= spills;
     end
     if (rst_i) begin
       valid_o <= 1'b0;

@@ -14,7 +14,8 @@ module ring_contexts
     output ring_origin_t  origin_o,
 
     input  access_t access_i,
-    output reply_t  reply_o
+    output reply_t  reply_o,
+    output logic    idle_o
 );
   localparam ring_origin_t DEFAULT_ORIGIN = '{
       mac: 48'h1,
@@ -27,16 +28,14 @@ module ring_contexts
   // number is the count of its messages plus an offset, which storing chooses to suit.
   ring_context_t contexts[CARD_RINGS];
   logic [23:0] messages[CARD_RINGS];
-  logic [CARD_RINGS-1:0] stored_q, counted_q;
   ring_context_t staged_q;
+  logic [$bits(ring_t):0] swept_q;  // after reset, the rings emptied so far
 
-  function automatic logic [23:0] count(ring_t ring);
-    return counted_q[ring] ? messages[ring] : '0;
-  endfunction
+  assign idle_o = swept_q[$bits(ring_t)];
 
   function automatic ring_context_t current(ring_t ring);
-    ring_context_t entry = stored_q[ring] ? contexts[ring] : '0;
-    entry.psn += count(ring);
+    ring_context_t entry = contexts[ring];
+    entry.psn += messages[ring];
     return entry;
   endfunction
 
@@ -47,7 +46,10 @@ module ring_contexts
 
   always_ff @(posedge clk_i) begin
     reply_o <= '0;
-    if (access_i.valid && !reply_o.done && access_i.write) begin
+    if (!idle_o) begin
+      contexts[ring_t'(swept_q)] <= '0;
+      swept_q <= swept_q + 1'b1;
+    end else if (access_i.valid && !reply_o.done && access_i.write) begin
       automatic ring_t ring = ring_t'(access_i.data);
       automatic logic is_ring = ring != '0 && access_i.data < CARD_RINGS;
       reply_o <= reply('0);
@@ -65,9 +67,10 @@ module ring_contexts
         RING_STORE:
         if (is_ring) begin
           automatic ring_context_t entry = staged_q;
-          entry.psn -= count(ring) + 24'(sent_i && ring_i == ring);
+          // Adding the complement takes off one more, for a message that leaves just now.
+          entry.psn = sent_i && ring_i == ring ? entry.psn + ~messages[ring] :
+              entry.psn - messages[ring];
           contexts[ring] <= entry;
-          stored_q[ring] <= 1'b1;
         end else reply_o <= REFUSED;
         RING_LOAD:
         if (is_ring) staged_q <= current(ring);
@@ -91,16 +94,13 @@ module ring_contexts
       endcase
     end
 
-    if (sent_i) begin
-      messages[ring_i]  <= count(ring_i) + 1'b1;
-      counted_q[ring_i] <= 1'b1;
-    end
+    if (!idle_o) messages[ring_t'(swept_q)] <= '0;
+    else if (sent_i) messages[ring_i] <= messages[ring_i] + 1'b1;
 
     if (rst_i) begin
-      origin_o  <= DEFAULT_ORIGIN;
-      staged_q  <= '0;
-      stored_q  <= '0;
-      counted_q <= '0;
+      origin_o <= DEFAULT_ORIGIN;
+      staged_q <= '0;
+      swept_q  <= '0;
     end
   end
 endmodule

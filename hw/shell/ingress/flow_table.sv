@@ -1,6 +1,6 @@
 // 1024 flows in two banks of 64 sets of 8 ways. A key may live in one set of each bank, and a new
 // one goes to the emptier, which keeps sets even, so only a nearly full table refuses one.
-// A lookup takes two cycles and may start in every one; its result stands until the next.
+// A lookup takes five cycles and may start in every one; its result stands until the next.
 module flow_table
   import regs_pkg::*;
   import bus_pkg::*;
@@ -18,84 +18,116 @@ module flow_table
     output reply_t  reply_o,
     output logic    idle_o
 );
-  localparam int unsigned WAYS = 8;
-  localparam int unsigned SETS = CARD_FLOWS / WAYS;
+  localparam int unsigned HASH_CYCLES = 3;
 
-  typedef logic [6:0] set_t;  // the top bit is the bank
-  typedef logic [2:0] way_t;
-  typedef set_t [1:0] choices_t;
+  typedef struct packed {
+    logic bank;
+    flow_set_t row;
+    logic [2:0] way;
+  } place_t;  // a flow's id is this plus one
 
-  flow_key_t [WAYS-1:0] keys[SETS];
   flow_rule_t rules[CARD_FLOWS];
-  logic [WAYS-1:0] used[SETS];
 
-  // The constants are arbitrary and odd. Without the second round, evenly spaced keys would bunch.
-  function automatic choices_t hash(flow_key_t key);
-    logic [31:0] sum = key.source_ip * 32'h9e3779b1 + key.destination_ip * 32'h85ebca6b +
-        {key.source_port, key.destination_port} * 32'hc2b2ae35;
-    logic [11:0] mixed = 12'(((sum ^ (sum >> 15)) * 32'h2c1b3c6d) >> 20);
-    return {1'b1, mixed[5:0], 1'b0, mixed[11:6]};
-  endfunction
-
-  // The flow id, which is the entry's index plus one, or 0.
-  function automatic logic [10:0] search(flow_key_t key, choices_t choices);
-    logic [10:0] flow = '0;
-    for (int bank = 0; bank < 2; bank++) begin
-      set_t set = choices[bank];
-      for (int way = 0; way < WAYS; way++) begin
-        if (used[set][way] && keys[set][way] == key) flow = 11'({set, way_t'(way)}) + 1;
-      end
-    end
-    return flow;
+  // The lowest of the ways, in the first bank that has one.
+  function automatic place_t place_of(flow_ways_t [1:0] ways, flow_set_t [1:0] sets);
+    logic bank = ways[0] == '0;
+    return '{bank: bank, row: sets[bank], way: round_robin_pkg::next_request(ways[bank], '0)};
   endfunction
 
   flow_mask_t mask_q;
-  logic searching_q;
-  flow_key_t key_q;
-  choices_t choices_q;
+  flow_key_t masked_key, key;
+  flow_set_t [1:0] sets, sets_q;
+  flow_ways_t [1:0] hits;
+  logic hashed, searched_q;
 
-  always_ff @(posedge clk_i) begin
-    if (searching_q) begin
-      automatic logic [10:0] flow = search(key_q, choices_q);
-      match_o <= '{flow: flow, rule: rules[10'(flow-1'b1)]};
-    end
-    searching_q <= lookup_i;
+  always_comb begin
+    masked_key = '0;
     if (lookup_i) begin
-      automatic flow_key_t key = key_i;
-      if (!mask_q.source_ip) key.source_ip = '0;
-      if (!mask_q.destination_ip) key.destination_ip = '0;
-      if (!mask_q.source_port) key.source_port = '0;
-      if (!mask_q.destination_port) key.destination_port = '0;
-      key_q <= key;
-      choices_q <= hash(key);
+      if (mask_q.source_ip) masked_key.source_ip = key_i.source_ip;
+      if (mask_q.destination_ip) masked_key.destination_ip = key_i.destination_ip;
+      if (mask_q.source_port) masked_key.source_port = key_i.source_port;
+      if (mask_q.destination_port) masked_key.destination_port = key_i.destination_port;
     end
   end
 
-  // An access hashes the staged key in its first cycle, searches in the next and acts in the third.
+  flow_hash u_hash (.clk_i, .valid_i(lookup_i), .key_i(masked_key), .sets_o(sets));
+
+  delay #(.value_t(flow_key_t), .CYCLES(HASH_CYCLES)) u_beside_hash (
+      .clk_i,
+      .rst_i,
+      .valid_i(lookup_i),
+      .value_i(masked_key),
+      .valid_o(hashed),
+      .value_o(key),
+      /* verilator lint_off PINCONNECTEMPTY */  // the frame is under way for longer
+      .idle_o ()
+      /* verilator lint_on PINCONNECTEMPTY */
+  );
+
+  always_ff @(posedge clk_i) begin
+    if (searched_q) begin
+      automatic place_t place = place_of(hits, sets_q);
+      match_o.flow <= hits != '0 ? 11'(place) + 1'b1 : '0;
+      match_o.rule <= rules[place];
+    end
+    searched_q <= hashed;
+    if (hashed) sets_q <= sets;
+  end
+
+  // Every access takes these steps, a cycle each, with the staged key.
+  typedef enum logic [2:0] {
+    HASH,
+    PROBE = 3'(HASH_CYCLES),
+    CHOOSE,
+    ACT
+  } step_e;
+
   flow_key_t staged_key_q;
   flow_rule_t staged_rule_q;
-  choices_t staged_choices_q;
-  logic [10:0] found_q;
-  logic [1:0] step_q;
-  logic [7:0] swept_q;  // after reset, the sets emptied so far
+  flow_set_t [1:0] staged_sets;
+  flow_ways_t [1:0] found, used, vacant_q, fill_q, free_q;
+  logic [2:0] step_q;
+  logic [$bits(flow_set_t):0] swept_q;  // after reset, the sets emptied so far
+  logic sweeping, accessing;
 
-  assign idle_o = swept_q[7] && !reply_o.done;
+  assign sweeping = !swept_q[$bits(flow_set_t)];
+  assign accessing = access_i.valid && !reply_o.done && !sweeping;
+  assign idle_o = !sweeping && !reply_o.done;
 
-  function automatic way_t free_way(logic [WAYS-1:0] ways);
-    return round_robin_pkg::next_request(~ways, '0);
-  endfunction
+  flow_hash u_staged_hash (
+      .clk_i, .valid_i(accessing), .key_i(staged_key_q), .sets_o(staged_sets));
+
+  for (genvar bank = 0; bank < 2; bank++) begin : g_bank
+    flow_bank u_bank (
+        .clk_i,
+        .lookup_i(hashed),
+        .key_i(key),
+        .set_i(sets[bank]),
+        .hit_o(hits[bank]),
+        .probe_i(step_q == PROBE),
+        .staged_key_i(staged_key_q),
+        .staged_set_i(sweeping ? flow_set_t'(swept_q) : staged_sets[bank]),
+        .found_o(found[bank]),
+        .used_o(used[bank]),
+        .write_i(sweeping || reply_o.done),
+        .fill_i(fill_q[bank]),
+        .free_i(free_q[bank])
+    );
+  end
 
   always_ff @(posedge clk_i) begin
     reply_o <= '0;
-    step_q  <= '0;
-    if (!swept_q[7]) begin
-      used[set_t'(swept_q)] <= '0;
+    step_q  <= HASH;
+    if (sweeping) begin
       swept_q <= swept_q + 1'b1;
-    end else if (access_i.valid && !reply_o.done && step_q != 2) begin
-      if (step_q == 0) staged_choices_q <= hash(staged_key_q);
-      else found_q <= search(staged_key_q, staged_choices_q);
+    end else if (accessing && step_q != ACT) begin
       step_q <= step_q + 1'b1;
-    end else if (step_q == 2 && access_i.write) begin
+      fill_q <= '0;
+      free_q <= '0;
+      if (step_q == CHOOSE) begin
+        vacant_q <= $countones(used[1]) < $countones(used[0]) ? {~used[1], 8'h0} : {8'h0, ~used[0]};
+      end
+    end else if (accessing && access_i.write) begin
       reply_o <= reply('0);
       case (access_i.address)
         FLOW_MASK: mask_q <= flow_mask_t'(access_i.data);
@@ -108,25 +140,20 @@ module flow_table
         FLOW_INSTANCE: staged_rule_q.owner <= instance_t'(access_i.data);
         default: reply_o <= REFUSED;
       endcase
-    end else if (step_q == 2) begin
+    end else if (accessing) begin
       case (access_i.address)
         FLOW_INSERT: begin
-          automatic set_t left = staged_choices_q[0];
-          automatic set_t right = staged_choices_q[1];
-          automatic set_t set = $countones(used[right]) < $countones(used[left]) ? right : left;
-          automatic way_t way = free_way(used[set]);
+          automatic place_t place = place_of(vacant_q, staged_sets);
           reply_o <= reply('0);
-          if (found_q == '0 && used[set] != '1) begin
-            keys[set][way] <= staged_key_q;
-            rules[{set, way}] <= staged_rule_q;
-            used[set] <= used[set] | (WAYS'(1) << way);
-            reply_o <= reply(32'({set, way}) + 1);
+          if (found == '0 && vacant_q != '0) begin
+            fill_q <= 16'd1 << {place.bank, place.way};
+            rules[place] <= staged_rule_q;
+            reply_o <= reply(32'(place) + 1);
           end
         end
         FLOW_REMOVE: begin
-          automatic logic [9:0] index = 10'(found_q - 1'b1);
-          if (found_q != '0) used[index[9:3]] <= used[index[9:3]] & ~(WAYS'(1) << index[2:0]);
-          reply_o <= reply(32'(found_q != '0));
+          free_q  <= found;
+          reply_o <= reply(32'(found != '0));
         end
         FLOW_MASK: reply_o <= reply(32'(mask_q));
         FLOW_SOURCE_IP: reply_o <= reply(staged_key_q.source_ip);
@@ -141,6 +168,8 @@ module flow_table
     end
     if (rst_i) begin
       swept_q <= '0;
+      fill_q <= '0;
+      free_q <= '1;
       mask_q <= '0;
       staged_key_q <= '0;
       staged_rule_q <= '0;

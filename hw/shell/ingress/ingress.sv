@@ -31,9 +31,10 @@ module ingress
     output beat_t     delivery_beat_o,
     output meta_t     delivery_meta_o,
 
-    output logic     judged_o,
+    output logic     judged_o,  // a cycle after the last beat has gone to the queues
     output census_e  census_o,
     output outcome_e outcome_o,
+    output frame_t   judged_frame_o,
 
     input  access_t flow_access_i,
     output reply_t  flow_reply_o,
@@ -58,6 +59,7 @@ module ingress
   logic valid2, idle2;
   received_t received2;
   header_t header2;
+  finding_t finding4;
 
   delay #(.value_t(received_t)) u_beside_parser (
       .clk_i,
@@ -76,28 +78,32 @@ module ingress
       .data_i  (received1.beat.data),
       .bytes_i (received1.length),
       .id_i    (id1),
-      .header_o(header2)
+      .header_o(header2),
+      .finding_o(finding4)
   );
 
-  // Stages 3 and 4: looked up and checked.
-  logic valid, first, idle4, header_idle, table_idle, bad_udp_checksum;
+  // Stages 3 to 7: looked up and checked.
+  localparam int unsigned LOOKUP_CYCLES = 5;
+
+  logic valid, first, beats_idle, header_idle, table_idle, bad_udp_checksum;
   /* verilator lint_off UNUSEDSIGNAL */  // some fields were for the stages before
   received_t received;
   header_t header;
   /* verilator lint_on UNUSEDSIGNAL */
+  finding_t finding5, finding6, finding;
   flow_match_t match;
 
-  delay #(.value_t(received_t), .CYCLES(2)) u_beside_lookup (
+  delay #(.value_t(received_t), .CYCLES(LOOKUP_CYCLES)) u_beside_lookup (
       .clk_i,
       .rst_i,
       .valid_i(valid2),
       .value_i(received2),
       .valid_o(valid),
       .value_o(received),
-      .idle_o (idle4)
+      .idle_o (beats_idle)
   );
 
-  delay #(.value_t(header_t), .CYCLES(2)) u_header (
+  delay #(.value_t(header_t), .CYCLES(LOOKUP_CYCLES)) u_header (
       .clk_i,
       .rst_i,
       .valid_i(valid2 && received2.first),
@@ -107,10 +113,16 @@ module ingress
       .idle_o (header_idle)
   );
 
+  always_ff @(posedge clk_i) begin
+    finding  <= finding6;
+    finding6 <= finding5;
+    finding5 <= finding4;
+  end
+
   flow_table u_flow_table (
       .clk_i,
       .rst_i,
-      .lookup_i(valid2 && received2.first && header2.outcome == STEERED),
+      .lookup_i(valid2 && received2.first && header2.is_candidate),
       .key_i({
         header2.meta.source_ip,
         header2.meta.destination_ip,
@@ -125,55 +137,66 @@ module ingress
 
   udp_checker u_udp_checker (
       .clk_i,
-      .valid_i(valid2 && header2.outcome == STEERED && header2.has_udp_checksum),
+      .valid_i(valid2 && header2.is_candidate && header2.has_udp_checksum),
       .first_i(received2.first),
       .data_i(received2.beat.data),
       .has_tag_i(header2.meta.has_tag),
-      .payload_bytes_i(header2.meta.length),
+      .datagram_end_i(header2.datagram_end),
       .bad_o(bad_udp_checksum)
   );
 
   // What the flow says is known from the first beat on, and the verdict with the last.
   outcome_e by_flow, verdict;
-  logic oversize, cut_short, bypasses;
+  logic oversize, ends, bypasses;
 
   always_comb begin
-    if (match.flow == '0) by_flow = BYPASS_NO_FLOW;
+    if (!valid || finding.outcome != STEERED || match.flow == '0) by_flow = BYPASS_NO_FLOW;
     else if (match.rule.action == 2'(FLOW_ACTION_DROP)) by_flow = DROPS_FLOW_RULE;
     else if (match.rule.action != 2'(FLOW_ACTION_IKERNEL)) by_flow = BYPASS_FLOW_RULE;
     else if (!1'(loaded_i >> match.rule.slot)) by_flow = DROPS_EMPTY_SLOT;
     else by_flow = STEERED;
   end
 
-  assign oversize  = received.length > MAX_FRAME_BYTES;
-  assign cut_short = received.length < udp_payload_offset(header.meta.has_tag) + header.meta.length;
+  assign oversize = received.length > MAX_FRAME_BYTES;
+  assign ends = valid && received.beat.last;
 
   always_comb begin
-    if (oversize) verdict = DROPS_OVERSIZE;
-    else if (header.outcome != STEERED && header.outcome != BYPASS_ROCE) verdict = header.outcome;
-    else if (cut_short) verdict = BYPASS_BAD_LENGTH;
-    else if (header.outcome == BYPASS_ROCE) verdict = BYPASS_ROCE;
-    else if (bad_udp_checksum) verdict = BYPASS_BAD_UDP_CHECKSUM;
-    else verdict = by_flow;
+    verdict  = DROPS_OVERSIZE;
+    bypasses = 1'b0;
+    if (ends && !oversize) begin
+      bypasses = 1'b1;
+      if (finding.outcome != STEERED && finding.outcome != BYPASS_ROCE) verdict = finding.outcome;
+      else if (received.length < header.datagram_end) verdict = BYPASS_BAD_LENGTH;
+      else if (finding.outcome == BYPASS_ROCE) verdict = BYPASS_ROCE;
+      else if (bad_udp_checksum) verdict = BYPASS_BAD_UDP_CHECKSUM;
+      else begin
+        verdict  = by_flow;
+        bypasses = by_flow == BYPASS_NO_FLOW || by_flow == BYPASS_FLOW_RULE;
+      end
+    end
   end
-
-  assign bypasses = !(verdict inside {STEERED, DROPS_OVERSIZE, DROPS_FLOW_RULE, DROPS_EMPTY_SLOT});
-  assign judged_o = valid && received.beat.last;
-  assign census_o = header.census;
-  assign outcome_o = bypasses && bypass_overflow_i ? DROPS_OVERFLOW : verdict;
 
   assign bypass_push_o = valid && !oversize;
   assign bypass_beat_o = received.beat;
-  assign bypass_commit_o = judged_o && bypasses;
-  assign bypass_discard_o = judged_o && !bypasses;
+  assign bypass_commit_o = bypasses;
+  assign bypass_discard_o = ends && !bypasses;
   assign bypass_frame_o = '{id: header.meta.id, length: padded(received.length)};
+
+  always_ff @(posedge clk_i) begin
+    judged_o <= ends && !rst_i;
+    if (ends) begin
+      census_o <= finding.census;
+      outcome_o <= bypasses && bypass_overflow_i ? DROPS_OVERFLOW : verdict;
+      judged_frame_o <= bypass_frame_o;
+    end
+  end
 
   logic stripper_idle;
 
   header_stripper u_header_stripper (
       .clk_i,
       .rst_i,
-      .valid_i(valid && header.outcome == STEERED && by_flow == STEERED),
+      .valid_i(by_flow == STEERED),
       .first_i(first),
       .last_i (received.beat.last),
       .data_i (received.beat.data),
@@ -187,5 +210,6 @@ module ingress
       .idle_o (stripper_idle)
   );
 
-  assign idle_o = !valid1 && idle2 && idle4 && header_idle && table_idle && stripper_idle;
+  assign idle_o = !valid1 && idle2 && beats_idle && header_idle && table_idle && stripper_idle &&
+      !judged_o;
 endmodule

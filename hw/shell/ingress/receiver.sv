@@ -17,16 +17,34 @@ module receiver
     output packet_id_t id_o
 );
   logic first_q;
+  length_t length_q;
+
+  // The kept bytes are contiguous, so their number is the place of the first that is not.
+  function automatic count_t kept_bytes(logic [BEAT_BYTES-1:0] keep);
+    logic [BEAT_BYTES-1:0] gap = ~keep & (keep << 1);
+    return {
+      keep[BEAT_BYTES-1],
+      gap[63:32] != '0,
+      (gap & {2{32'hffff0000}}) != '0,
+      (gap & {4{16'hff00}}) != '0,
+      (gap & {8{8'hf0}}) != '0,
+      (gap & {8{8'hcc}}) != '0,
+      (gap & {8{8'haa}}) != '0
+    };
+  endfunction
 
   always_ff @(posedge clk_i) begin
     valid_o <= valid_i;
     if (valid_i) begin
       automatic count_t bytes = count_t'(BEAT_BYTES);
-      if (axis_i.last) bytes = count_t'($countones(axis_i.keep));
-      received_o.length <= grow(first_q ? '0 : received_o.length, bytes);
+      automatic length_t length;
+      if (axis_i.last) bytes = kept_bytes(axis_i.keep);
+      length = grow(first_q ? '0 : length_q, bytes);
+      length_q <= length;
+      received_o.length <= length;
       received_o.first <= first_q;
       received_o.beat.last <= axis_i.last;
-      if (first_q && length_t'(bytes) < MIN_FRAME_BYTES) begin
+      if (first_q && !axis_i.keep[32'(MIN_FRAME_BYTES)-1]) begin
         received_o.beat.bytes <= count_t'(MIN_FRAME_BYTES);
         received_o.beat.data  <= truncate(axis_i.data, bytes);
       end else begin

@@ -1,4 +1,4 @@
-// Verifies a datagram's checksum as its frame passes. `bad_o` follows the last beat by two cycles.
+// Verifies a datagram's checksum as its frame passes. `bad_o` follows the last beat by five cycles.
 module udp_checker
   import stream_pkg::*;
   import net_pkg::*;
@@ -9,29 +9,39 @@ module udp_checker
     input logic    first_i,
     input data_t   data_i,
     input logic    has_tag_i,
-    input length_t payload_bytes_i,
+    input length_t datagram_end_i,
 
     output logic bad_o
 );
-  // The sum starts at the IP addresses, which make up most of the pseudo-header.
+  // The sum starts at the IP addresses, which make up most of the pseudo-header. The rest of it
+  // takes the place of the frame's first bytes.
   localparam int unsigned START = 32'(ETHERNET_BYTES) + 12;
+  localparam int unsigned UDP_LENGTH = START + 12;
+  localparam int unsigned TAG = 32'(TAG_BYTES);
 
-  sum_t sum_q;
+  logic [4:1] valid_q;
+  logic first_q, right_q;
+  data_t data_q;
   length_t left_q;
-  logic summed_q;
+  sum_t sum;
+
+  running_sum u_sum (.clk_i, .valid_i(valid_q[1]), .first_i(first_q), .data_i(data_q), .sum_o(sum));
 
   always_ff @(posedge clk_i) begin
-    bad_o <= 1'b0;
-    if (summed_q) bad_o <= fold(sum_q) != '1;
+    bad_o <= valid_q[4] && !right_q;
+    if (valid_q[3]) right_q <= folds_to_ones(sum);
 
-    summed_q <= valid_i;
+    valid_q <= {valid_q[3:1], valid_i};
     if (valid_i) begin
-      automatic length_t left = first_i ? udp_payload_offset(has_tag_i) + payload_bytes_i : left_q;
-      automatic data_t data = truncate(data_i, beat_bytes(left));
-      if (first_i) data[0+:8*START] = '0;
-      if (first_i && has_tag_i) data[8*START+:8*TAG_BYTES] = '0;
-      sum_q <= (first_i ? sum_pseudo_header(UDP_BYTES + payload_bytes_i) : sum_q) + sum_beat(data);
-      left_q <= after_beat(left);
+      automatic length_t left = first_i ? datagram_end_i : left_q;
+      data_q <= truncate(data_i, beat_bytes(left));
+      if (first_i) begin
+        automatic logic [15:0] length = data_i[8*(has_tag_i ? UDP_LENGTH + TAG : UDP_LENGTH)+:16];
+        data_q[0+:8*START] <= (8 * START)'({length, PROTOCOL_UDP, 8'h00});
+        if (has_tag_i) data_q[8*START+:8*TAG] <= '0;
+      end
+      first_q <= first_i;
+      left_q  <= after_beat(left);
     end
   end
 endmodule

@@ -82,8 +82,14 @@ module mmu
 
   assign steps = taken_q && taken_slot_q == UPDATER;
   assign update_waits = updating_q && older_q == '0 && !steps;
-  assign last_step = !has_memory(new_entry_q.log_size) ||
-      (offset_q | word_address_t'(ROW_WORDS - 1)) >= offset_bits(new_entry_q.log_size);
+
+  always_comb begin
+    last_step = 1'b0;
+    if (steps) begin
+      last_step = !has_memory(new_entry_q.log_size) ||
+          (offset_bits(new_entry_q.log_size) & ~offset_q) < word_address_t'(ROW_WORDS);
+    end
+  end
 
   dram_arbiter u_arbiter (
       .*,
@@ -96,7 +102,7 @@ module mmu
   assign take_o = '{slot: granted, valid: grant && granted != UPDATER};
 
   always_ff @(posedge clk_i) begin
-    if (sweeping_q || (advance_i && steps && last_step)) begin
+    if (sweeping_q || (advance_i && last_step)) begin
       entries[index_q] <= new_entry_q;
       updating_q <= 1'b0;
     end
@@ -113,7 +119,7 @@ module mmu
     bus_o <= '0;
     if (bus_i.valid) begin
       if (bus_i.address == CARD_MMU_BUSY) bus_o <= answer(32'(sweeping_q || updating_q));
-      if (bus_i.write && bus_i.address - CARD_MMU_ENTRY < 4 * ENTRIES) begin
+      if (bus_i.write && in_range(bus_i.address, CARD_MMU_ENTRY, 4 * ENTRIES)) begin
         /* verilator lint_off UNUSEDSIGNAL */  // its reserved bits
         automatic card_mmu_entry_t written = card_mmu_entry_t'(bus_i.data);
         /* verilator lint_on UNUSEDSIGNAL */

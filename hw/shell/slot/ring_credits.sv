@@ -21,7 +21,7 @@ module ring_credits
   typedef struct packed {
     logic owned;
     instance_t owner;
-    logic [15:0] limit;
+    logic [15:0] last;  // the count at which one credit is left
   } grant_t;
 
   grant_t grants[CARD_RINGS];
@@ -37,13 +37,12 @@ module ring_credits
 
   always_comb begin
     spends_last_o = 1'b0;
-    if (spend_i) spends_last_o = count(ring_i) + 1'b1 == grants[ring_i].limit;
+    if (spend_i) spends_last_o = count(ring_i) == grants[ring_i].last;
   end
 
   always_ff @(posedge clk_i) begin
     if (spend_i) begin
-      automatic logic [15:0] next = count(ring_i) + 1'b1;
-      sent[ring_i] <= next;
+      sent[ring_i] <= counting_q[ring_i] ? sent[ring_i] + 1'b1 : 16'd1;
       counting_q[ring_i] <= 1'b1;
       credit_o[ring_i] <= !spends_last_o;
     end
@@ -52,11 +51,14 @@ module ring_credits
     if (bus_i.valid && bus_i.write && bus_i.address == SLOT_CREDIT) begin
       automatic slot_credit_t update = bus_i.data;
       automatic ring_t ring = ring_t'(update.ring);
-      automatic logic [15:0] next = count(ring) + 16'(spend_i && ring_i == ring);
+      automatic logic [15:0] last = update.limit - 1'b1;
+      automatic logic spent = count(ring) == update.limit;
+      if (spend_i && ring_i == ring) spent = count(ring) == last;
+      if (update.reset) spent = update.limit == '0;
       if (ring != '0 && 32'(update.ring) < CARD_RINGS) begin
-        grants[ring] <= '{owned: update.owned, owner: update.owner, limit: update.limit};
+        grants[ring] <= '{owned: update.owned, owner: update.owner, last: last};
         open_q[ring] <= !update.close;
-        credit_o[ring] <= !update.close && update.limit != (update.reset ? '0 : next);
+        credit_o[ring] <= !update.close && !spent;
         if (update.reset) counting_q[ring] <= 1'b0;
       end
       bus_o <= answer('0);

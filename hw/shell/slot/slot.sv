@@ -61,7 +61,7 @@ module slot
       bus_q.address <= control_i.bus.address % CARD_SLOT_STRIDE;
     end
     uncongested_q <= control_i.uncongested;
-    status.now <= now_i + 1;
+    status.now <= wide_pkg::add(now_i, 1);
   end
 
   assign status.may_send = '{uncongested: uncongested_q, credit: credit};
@@ -73,7 +73,7 @@ module slot
   logic h2n_arrives, h2n_consumes, h2n_emits, h2n_forwards;
   arrival_e n2h_arrival, h2n_arrival;
   emission_e n2h_verdict, h2n_verdict;
-  meta_t n2h_emitted, h2n_emitted;
+  meta_t n2h_arriving, h2n_arriving, n2h_emitted, h2n_emitted;
 
   slot_registers u_registers (
       .clk_i,
@@ -97,6 +97,7 @@ module slot
       .packets(from_net),
       .arrives_o(n2h_arrives),
       .arrival_o(n2h_arrival),
+      .arriving_o(n2h_arriving),
       .consumes_o(n2h_consumes),
       .bus_i(bus_q),
       .bus_o(from_net_bus),
@@ -114,6 +115,7 @@ module slot
       .packets(from_host),
       .arrives_o(h2n_arrives),
       .arrival_o(h2n_arrival),
+      .arriving_o(h2n_arriving),
       .consumes_o(h2n_consumes),
       .bus_i(bus_q),
       .bus_o(from_host_bus),
@@ -216,11 +218,11 @@ module slot
       .h2n_emits_i(h2n_emits),
       .h2n_verdict_i(h2n_verdict),
       .h2n_forwards_i(h2n_forwards),
-      .n2h_arriving_i(n2h_meta_i),
+      .n2h_arriving_i(n2h_arriving),
       .n2h_consumed_i(from_net.meta),
       .n2h_emitted_i(n2h_emitted),
       .n2h_forwarded_i(n2h_packet_o.meta),
-      .h2n_arriving_i(h2n_meta_i),
+      .h2n_arriving_i(h2n_arriving),
       .h2n_consumed_i(from_host.meta),
       .h2n_emitted_i(h2n_emitted),
       .h2n_forwarded_i(h2n_packet_o.meta),

@@ -26,54 +26,76 @@ module slot_input
 
     output logic     arrives_o,
     output arrival_e arrival_o,
+    output meta_t    arriving_o,
     output logic     consumes_o,
 
     input  bus_request_t  bus_i,
     output bus_response_t bus_o,
     output logic          idle_o
 );
-  logic ours, admits, overflow, valid, moves, queue_idle;
-  logic [15:0] free;
+  typedef logic [$clog2(DEEP_QUEUE_BEATS):0] beats_t;
 
-  // The beats that each class has put in and taken out, modulo 65536.
-  logic [CARD_CLASSES-1:0][15:0] entered_q, left_q;
-  class_t arriving_class, leaving_class;
-
-  function automatic logic [15:0] payload_beats(length_t length);
-    return length == '0 ? 16'd1 : (16'(length) + 16'(BEAT_BYTES - 1)) / 16'(BEAT_BYTES);
+  function automatic beats_t payload_beats(length_t length);
+    return beats_t'(length / 16'(BEAT_BYTES)) + beats_t'(length[5:0] != '0 || length == '0);
   endfunction
 
-  assign arriving_class = class_of(meta_i.owner);
-  assign leaving_class = class_of(packets.meta.owner);
+  /* verilator lint_off UNUSEDSIGNAL */  // it is for this slot
+  delivery_t delivery_q;
+  /* verilator lint_on UNUSEDSIGNAL */
+  beat_t beat_q;
+  class_t class_q;
+  beats_t beats_q;
+
+  always_ff @(posedge clk_i) begin
+    delivery_q <= '0;
+    if (delivery_i.slot == index_i && !rst_i) begin
+      delivery_q <= delivery_i;
+      if (delivery_i.push) beat_q <= beat_i;
+      if (delivery_i.commit) begin
+        arriving_o <= meta_i;
+        class_q <= class_of(meta_i.owner);
+        beats_q <= payload_beats(meta_i.length);
+      end
+    end
+  end
+
+  logic admits, overflow, valid, moves, queue_idle, arrived_q;
+  logic [15:0] free;
+  arrival_e arrival_q;
+
+  // The beats that each class has put in and taken out. Both wrap.
+  logic [CARD_CLASSES-1:0][15:0] entered_q, left_q;
 
   always_comb begin
     admits = 1'b0;
-    if (arrives_o && !delivery_i.backlogged) begin
-      admits = entered_q[arriving_class] - left_q[arriving_class] < free;
+    if (arrives_o && !delivery_q.backlogged) begin
+      admits = 16'(beats_t'(entered_q[class_q] - left_q[class_q])) < free;
     end
   end
 
   always_ff @(posedge clk_i) begin
-    if (admits && !overflow) begin
-      entered_q[arriving_class] <= entered_q[arriving_class] + payload_beats(meta_i.length);
+    if (admits && !overflow) entered_q[class_q] <= 16'(beats_t'(entered_q[class_q] + 16'(beats_q)));
+    if (moves) begin
+      automatic class_t leaving = class_of(packets.meta.owner);
+      left_q[leaving] <= 16'(beats_t'(left_q[leaving] + 1'b1));
     end
-    if (moves) left_q[leaving_class] <= left_q[leaving_class] + 1'b1;
-    if (rst_i) {entered_q, left_q} <= '0;
+    arrived_q <= arrives_o;
+    arrival_q <= arrival_o;
+    if (rst_i) {entered_q, left_q, arrived_q} <= '0;
   end
 
-  assign ours = delivery_i.slot == index_i;
   assign packets.valid = valid && enable_i;
   assign moves = packets.valid && packets.ready;
-  assign idle_o = queue_idle && !moves;
+  assign idle_o = delivery_q == '0 && !arrived_q && queue_idle && !moves;
 
   frame_queue #(.descriptor_t(meta_t), .BEATS(DEEP_QUEUE_BEATS)) u_queue (
       .clk_i,
       .rst_i,
-      .push_i(ours && delivery_i.push),
-      .beat_i,
+      .push_i(delivery_q.push),
+      .beat_i(beat_q),
       .commit_i(admits),
-      .discard_i(ours && (delivery_i.discard || delivery_i.commit) && !admits),
-      .descriptor_i(meta_i),
+      .discard_i((delivery_q.discard || delivery_q.commit) && !admits),
+      .descriptor_i(arriving_o),
       .overflow_o(overflow),
       .free_o(free),
       .valid_o(valid),
@@ -84,8 +106,8 @@ module slot_input
       .idle_o(queue_idle)
   );
 
-  assign arrives_o = ours && delivery_i.commit;
-  assign arrival_o = delivery_i.backlogged ? DROPS_CLASS_BACKLOG :
+  assign arrives_o = delivery_q.commit;
+  assign arrival_o = delivery_q.backlogged ? DROPS_CLASS_BACKLOG :
       admits && !overflow ? ACCEPTED : DROPS_INPUT_QUEUE_FULL;
   assign consumes_o = moves && packets.beat.last;
 
@@ -93,7 +115,7 @@ module slot_input
   assign bus_o = arrival_bus | consumption_bus;
 
   counter_bank #(.BASE(BASE + LANE_ARRIVAL), .COUNTERS(ARRIVAL_COUNT)) u_arrival (
-      .*, .add_i(arrives_o), .index_i(arrival_o), .amount_i(16'd1), .bus_o(arrival_bus));
+      .*, .add_i(arrived_q), .index_i(arrival_q), .amount_i(16'd1), .bus_o(arrival_bus));
 
   counter_bank #(.BASE(BASE + LANE_CONSUMPTION)) u_consumption (
       .*, .add_i(consumes_o), .index_i('0), .amount_i(16'd1),

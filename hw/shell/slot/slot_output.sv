@@ -37,34 +37,29 @@ module slot_output
     output bus_response_t bus_o,
     output logic          idle_o
 );
-  logic first_q, valid_q, fits_q;
-  beat_t beat_q;
-  emitted_t packet_q;
-  emission_e verdict_q;
+  localparam int unsigned SUM_CYCLES = 2;
+  // Between the port and the queue, or not yet seen by `ready`.
+  localparam int unsigned BEATS_IN_FLIGHT = SUM_CYCLES + 2;
 
-  logic moves, has_tag, fits;
-  logic [15:0] port, free;
-  count_t bytes;
-  length_t length, limit;
-  emission_e verdict;
+  logic has_room, moves;
+  logic [15:0] free;
 
-  assign packets.ready = free > 1;  // beat_q needs a place too
+  assign has_room = free > 16'(BEATS_IN_FLIGHT);
   assign moves = packets.valid && packets.ready;
 
-  assign ring_o = first_q ? packets.meta.ring : packet_q.meta.ring;
-  assign owner_o = first_q ? packets.meta.owner : packet_q.meta.owner;
-  assign has_tag = first_q ? packets.meta.has_tag : packet_q.meta.has_tag;
-  assign port = first_q ? packets.meta.destination_port : packet_q.meta.destination_port;
+  // A message spends its credit as it ends, so all about a ring is settled at the port.
+  logic first_q, valid_q, began_q;
+  beat_t beat_q;
+  meta_t meta_q;
+  length_t length_q;
+  emission_e verdict, verdict_q;
 
-  assign bytes = packets.beat.last ? beat_bytes(16'(packets.beat.bytes)) : count_t'(BEAT_BYTES);
-  assign length = grow(first_q ? '0 : packet_q.meta.length, bytes);
-  assign limit = ring_o != '0 ? length_t'(CARD_RING_MESSAGE_BYTES) :
-      MAX_FRAME_BYTES - udp_payload_offset(has_tag);
-  assign fits = length <= limit;
+  assign ring_o = first_q ? packets.meta.ring : meta_q.ring;
+  assign owner_o = first_q ? packets.meta.owner : meta_q.owner;
 
   always_comb begin
-    if (!fits) verdict = DROPS_TOO_LONG;
-    else if (ring_o == '0) verdict = port == ROCE_PORT ? DROPS_ROCE_PORT : EMITTED_UDP;
+    if (ring_o == '0) verdict = EMITTED_UDP;
+    else if (!first_q && length_q >= length_t'(CARD_RING_MESSAGE_BYTES)) verdict = DROPS_TOO_LONG;
     else if (!ring_owned_i) verdict = DROPS_RING_NOT_OWNED;
     else if (!ring_credit_i) verdict = DROPS_RING_NO_CREDIT;
     else verdict = EMITTED_RING;
@@ -73,35 +68,84 @@ module slot_output
   assign ring_spend_o = moves && packets.beat.last && verdict == EMITTED_RING;
 
   always_ff @(posedge clk_i) begin
+    packets.ready <= has_room;
     valid_q <= moves;
     if (moves) begin
-      automatic data_t data = truncate(packets.beat.data, bytes);
-      if (ring_o == '0) packet_q.sum <= (first_q ? '0 : packet_q.sum) + sum_beat(data);
-      if (first_q) packet_q.meta <= packets.meta;
-      packet_q.meta.length <= length;
-      beat_q <= '{last: packets.beat.last, bytes: bytes, data: data};
-      fits_q <= fits;
+      automatic count_t bytes = packets.beat.bytes;
+      if (!packets.beat.last || bytes[$clog2(BEAT_BYTES)]) bytes = count_t'(BEAT_BYTES);
+      beat_q <= '{last: packets.beat.last, bytes: bytes, data: truncate(packets.beat.data, bytes)};
+      if (first_q) meta_q <= packets.meta;
+      length_q <= grow(first_q ? '0 : length_q, bytes);
       verdict_q <= verdict;
+      began_q <= first_q;
       first_q <= packets.beat.last;
     end
     if (rst_i) begin
+      packets.ready <= 1'b1;
       valid_q <= 1'b0;
       first_q <= 1'b1;
     end
   end
 
-  logic ends, kept, offering, overflow, queue_idle;
-  assign ends = valid_q && beat_q.last;
-  assign kept = verdict_q == EMITTED_UDP || verdict_q == EMITTED_RING;
+  // A datagram is judged while it is summed.
+  logic fits, pushes, beats_idle;
+  logic [SUM_CYCLES:1] ends_q;
+  emission_e judged_q;
+  meta_t measured_q;
+  beat_t beat;
+  sum_t sum;
+
+  assign fits = verdict_q != DROPS_TOO_LONG && length_q <=
+      (meta_q.has_tag ? MAX_FRAME_BYTES - udp_payload_offset(1'b1) :
+                        MAX_FRAME_BYTES - udp_payload_offset(1'b0));
+
+  running_sum u_sum (
+      .clk_i,
+      .valid_i(valid_q && verdict_q == EMITTED_UDP),
+      .first_i(began_q),
+      .data_i (beat_q.data),
+      .sum_o  (sum)
+  );
+
+  delay #(.value_t(beat_t), .CYCLES(SUM_CYCLES)) u_beside_sum (
+      .clk_i,
+      .rst_i,
+      .valid_i(valid_q && fits),
+      .value_i(beat_q),
+      .valid_o(pushes),
+      .value_o(beat),
+      .idle_o (beats_idle)
+  );
+
+  always_ff @(posedge clk_i) begin
+    if (ends_q[1]) begin
+      verdict_o <= judged_q;
+      emitted_o <= measured_q;
+    end
+    if (valid_q && beat_q.last) begin
+      judged_q <= verdict_q;
+      if (verdict_q == EMITTED_UDP && meta_q.destination_port == ROCE_PORT) begin
+        judged_q <= DROPS_ROCE_PORT;
+      end
+      if (!fits) judged_q <= DROPS_TOO_LONG;
+      measured_q <= meta_q;
+      measured_q.length <= length_q;
+    end
+    ends_q <= rst_i ? '0 : {ends_q[1], valid_q && beat_q.last};
+  end
+
+  logic kept, offering, overflow, queue_idle;
+  assign emits_o = ends_q[SUM_CYCLES];
+  assign kept = verdict_o == EMITTED_UDP || verdict_o == EMITTED_RING;
 
   frame_queue #(.descriptor_t(emitted_t), .BEATS(QUEUE_BEATS)) u_queue (
       .clk_i,
       .rst_i,
-      .push_i(valid_q && fits_q),
-      .beat_i(beat_q),
-      .commit_i(ends && kept),
-      .discard_i(ends && !kept),
-      .descriptor_i(packet_q),
+      .push_i(pushes),
+      .beat_i(beat),
+      .commit_i(emits_o && kept),
+      .discard_i(emits_o && !kept),
+      .descriptor_i({sum, emitted_o}),
       .overflow_o(overflow),
       .free_o(free),
       .valid_o(offering),
@@ -115,18 +159,15 @@ module slot_output
   );
 
   assign offer_o = offering ? {class_of(packet_o.meta.owner), 1'b1} : '0;
-  assign idle_o = !moves && !valid_q && queue_idle && !offering;
-
-  assign emits_o = ends;
-  assign verdict_o = verdict_q;
-  assign emitted_o = packet_q.meta;
+  assign idle_o = !moves && !valid_q && beats_idle && ends_q == '0 && queue_idle && !offering &&
+      packets.ready == has_room;
   assign forwards_o = take_i && beat_o.last;
 
   bus_response_t emission_bus, departure_bus;
   assign bus_o = emission_bus | departure_bus;
 
   counter_bank #(.BASE(BASE + LANE_EMISSION), .COUNTERS(EMISSION_COUNT)) u_emission (
-      .*, .add_i(ends), .index_i(verdict_q), .amount_i(16'd1), .bus_o(emission_bus));
+      .*, .add_i(emits_o), .index_i(verdict_o), .amount_i(16'd1), .bus_o(emission_bus));
 
   counter_bank #(.BASE(BASE + LANE_DEPARTURE)) u_departure (
       .*, .add_i(forwards_o), .index_i('0), .amount_i(16'd1), .bus_o(departure_bus));

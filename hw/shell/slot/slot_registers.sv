@@ -41,12 +41,12 @@ module slot_registers
   always_ff @(posedge clk_i) begin
     own_bus <= '0;
     if (bus_i.valid) begin
-      if (bus_i.address - SLOT_UUID < 16) begin
+      if (in_range(bus_i.address, SLOT_UUID, 16)) begin
         own_bus <= answer(net_pkg::swap32(uuid_i[{~bus_i.address[3:2], 5'd0}+:32]));
       end else if (bus_i.address == SLOT_GATEWAY + GATEWAY_INSTANCE) begin
         own_bus <= answer(32'(owner_q));
         if (bus_i.write && !access.valid) owner_q <= instance_t'(bus_i.data);
-      end else if (bus_i.address - SLOT_EVENT_COUNTERS < 8 * SLOT_EVENTS) begin
+      end else if (in_range(bus_i.address, SLOT_EVENT_COUNTERS, 8 * SLOT_EVENTS)) begin
         automatic logic [63:0] count = events_q[bus_i.address[5:3]];
         own_bus <= answer(bus_i.address[2] ? high_q : count[31:0]);
         if (!bus_i.address[2]) high_q <= count[63:32];
@@ -55,7 +55,9 @@ module slot_registers
 
     if (!cleared_o && registers.reply.done) cleared_q <= cleared_q + 1'b1;
     if (events_i != '0) begin
-      for (int e = 0; e < SLOT_EVENTS; e++) if (events_i[e]) events_q[e] <= events_q[e] + 1;
+      for (int e = 0; e < SLOT_EVENTS; e++) begin
+        if (events_i[e]) events_q[e] <= wide_pkg::add(events_q[e], 1);
+      end
     end
 
     if (rst_i) begin

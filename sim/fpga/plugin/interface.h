@@ -17,7 +17,7 @@ class Shell;
 namespace nicasim::fpga {
 
 // Changes with this file, and with the types on the ports of hw/shell/slot/slot.sv.
-inline constexpr int kPluginVersion = 4;
+inline constexpr int kPluginVersion = 5;
 inline constexpr const char* kPluginSymbol = "nicasim_ikernel";
 
 // The ports of a slot's model, as words with the lowest first. The bridge copies them unread.
@@ -26,7 +26,7 @@ struct SlotPins {
     std::span<std::uint32_t, 17> beat_in;
     std::span<std::uint32_t, 10> meta_in;
     std::span<const std::uint32_t, 17> beat_out;
-    std::span<const std::uint32_t, 11> packet_out;
+    std::span<const std::uint32_t, 10> packet_out;
   };
 
   std::span<std::uint32_t, 4> control;
