@@ -88,6 +88,10 @@ module fpga
       .idle_o(design_idle)
   );
 
-  assign idle_o = design_idle && slots_idle && axil_idle && dram_idle && !from_net_valid &&
-      !from_host_valid;
+  always_comb begin
+    idle_o = 1'b0;
+    if (!from_net_valid && !from_host_valid) begin
+      idle_o = design_idle && slots_idle && axil_idle && dram_idle;
+    end
+  end
 endmodule

@@ -78,8 +78,33 @@ module shell
   take_t n2h_take, h2n_take;
   class_mask_t n2h_uncongested, h2n_uncongested;
 
-  path #(.DIRECTION(TO_HOST)) u_n2h (
+  // Each path and the way to memory run while they have work, or may be asked something.
+  logic resetting_q, paths_run, n2h_clk, h2n_clk, memory_clk;
+
+  always_ff @(posedge clk_i) resetting_q <= rst_i;
+  assign paths_run = resetting_q || !bus_idle || watched;
+
+  clock_gate u_n2h_gate (
       .clk_i,
+      .run_i(paths_run || !n2h_idle || from_net_valid_i || slots.n2h_offers != '0),
+      .clk_o(n2h_clk)
+  );
+
+  clock_gate u_h2n_gate (
+      .clk_i,
+      .run_i(paths_run || !h2n_idle || from_host_valid_i || slots.h2n_offers != '0),
+      .clk_o(h2n_clk)
+  );
+
+  clock_gate u_memory_gate (
+      .clk_i,
+      .run_i(resetting_q || !bus_idle || !mmu_idle || !cleaner_idle || slots.dram_pending != '0 ||
+             memory_response_valid_i),
+      .clk_o(memory_clk)
+  );
+
+  path #(.DIRECTION(TO_HOST)) u_n2h (
+      .clk_i(n2h_clk),
       .rst_i,
       .in_valid_i(from_net_valid_i),
       /* verilator lint_off PINCONNECTEMPTY */  // always ready
@@ -106,7 +131,7 @@ module shell
   );
 
   path #(.DIRECTION(TO_NET)) u_h2n (
-      .clk_i,
+      .clk_i(h2n_clk),
       .rst_i,
       .in_valid_i(from_host_valid_i),
       .in_ready_o(from_host_ready_o),
@@ -137,7 +162,7 @@ module shell
   slot_t charged;
 
   mmu u_mmu (
-      .clk_i,
+      .clk_i(memory_clk),
       .rst_i,
       .pending_i(slots.dram_pending),
       .take_o(dram_take),
@@ -154,6 +179,7 @@ module shell
 
   page_cleaner u_page_cleaner (
       .*,
+      .clk_i(memory_clk),
       .advance_o(advance),
       .valid_i(translated_valid),
       .translated_i(translated),
