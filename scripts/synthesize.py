@@ -7,8 +7,11 @@ import json
 import re
 import subprocess
 import sys
+from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
+
+from netlist_paths import Netlist
 
 HW = Path(__file__).resolve().parents[1] / "hw"
 HALF_KU060_LUTS = 331_680 // 2
@@ -21,19 +24,27 @@ LUTS_OF_CELL = {
     r"RAM32M16|RAM64M8|RAM256X1D|RAM512X1S|RAM32X16DR8|RAM64X8SW": 8,
 }
 
+# synth_xilinx but for its last step: ABC makes every path shallow, and not only the longest.
 FLOW = """
 read_slang -DSYNTHESIS --unroll-limit 1000000 -I hw/lib -I generated/whole_fpga {arguments}
 setparam -unset IKERNEL t:slot
-synth_xilinx -family xcup -flatten -noiopad
-tee -q -o cells.json stat -json
-tee -q -o path.txt ltp t:LUT* t:MUXF* t:CARRY* t:INV %% w:* %u
+synth_xilinx -family xcup -flatten -noiopad -run :map_luts
+opt_expr -mux_undef -noclkinv
+abc -lut 6 -script "+&get,-n;&st;&dch;&if,-K,6,-t;&put"
+clean
+techmap -map +/xilinx/lut_map.v -map +/xilinx/cells_map.v -D LUT_WIDTH=6
+clean
+blackbox =A:whitebox
+setattr -unset src
+write_json netlist.json
 """
 
 
 @dataclass
 class Result:
     cells: dict[str, int]
-    path: list[str]
+    depth: int
+    whole_depth: int
 
     def count(self, pattern: str) -> int:
         return sum(number for cell, number in self.cells.items() if re.fullmatch(pattern, cell))
@@ -51,9 +62,8 @@ class Result:
         return self.count(r"LD\w+")
 
     def row(self, part: str) -> str:
-        carries = sum("carry" in step.lower() for step in self.path)
         figures = [f"{self.luts:,}", f"{self.count('FD.E'):,}", f"{self.block_rams:g}",
-                   self.count(r"DSP\w+"), self.latches, f"{len(self.path)} ({carries})"]
+                   self.count(r"DSP\w+"), self.latches, self.depth, self.whole_depth]
         return f"| {part} | {' | '.join(map(str, figures))} |"
 
 
@@ -70,6 +80,13 @@ def slang_arguments(part: str, folder: Path) -> str:
     return " ".join([options, *includes, *sorted(files)])
 
 
+def list_paths(netlist: Netlist, file: Path) -> int:
+    """Returns the depth of the longest."""
+    paths = netlist.longest_paths()
+    file.write_text("".join(f"{path}\n" for path in paths))
+    return len(paths[0].cells)
+
+
 def synthesize(yosys: str, build: Path, part: str) -> Result:
     folder = build / "synth" / part
     folder.mkdir(parents=True, exist_ok=True)
@@ -81,8 +98,11 @@ def synthesize(yosys: str, build: Path, part: str) -> Result:
     run = subprocess.run([yosys, "-q", "-w", ".", "-l", "yosys.log", "flow.ys"], cwd=folder)
     if run.returncode != 0:
         sys.exit(f"synth: Yosys failed on {part}; see {folder / 'yosys.log'}")
-    cells = json.loads((folder / "cells.json").read_text())["design"]["num_cells_by_type"]
-    return Result(cells, re.findall(r"\(via (.*)\)", (folder / "path.txt").read_text()))
+    modules = json.loads((folder / "netlist.json").read_text())["modules"].values()
+    top = next(module for module in modules if "top" in module["attributes"])
+    return Result(Counter(cell["type"] for cell in top["cells"].values()),
+                  list_paths(Netlist(top, whole=False), folder / "paths.txt"),
+                  list_paths(Netlist(top, whole=True), folder / "whole-paths.txt"))
 
 
 def faults_of(results: dict[str, Result]) -> list[str]:
@@ -101,8 +121,8 @@ def main(yosys: str, build: str, *wanted: str) -> None:
         if part not in parts:
             sys.exit(f"synth: there is no part '{part}'; there are {', '.join(parts)}")
 
-    print("| Part | LUTs | Flip-flops | Block RAMs | DSPs | Latches | Depth (carry cells) |")
-    print("|---" * 7 + "|")
+    print("| Part | LUTs | Flip-flops | Block RAMs | DSPs | Latches | Depth | Whole depth |")
+    print("|---" * 8 + "|")
     results = {}
     for part in wanted or parts:
         results[part] = synthesize(yosys, Path(build).resolve(), part)
