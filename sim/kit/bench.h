@@ -34,7 +34,8 @@ struct BenchConfig {
   double stalls = 0;  // of back-pressure in each cycle, on each output
   std::uint64_t seed = 1;
   bool skip_idle = true;
-  std::optional<int> power_up_seed;  // starts every register and memory with random bits
+  // Every register and memory starts with random bits, which shows a missing reset; else zeros.
+  std::optional<int> power_up_seed = 1;
   std::optional<std::filesystem::path> waves;
   // What the slots hold, as for --ikernel. Each is held against its NAME.model.so.
   std::vector<std::string> ikernels{"passthrough", "threshold", "echo"};

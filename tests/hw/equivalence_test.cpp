@@ -148,6 +148,7 @@ TEST_P(Equivalence, TheSynthesizableTopBehavesAsThePlugIns) {
 }
 
 TEST_P(Equivalence, TheStateAtPowerUpChangesNothing) {
+  config.power_up_seed.reset();
   const Transcript from_zeros = record();
   config.power_up_seed = GetParam() + 1;
   EXPECT_TRUE(same(from_zeros, record()));

@@ -11,7 +11,6 @@ namespace {
 TEST(ModelsInSlots, DoWhatTheirRtlDoes) {
   Bench bench({.gaps = 0.2,
                .stalls = 0.2,
-               .power_up_seed = 1,
                .ikernels = {"passthrough.model", "threshold.model", "echo.model"}});
   MixedLoad load(bench.card, 1);
   bench.play(2000, [&](Direction, std::size_t) { return load.frame(); });

@@ -58,7 +58,7 @@ class CmsBench : public Bench {
 };
 
 TEST(Cms, MatchesItsModelUnderRandomTraffic) {
-  CmsBench bench({.gaps = 0.2, .stalls = 0.4, .power_up_seed = 1});
+  CmsBench bench({.gaps = 0.2, .stalls = 0.4});
   Traffic& random = bench.traffic;
   constexpr std::array kIds{0U, 37U, 63U};
   for (const unsigned id : kIds) bench.open(id);
