@@ -78,8 +78,9 @@ if(NICASIM_SIMULATOR)
                            sim/nic/plugin.h)
 
   # RTL, views, the demo, and what builds a plug-in.
-  install(DIRECTORY examples hw waveforms scripts/package/apparmor DESTINATION ${data}
+  install(DIRECTORY hw waveforms scripts/package/apparmor DESTINATION ${data}
           USE_SOURCE_PERMISSIONS PATTERN CMakeLists.txt EXCLUDE PATTERN __pycache__ EXCLUDE)
+  install(DIRECTORY sim/examples DESTINATION ${data}/sim USE_SOURCE_PERMISSIONS)
   install(PROGRAMS scripts/run_demo DESTINATION ${data}/scripts)
   set(modules Ikernel Nic Registers RunVerilator TestbedTest Verilate VerilateNic)
   list(TRANSFORM modules REPLACE ".+" "scripts/cmake/\\0.cmake")
