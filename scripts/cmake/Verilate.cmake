@@ -30,6 +30,18 @@ function(nicasim_shell_rtl sources_variable arguments_variable)
   set(${arguments_variable} ${arguments} PARENT_SCOPE)
 endfunction()
 
+# Sanitized builds take their models as they are from the ordinary one, in NICASIM_MODELS_FROM.
+function(_nicasim_reuse_model name)
+  file(RELATIVE_PATH place ${PROJECT_BINARY_DIR} ${CMAKE_CURRENT_BINARY_DIR})
+  set(built ${NICASIM_MODELS_FROM}/${place})
+  set(objects cycle trace setup)
+  list(TRANSFORM objects REPLACE ".+" "${built}/CMakeFiles/${name}.dir/${name}.verilated/\\0.cpp.o")
+  add_library(${name} OBJECT IMPORTED GLOBAL)
+  set_target_properties(${name} PROPERTIES IMPORTED_OBJECTS "${objects}"
+                        INTERFACE_INCLUDE_DIRECTORIES ${built}/${name}.verilated
+                        INTERFACE_LINK_LIBRARIES nicasim::verilated)
+endfunction()
+
 # nicasim_model(NAME TOP module [NO_TRACE] SOURCES files... [HEADERS files...] [ARGUMENTS ...]
 #               [DEPENDS targets...])
 # An object library with the class VNAME, made from the shell's sources and those given.
@@ -48,6 +60,11 @@ function(nicasim_model name)
   add_custom_target(lint-${name} COMMAND ${NICASIM_VERILATOR} ${lint} ${arguments} VERBATIM)
   add_dependencies(lint-${name} nicasim_rtl_registers ${ARG_DEPENDS})
   add_dependencies(lint-rtl lint-${name})
+
+  if(NICASIM_MODELS_FROM)
+    _nicasim_reuse_model(${name})
+    return()
+  endif()
 
   list(APPEND arguments --cc --prefix V${name} -O3 --assert -Wno-fatal --timescale 1ps/1ps
        --x-assign fast --output-split 0)

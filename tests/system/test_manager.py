@@ -1,5 +1,6 @@
 """nica-manager on the RTL: the protocol's bytes and quirks, and keeping clients apart."""
 
+import contextlib
 import errno
 import os
 import random
@@ -246,7 +247,16 @@ def test_a_descriptor_whose_close_blocks_stalls_nobody(testbed, h0, way):
 
     wait_for(lambda: other.instances() == [])
     other.create(ECHO)
-    wait_for(lambda: "Threads:\t1\n" in Path(f"/proc/{manager}/status").read_text())
+    wait_for(lambda: own_threads(manager) == 1)
+
+
+def own_threads(pid):
+    """Without a sanitizer's, which blocks every signal."""
+    count = 0
+    for status in Path(f"/proc/{pid}/task").glob("*/status"):
+        with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+            count += "SigBlk:\tffff" not in status.read_text()
+    return count
 
 
 def peer_process(connection):

@@ -162,6 +162,7 @@ TEST_F(Libnica, APostThatFailsHalfwayCreditsWhatWasPosted) {
   ibv_recv_wr* rejected = nullptr;
   EXPECT_EQ(error_of(custom_ring_post_recv(ring, &first, &rejected)), EINVAL);
   EXPECT_EQ(rejected, &third);
+  ::unsetenv("LD_PRELOAD");  // a sanitized driver loads only into sanitized programs
   EXPECT_EQ(std::system(R"(nicactl --json rings | grep -q '"credit_limit":2}')"), 0);
   EXPECT_EQ(custom_ring_destroy(ring), 0);
 }
