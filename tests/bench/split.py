@@ -8,11 +8,11 @@ from pathlib import Path
 from goals import Goals
 from launcher import Nicasim, read_stats
 
-ROUNDS = 3
+ROUNDS = 2
 TESTBED = """
 format_version = 1
 host = [{count = 4, fpga = "rtl"}]
-permutation = [{duration = "12ms", message_size = "64KiB", depth = 4}]
+permutation = [{duration = "30ms", message_size = "64KiB", depth = 4}]
 """
 
 
