@@ -26,7 +26,9 @@ module fpga
   localparam int HOST = 0;
   localparam int NET = 1;
 
+  /* verilator lint_off SYNCASYNCNET */  // a valid also opens its path's clock gate
   logic from_net_valid, from_host_valid, from_host_ready;
+  /* verilator lint_on SYNCASYNCNET */
   logic to_host_valid, to_host_ready, to_net_valid, to_net_ready;
   axis_t from_net, from_host, to_host, to_net;
   axil_request_t axil_request;

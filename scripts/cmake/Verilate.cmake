@@ -8,6 +8,13 @@ find_package(verilator REQUIRED)
 set(NICASIM_VERILATOR ${VERILATOR_BIN} CACHE INTERNAL "")
 set(NICASIM_VERILATOR_ROOT ${VERILATOR_ROOT} CACHE INTERNAL "")
 
+# A newer Verilator holds a whole struct to the limit, and a beat is wider than its data.
+if(verilator_VERSION VERSION_GREATER 5.006)
+  set(NICASIM_TRACE_WIDTH 1024 CACHE INTERNAL "")
+else()
+  set(NICASIM_TRACE_WIDTH 512 CACHE INTERNAL "")
+endif()
+
 add_custom_target(lint-rtl)
 nicasim_generate(shell-sv ${NICASIM_GENERATED_DIR}/hw/regs_pkg.sv)
 add_custom_target(nicasim_rtl_registers DEPENDS ${NICASIM_GENERATED_DIR}/hw/regs_pkg.sv)
@@ -70,7 +77,7 @@ function(nicasim_model name)
        --x-assign fast --output-split 0)
   if(NOT ARG_NO_TRACE AND NOT NICASIM_UNTRACED)  # the second is for measuring what tracing costs
     list(APPEND arguments --trace-fst --trace-structs --no-trace-params --trace-max-array 1
-         --trace-max-width 512)
+         --trace-max-width ${NICASIM_TRACE_WIDTH})
   endif()
 
   set(folder ${CMAKE_CURRENT_BINARY_DIR}/${name}.verilated)

@@ -1,20 +1,49 @@
 # Verilator's runtime is built once, as a library that the simulator and every plug-in share.
 set(include ${NICASIM_VERILATOR_ROOT}/include)
 
-# Its tracer reads past the end of its list of chosen signals, and may crash, when only an early
-# scope is chosen. So that part is built from a mended copy.
+# Takes FILE [OLD NEW]...: the runtime is built from a copy of that file, with these replacements.
 set(mended ${CMAKE_CURRENT_BINARY_DIR}/mended)
-file(READ ${include}/verilated_trace_imp.h tracer)
-string(REPLACE "m_sigs_enabledVec.reserve(" "m_sigs_enabledVec.resize(" tracer "${tracer}")
-file(CONFIGURE OUTPUT ${mended}/verilated_trace_imp.h CONTENT "@tracer@" @ONLY)
-configure_file(${include}/verilated_fst_c.cpp ${mended}/verilated_fst_c.cpp COPYONLY)
+function(_nicasim_mend file)
+  file(READ ${include}/${file} text)
+  set(old 1)
+  while(old LESS ARGC)
+    math(EXPR new "${old} + 1")
+    string(REPLACE "${ARGV${old}}" "${ARGV${new}}" text "${text}")
+    math(EXPR old "${old} + 2")
+  endwhile()
+  file(CONFIGURE OUTPUT ${mended}/${file} CONTENT "@text@" @ONLY)
+endfunction()
+
+# Its tracer reads past the end of its list of chosen signals, and may crash, when only an early
+# scope is chosen.
+_nicasim_mend(verilated_trace_imp.h "m_sigs_enabledVec.reserve(" "m_sigs_enabledVec.resize(")
+
+# Verilator used to carry GTKWave's FST library. Its own writer needs LZ4, cannot read, names scopes
+# differently, and aborts on a full disk.
+if(EXISTS ${include}/gtkwave/fstapi.h)
+  set(fst_reader fst_reader_library.cpp)
+  set(lz4 "")
+  _nicasim_mend(verilated_fst_c.cpp)
+else()
+  set(fst_reader fst_reader_program.cpp)
+  pkg_check_modules(lz4 REQUIRED IMPORTED_TARGET liblz4)
+  set(lz4 PkgConfig::lz4)
+  _nicasim_mend(verilated_fst_c.cpp
+    "#include <algorithm>" "#include <algorithm>\n#include <sim/fpga/runtime/fst_scopes.h>"
+    "m_fst->setScope(" "nicasim::fpga::open_scope(*m_fst, "
+    "m_fst->upscope()" "nicasim::fpga::close_scope(*m_fst)")
+  _nicasim_mend(fstcpp/fstcpp_writer.cpp
+    "#include <lz4.h>" "#include <lz4.h>\n#include <sim/fpga/runtime/write_watch.h>"
+    "FST_DCHECK_EQ(os.tellp()" "if (os) FST_DCHECK_EQ(os.tellp()"
+    "_file_.close();" "_file_.close(); nicasim::fpga::note_write(!m_main_fst_file_);")
+endif()
 
 set(runtime ${include}/verilated.cpp ${include}/verilated_dpi.cpp ${mended}/verilated_fst_c.cpp
             ${include}/verilated_threads.cpp)
 set_source_files_properties(${runtime} PROPERTIES COMPILE_OPTIONS
                             "-w;-g0;-O1;-include;${CMAKE_CURRENT_SOURCE_DIR}/runtime/hooks.h")
 nicasim_library(nicasim-verilated SHARED SOURCES ${runtime} runtime/hooks.cpp runtime/write_watch.cpp
-                PRIVATE ZLIB::ZLIB Threads::Threads)
+                PRIVATE ${lz4} ZLIB::ZLIB Threads::Threads)
 target_include_directories(nicasim-verilated SYSTEM PUBLIC $<BUILD_INTERFACE:${include}>
                                                            $<BUILD_INTERFACE:${include}/vltstd>)
 target_compile_definitions(nicasim-verilated PRIVATE VL_USER_STOP VL_USER_FATAL VL_USER_FINISH
@@ -22,21 +51,6 @@ target_compile_definitions(nicasim-verilated PRIVATE VL_USER_STOP VL_USER_FATAL 
 target_link_options(nicasim-verilated PRIVATE LINKER:--wrap=fflush,--wrap=fclose,--wrap=mmap)
 target_compile_options(nicasim-verilated PUBLIC -ftls-model=initial-exec)
 add_library(nicasim::verilated ALIAS nicasim-verilated)
-
-# Verilator used to carry GTKWave's FST library. Its own writer needs LZ4, cannot read, and is
-# mended to tell of a failed write.
-if(EXISTS ${include}/gtkwave/fstapi.h)
-  set(fst_reader fst_reader_library.cpp)
-else()
-  set(fst_reader fst_reader_program.cpp)
-  pkg_check_modules(lz4 REQUIRED IMPORTED_TARGET liblz4)
-  target_link_libraries(nicasim-verilated PRIVATE PkgConfig::lz4)
-  file(READ ${include}/fstcpp/fstcpp_writer.cpp writer)
-  string(REPLACE "m_main_fst_file_.close();"
-         "m_main_fst_file_.close(); nicasim::fpga::note_write(!m_main_fst_file_);" writer "${writer}")
-  file(CONFIGURE OUTPUT ${mended}/fstcpp/fstcpp_writer.cpp
-       CONTENT "#include \"sim/fpga/runtime/write_watch.h\"\n@writer@" @ONLY)
-endif()
 
 add_subdirectory(plugin)
 

@@ -17,12 +17,25 @@
 namespace nicasim::fpga {
 namespace {
 
+constexpr int kAllLevels = 99;
+
 std::unique_ptr<VerilatedFstC> make_waves() {
   auto waves = std::make_unique<VerilatedFstC>();
   // Verilator would take these from a model, and there is none yet.
   waves->set_time_unit("1ps");
   waves->set_time_resolution("1ps");
   return waves;
+}
+
+// A newer Verilator adds all of a context's models at once, and ignores any that are made later.
+void open_waves(VerilatedFstC& waves, auto& context, const std::vector<Model*>& models,
+                const std::filesystem::path& path) {
+  if constexpr (requires { context.trace(&waves, kAllLevels); }) {
+    context.trace(&waves, kAllLevels);
+  } else {
+    for (Model* model : models) model->trace(waves);
+  }
+  waves.open(path.c_str());
 }
 
 }  // namespace
@@ -55,7 +68,6 @@ VerilatedContext& RtlContext::activate() {
 void RtlContext::add(Model& model) {
   if (!tracing()) return;
   if (in_window_) throw std::logic_error("an FPGA cannot join a waveform that has begun");
-  model.trace(*waves_);
   models_.push_back(&model);
 }
 
@@ -68,16 +80,14 @@ void RtlContext::limit_waves(const std::vector<std::string>& scopes) {
   // Verilator tells which names exist only by writing them down.
   activate();
   const std::unique_ptr<VerilatedFstC> everything = make_waves();
-  for (Model* model : models_) model->trace(*everything);
   {
     const WriteWatch watch(write_error_);
-    everything->open(path_.c_str());
+    open_waves(*everything, *verilated_, models_, path_);
     everything->dump(std::uint64_t{0});
     everything->close();
   }
   check_waves();
 
-  constexpr int kAllLevels = 99;
   for (const std::string& scope : scopes) {
     for (const std::string& spelling : dumpvars_spellings(path_, scope)) {
       waves_->dumpvars(kAllLevels, spelling);
@@ -131,7 +141,7 @@ void RtlContext::dump_before(Time end) {
 
 void RtlContext::dump(Time time) {
   const WriteWatch watch(write_error_);
-  if (!dumped_) waves_->open(path_.c_str());
+  if (!dumped_) open_waves(*waves_, *verilated_, models_, path_);
   if (dumped_ >= time) return;
   waves_->dump(static_cast<std::uint64_t>(time.count()));
   dumped_ = time;

@@ -1,6 +1,7 @@
 // Compiled into each NIC's plug-in, around the model of its top module.
 
 #include <Vnic.h>
+#include <verilated_fst_c.h>
 
 #include "sim/nic/plugin.h"
 
