@@ -4,12 +4,12 @@
 #include <memory>
 #include <span>
 
-#include "sim/hca/address_space.h"
+#include "sim/hca/burst_pool.h"
 
 namespace nicasim::hca {
 
 // Joins the DMA of one message's packets, since a system call costs more than copying a page.
-// It serves either reads or writes. What has not been flushed when it ends is never written.
+// It serves either reads or writes.
 //
 // `following` is how many more bytes of the message may lie directly behind `data`.
 class Burst {
@@ -20,14 +20,12 @@ class Burst {
   bool write(AddressSpace& space, std::uint64_t address, std::span<const std::uint8_t> data,
              std::uint64_t following);
   bool flush(AddressSpace& space);
-  bool empty() const { return !buffer_; }
 
  private:
+  bool borrow(AddressSpace& space, std::uint64_t address);
   bool fill(AddressSpace& space, std::uint64_t address, std::uint64_t wanted);
 
-  std::shared_ptr<AddressSpace::Buffer> buffer_;
-  std::uint64_t start_ = 0;  // the addresses that the buffer stands for
-  std::uint64_t end_ = 0;
+  std::shared_ptr<BurstPool::Buffer> buffer_;
 };
 
 }  // namespace nicasim::hca

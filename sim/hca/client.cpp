@@ -94,7 +94,7 @@ abi::Open::Reply Client::execute(const abi::Open& command, Descriptors& fds) {
   const auto waker = device_.waker_of(process_id_);
   events_ = std::make_shared<EventChannel>(device_.scheduler, fds.to_send.emplace_back());
   fds.to_send.push_back(waker->share());
-  process_ = std::make_shared<Process>(std::move(fds.received[0]), waker);
+  process_ = std::make_shared<Process>(device_.scheduler, std::move(fds.received[0]), waker);
 
   abi::Open::Reply reply{.guid = std::bit_cast<std::uint64_t>(device_.config.mac.eui64()),
                          .active_mtu = static_cast<std::uint16_t>(device_.port.active_mtu()),

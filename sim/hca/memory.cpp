@@ -39,9 +39,15 @@ void MemoryKey::register_range(std::shared_ptr<ProtectionDomain> domain,
     throw Refusal(EFAULT, "bad_range", "{} bytes at {:#x} are not all mapped and {}", range.length,
                   range.address, writable ? "writable" : "readable");
   }
-  domain_ = std::move(domain);
   const bool zero_based = (range.access & IBV_ACCESS_ZERO_BASED) != 0;
-  extent_ = {zero_based ? 0 : range.iova, range.length, range.address, range.access};
+  set_extent({zero_based ? 0 : range.iova, range.length, range.address, range.access});
+  domain_ = std::move(domain);
+}
+
+// What the key has let in must be in memory before the program takes that memory back.
+void MemoryKey::set_extent(const Extent& extent) {
+  if (BurstPool* const pool = domain_ ? domain_->space().bursts() : nullptr) pool->settle();
+  extent_ = extent;
 }
 
 std::optional<std::uint64_t> MemoryKey::locate(std::uint64_t iova, std::uint64_t length,
@@ -114,7 +120,7 @@ bool ProtectionDomain::gather(std::span<const ibv_sge> list, std::uint64_t offse
 bool ProtectionDomain::scatter(std::span<const ibv_sge> list, std::uint64_t offset,
                                std::span<const std::uint8_t> data, Burst& burst, bool last) const {
   constexpr unsigned kAccess = IBV_ACCESS_LOCAL_WRITE;
-  if (data.empty()) return burst.empty() || (allows(list, kAccess) && burst.flush(*space_));
+  if (data.empty()) return burst.flush(*space_);
   return walk(list, offset, data, kAccess,
               [&](std::uint64_t address, auto part, std::uint64_t following) {
                 return burst.write(*space_, address, part, last ? 0 : following);
@@ -161,7 +167,7 @@ bool ProtectionDomain::bind_window(const abi::SendEntry& request, std::uint32_t 
     extent = {zero_based ? 0 : request.address, bind.length, *address, bind.access};
     bound_to = region->shared_from_this();
   }
-  window->extent_ = extent;
+  window->set_extent(extent);
   window->region_ = std::move(bound_to);
   window->tag_ = request.rkey;
   window->qp_number_ = qp_number;
@@ -171,7 +177,7 @@ bool ProtectionDomain::bind_window(const abi::SendEntry& request, std::uint32_t 
 bool ProtectionDomain::invalidate_window(std::uint32_t key) const {
   MemoryKey* window = find(key);
   if (window == nullptr || window->kind_ != MemoryKey::Kind::kWindowType2) return false;
-  window->extent_ = {};
+  window->set_extent({});
   window->region_.reset();
   return true;
 }

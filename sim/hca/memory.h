@@ -73,6 +73,7 @@ class MemoryKey : public std::enable_shared_from_this<MemoryKey> {
   MemoryKey(KeyDirectory& keys, Kind kind, std::shared_ptr<ProtectionDomain> domain,
             std::optional<std::uint32_t> number = {})
       : entry_(keys, *this, number), kind_(kind), domain_(std::move(domain)) {}
+  ~MemoryKey() { set_extent({}); }
 
   std::uint32_t key() const { return entry_.number() << 8 | tag_; }
   bool is_region() const { return kind_ == Kind::kRegion; }
@@ -90,6 +91,7 @@ class MemoryKey : public std::enable_shared_from_this<MemoryKey> {
     unsigned access = 0;
   };
 
+  void set_extent(const Extent& extent);
   std::optional<std::uint64_t> locate(std::uint64_t iova, std::uint64_t length,
                                       unsigned access) const;
 

@@ -58,14 +58,6 @@ bool Process::write(std::uint64_t address, std::span<const std::uint8_t> data) {
          std::ssize(data);
 }
 
-std::shared_ptr<AddressSpace::Buffer> Process::lend_buffer() {
-  for (std::shared_ptr<Buffer>& buffer : buffers_) {
-    if (!buffer) buffer = std::make_shared<Buffer>();
-    if (buffer.use_count() == 1) return buffer;
-  }
-  return nullptr;
-}
-
 EventChannel::EventChannel(Scheduler& scheduler, UniqueFd& reader) : scheduler_(scheduler) {
   std::array<int, 2> ends{};
   if (::socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()) < 0) {

@@ -9,7 +9,7 @@
 #include "driver/abi/shared_memory.h"
 #include "driver/abi/verbs_commands.h"
 #include "sim/core/scheduler.h"
-#include "sim/hca/address_space.h"
+#include "sim/hca/burst_pool.h"
 
 namespace nicasim::hca {
 
@@ -32,21 +32,20 @@ class Waker {
 class Process final : public AddressSpace {
  public:
   // `memory` is its /proc/self/mem.
-  Process(UniqueFd memory, std::shared_ptr<Waker> waker)
-      : memory_(std::move(memory)), waker_(std::move(waker)) {}
+  Process(Scheduler& scheduler, UniqueFd memory, std::shared_ptr<Waker> waker)
+      : memory_(std::move(memory)), waker_(std::move(waker)), bursts_(scheduler, *this) {}
 
   const std::shared_ptr<Waker>& waker() const { return waker_; }
 
   bool read(std::uint64_t address, std::span<std::uint8_t> data) override;
   bool write(std::uint64_t address, std::span<const std::uint8_t> data) override;
   void wake() override { waker_->wake(); }
-  std::shared_ptr<Buffer> lend_buffer() override;
+  BurstPool* bursts() override { return &bursts_; }
 
  private:
   UniqueFd memory_;
   std::shared_ptr<Waker> waker_;
-  // Few, so that they stay in the cache however many messages are under way.
-  std::array<std::shared_ptr<Buffer>, 8> buffers_;
+  BurstPool bursts_;
 };
 
 // Carries events to a descriptor that the program reads. Never blocks and never loses one.

@@ -9,10 +9,12 @@ namespace {
 
 using ::testing::ElementsAre;
 
-constexpr std::size_t kPacket = AddressSpace::kLongestAccess;
+constexpr std::size_t kPacket = BurstPool::kLongestAccess;
 
 class CountingSpace : public AddressSpace {
  public:
+  explicit CountingSpace(Scheduler& scheduler) : pool_(scheduler, *this) {}
+
   bool read(std::uint64_t address, std::span<std::uint8_t> data) override {
     if (!reach(address, data.size())) return false;
     std::copy_n(memory.begin() + address, data.size(), data.begin());
@@ -23,9 +25,9 @@ class CountingSpace : public AddressSpace {
     std::copy(data.begin(), data.end(), memory.begin() + address);
     return true;
   }
-  std::shared_ptr<Buffer> lend_buffer() override { return std::make_shared<Buffer>(); }
+  BurstPool* bursts() override { return &pool_; }
 
-  test::Buffer memory = test::Buffer(40 * kPacket);
+  Buffer memory = Buffer(40 * kPacket);
   int accesses = 0;
 
  private:
@@ -33,11 +35,16 @@ class CountingSpace : public AddressSpace {
     ++accesses;
     return address + size <= memory.size();
   }
+
+  BurstPool pool_;
 };
 
 TEST(Burst, MovesSixteenPacketsInOneAccess) {
-  CountingSpace from;
-  CountingSpace to;
+  SystemcScheduler scheduler(Pacing::kNone);
+  const auto source = std::make_shared<CountingSpace>(scheduler);
+  const auto target = std::make_shared<CountingSpace>(scheduler);
+  CountingSpace& from = *source;
+  CountingSpace& to = *target;
   for (std::size_t at = 0; at < from.memory.size(); ++at) from.memory[at] = at % 251;
   Burst reads;
   Burst writes;
@@ -50,30 +57,46 @@ TEST(Burst, MovesSixteenPacketsInOneAccess) {
   EXPECT_EQ(to.memory, from.memory);
   EXPECT_EQ(from.accesses, 3);
   EXPECT_EQ(to.accesses, 3);
-  EXPECT_TRUE(reads.empty() && writes.empty());
 }
 
 TEST(Burst, AReadFailsOnlyAtThePacketWhoseMemoryIsMissing) {
-  CountingSpace space;
+  SystemcScheduler scheduler(Pacing::kNone);
+  const auto space = std::make_shared<CountingSpace>(scheduler);
   Burst burst;
   Buffer packet(kPacket);
-  EXPECT_TRUE(burst.read(space, space.memory.size() - kPacket, packet, kPacket));
-  EXPECT_FALSE(burst.read(space, space.memory.size(), packet, 0));
+  EXPECT_TRUE(burst.read(*space, space->memory.size() - kPacket, packet, kPacket));
+  EXPECT_FALSE(burst.read(*space, space->memory.size(), packet, 0));
 }
 
 class Bursts : public ::testing::Test, public Rig {
  protected:
   Bursts() { connect(); }
 
+  void start_a_write() {
+    Packet first = forge({wire::Service::kRc, wire::Operation::kWrite, true, false}, 0x100, full_);
+    first.headers.length = 2 * full_.size();
+    inject(b, first);
+  }
+
   const Buffer full_ = Buffer(1024, 0xee);
 };
 
-TEST_F(Bursts, NothingIsWrittenOnceTheRegionIsDeregistered) {
-  Packet first = forge({wire::Service::kRc, wire::Operation::kWrite, true, false}, 0x100, full_);
-  first.headers.length = 2 * full_.size();
-  inject(b, first);
-  run();
+TEST_F(Bursts, TheStartOfAStalledMessageIsWritten) {
+  start_a_write();
+  run_for(std::chrono::microseconds(11));
+  EXPECT_EQ(b.bytes(0, full_.size()), full_);
+}
+
+TEST_F(Bursts, TheStartOfAnAbandonedMessageIsWrittenAtOnce) {
+  start_a_write();
+  b.move(b.qp, IBV_QPS_ERR);
+  EXPECT_EQ(b.bytes(0, full_.size()), full_);
+}
+
+TEST_F(Bursts, AllIsWrittenBeforeTheRegionIsDeregisteredAndNothingAfter) {
+  start_a_write();
   b.call(abi::Destroy{b.region.handle});
+  EXPECT_EQ(b.bytes(0, full_.size()), full_);
   std::fill(b.memory.begin(), b.memory.end(), 0);
   inject(b, forge({wire::Service::kRc, wire::Operation::kWrite, false, true}, 0x101, full_));
   run();
