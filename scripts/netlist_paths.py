@@ -68,7 +68,7 @@ class Netlist:
     def label(self, name: str) -> str:
         if output := self.cells[name]["connections"].get("Q"):
             return self.net_names.get(output[0], "a register")
-        return self.cells[name]["type"] if name.startswith("$") else re.sub(r"(\.\d+)+", "", name)
+        return re.sub(r"(\.\d+)+", "", self.cells[name]["type"] if name[0] == "$" else name)
 
     def path_to(self, bit: Bit) -> Path:
         if bit in self.drivers:
