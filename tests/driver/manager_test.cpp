@@ -10,6 +10,7 @@
 #include "driver/abi/unix_socket.h"
 #include "driver/manager/catalog.h"
 #include "driver/manager/session.h"
+#include "driver/manager/vm_session.h"
 #include "hw/registers.h"
 #include "tests/driver/fake_card.h"
 
@@ -243,6 +244,48 @@ TEST_F(ManagerTest, ARingDoesNotFollowItsQpNumberToANewOwner) {
 
   const RingId fresh = manager_.create_ring(kBob, create(kBob), 7);
   EXPECT_THAT(card_.rings(), ElementsAre(testing::Key(fresh)));
+}
+
+TEST_F(ManagerTest, RingsAndFlowsAnswerOnlyToTheirOwner) {
+  hardware_.qps[7] = kAlice.pid;
+  const InstanceId instance = create(kAlice);
+  const RingId ring = manager_.create_ring(kAlice, instance, 7);
+  manager_.attach(kAlice, instance, Endpoint{1, 80});
+
+  EXPECT_THAT([&] { manager_.destroy_ring(kBob, ring); }, IsRefusedWith(ENOENT));
+  EXPECT_THAT([&] { manager_.detach(kBob, create(kBob), Endpoint{1, 80}); }, IsRefusedWith(ENOENT));
+  EXPECT_THAT(card_.rings(), SizeIs(1));
+  EXPECT_THAT(card_.flows(), SizeIs(1));
+}
+
+TEST_F(ManagerTest, RoceCannotBeAttached) {
+  EXPECT_THAT(
+      [&] {
+        manager_.attach(kAlice, create(kAlice), Endpoint{1, 4791});
+      },
+      IsRefusedWith(EPERM));
+}
+
+TEST(MessagesTest, ABodyMustHaveExactlyItsLength) {
+  for (const std::size_t size : {3, 5}) {
+    EXPECT_THAT([&] { decode<abi::InstanceHandle>({.body = Bytes(size)}); }, IsRefusedWith(EINVAL));
+  }
+}
+
+TEST_F(ManagerTest, AVmMustStateBothAddressesThatItWasGiven) {
+  const Vm guest{.name = "guest", .address = 9, .mac = {2}};
+  VmSession session(manager_, guest, [](std::string_view) {});
+  const auto introduce = [&](const vm::Identity& identity) {
+    const auto opcode = static_cast<abi::Opcode>(vm::Opcode::kIntroduce);
+    session.receive(frame({.opcode = opcode, .flags = abi::kRequestFlag}, bytes_of(identity)));
+    abi::MessageHeader reply{};
+    std::memcpy(&reply, session.next_reply().value().data(), sizeof reply);
+    return reply.status;
+  };
+  EXPECT_EQ(introduce({.mac = {2}, .address = 8}), EPERM);
+  EXPECT_EQ(introduce({.mac = {4}, .address = 9}), EPERM);
+  EXPECT_EQ(introduce({.mac = {2}, .address = 9}), 0);
+  session.close();
 }
 
 TEST_F(ManagerTest, OnlyAdministratorsSetThePolicy) {

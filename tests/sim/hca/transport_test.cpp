@@ -275,6 +275,30 @@ TEST_F(Transport, ReadDepthAndFencesHoldRequestsBack) {
   EXPECT_EQ(requests.packets.size(), 3);
 }
 
+TEST_F(Transport, OnlyTheLastPacketOfAMessageMayBeShort) {
+  connect();
+  b.post_receive({b.range(0, 4096)});
+  inject(b, forge({Service::kRc, Operation::kSend, true, false}, 0x100, Buffer(1020)));
+  run();
+  ASSERT_EQ(replies.packets.size(), 1);
+  EXPECT_EQ(replies.packets[0].headers.syndrome, wire::syndrome::kInvalidRequest);
+}
+
+TEST_F(Transport, AnAckOfWhatWasNeverSentCompletesNothing) {
+  connect(IBV_QPT_RC, {.timeout = 0});
+  requests.lose({0});
+  a.post(remote(IBV_WR_RDMA_WRITE), {a.range(0, 8)});
+  run();
+  Packet ack = forge({Service::kRc, Operation::kAcknowledge}, 0x101);
+  std::swap(ack.envelope.source, ack.envelope.destination);
+  std::swap(ack.envelope.source_mac, ack.envelope.destination_mac);
+  ack.headers.destination_qp = a.qp.number;
+  inject(a, ack);
+  run();
+  EXPECT_THAT(a.statuses(), IsEmpty());
+  EXPECT_EQ(a.counter("drops.stale_response"), 1);
+}
+
 TEST_F(Transport, TooManyReadsAreAnInvalidRequest) {
   a.qp = a.create_qp(IBV_QPT_RC);
   b.qp = b.create_qp(IBV_QPT_RC);
