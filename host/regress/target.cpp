@@ -34,7 +34,7 @@ Target::~Target() {
   the_target = nullptr;
   try {
     peer_->ask(command::Goodbye{});
-  } catch (const std::system_error& error) {
+  } catch (const std::exception& error) {
     std::cerr << "nica-regress: " << error.what() << '\n';
   }
 }

@@ -86,6 +86,7 @@ std::vector<Buffer> seeds() {
                  memcached(0, 2, "get key\r\n"), memcached(0, 3, "set key 0 0 1\r\nx\r\n"),
                  memcached(1, 3, "STORED\r\n")})};
   std::vector<Buffer> inputs;
+  inputs.reserve(std::size(scripts));
   for (const Buffer& script : scripts) {
     inputs.push_back(join(static_cast<std::uint8_t>(inputs.size()), script));
   }
