@@ -177,8 +177,15 @@ def test_a_directory_may_have_a_long_name(nicasim, tmp_path):
 
 
 def test_deleting_its_directory_ends_a_background_testbed(nicasim, up):
-    shutil.rmtree(up().directory, ignore_errors=True)
+    shutil.rmtree(up().directory)
     wait_for(lambda: not nicasim.processes())
+
+
+def test_deleting_only_its_sockets_keeps_the_results(nicasim, up):
+    directory = up().directory
+    shutil.rmtree(directory / ".nicasim-sockets")
+    wait_for(lambda: not nicasim.processes())
+    assert "h0" in read_stats(directory)["hosts"]
 
 
 def test_an_idle_testbed_is_never_woken(nicasim, up):

@@ -188,7 +188,7 @@ def test_a_listener_does_not_bring_a_deleted_directory_back(up, nicasim):
     testbed = up("--fpga", "none")
     server = testbed.start("h0", require_tool("rdma_server"))
     await_listener(testbed)
-    shutil.rmtree(testbed.directory, ignore_errors=True)
+    shutil.rmtree(testbed.directory)
     server.communicate(timeout=PATIENCE)
     wait_for(lambda: not nicasim.processes())
     assert not testbed.directory.exists()

@@ -2,6 +2,8 @@
 #include <sys/inotify.h>
 #include <sys/wait.h>
 
+#include <thread>
+
 #include "sim/core/system_error.h"
 #include "sim/testbed/launcher/guard.h"
 #include "sim/testbed/launcher/launcher.h"
@@ -11,13 +13,24 @@
 namespace nicasim::testbed {
 namespace {
 
+// Results written into a directory while it is being removed would make the removal fail.
+void let_removal_finish(const std::filesystem::path& directory) {
+  using namespace std::chrono_literals;
+  const auto deadline = std::chrono::steady_clock::now() + 2s;
+  while (::access(directory.c_str(), F_OK) == 0 && std::chrono::steady_clock::now() < deadline) {
+    std::this_thread::sleep_for(10ms);
+  }
+}
+
 // Nobody could take the testbed down once its control socket is deleted.
 void serve_while_reachable(Testbed& testbed, const RunDirectory& directory, UniqueFd announcer) {
   const UniqueFd deletions(::inotify_init1(IN_CLOEXEC));
   const auto sockets = RunDirectory::control_socket(directory.path()).parent_path();
   if (::inotify_add_watch(deletions.get(), sockets.c_str(), IN_DELETE) >= 0) {
-    testbed.loop().watch(deletions.get(),
-                         [&] { testbed.end(kFaultStatus, "the testbed's sockets were deleted"); });
+    testbed.loop().watch(deletions.get(), [&] {
+      let_removal_finish(directory.path());
+      testbed.end(kFaultStatus, "the testbed's sockets were deleted");
+    });
   }
   write_all(announcer.get(), "\n");
   testbed.wait_until([] { return false; });
