@@ -19,13 +19,21 @@ constexpr auto kSpinningLimit = 200us;
 constexpr auto kYieldingLimit = 2ms;
 constexpr auto kNap = 100us;
 
+// Leaves the core to its other hardware thread, which may be the awaited rank.
+void relax() {
+#ifdef __x86_64__
+  for (int turn = 0; turn < 16; ++turn) __builtin_ia32_pause();
+#endif
+}
+
 template <typename Condition>
 void await(const Condition& done, const std::function<void()>& waiting) {
   const auto start = std::chrono::steady_clock::now();
   while (!done()) {
     const auto waited = std::chrono::steady_clock::now() - start;
-    if (waited < kSpinningLimit) continue;
-    if (waited < kYieldingLimit) {
+    if (waited < kSpinningLimit) {
+      relax();
+    } else if (waited < kYieldingLimit) {
       std::this_thread::yield();
     } else {
       waiting();
