@@ -310,6 +310,17 @@ TEST_F(Transport, TooManyReadsAreAnInvalidRequest) {
   EXPECT_THAT(b.events(), ElementsAre(IBV_EVENT_QP_REQ_ERR));
 }
 
+TEST_F(Transport, AMisalignedAtomicIsAnInvalidRequestAndChangesNothing) {
+  connect();
+  const Buffer before = b.bytes(0, 16);
+  abi::SendEntry request = remote(IBV_WR_ATOMIC_FETCH_AND_ADD, 4);
+  request.atomic = {1, 0};
+  a.post(request, {a.range(0, 8)});
+  run();
+  EXPECT_THAT(a.statuses(), ElementsAre(IBV_WC_REM_INV_REQ_ERR));
+  EXPECT_EQ(b.bytes(0, 16), before);
+}
+
 TEST_F(Transport, AcksCoalesceWhileTheWireIsPaused) {
   connect();
   b.link.set_paused(true);
