@@ -3,6 +3,7 @@
 
 #include <chrono>
 #include <climits>
+#include <cstdlib>
 #include <stdexcept>
 #include <thread>
 
@@ -45,6 +46,9 @@ void await(const Condition& done, const std::function<void()>& waiting) {
 class MpiRanks final : public Ranks {
  public:
   MpiRanks() {
+    // A step's frames exceed the 4 KiB that Open MPI sends through shared memory without a
+    // handshake. `mpirun --mca` still has the last word.
+    ::setenv("OMPI_MCA_btl_vader_eager_limit", "32768", /*replace=*/0);
     MPI_Init(nullptr, nullptr);
     MPI_Comm_rank(MPI_COMM_WORLD, &self_);
     MPI_Comm_size(MPI_COMM_WORLD, &count_);
