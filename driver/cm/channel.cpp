@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <poll.h>
-#include <pthread.h>
 #include <sys/stat.h>
 #include <sys/un.h>
 
@@ -12,6 +11,7 @@
 #include <cstring>
 #include <string_view>
 
+#include "driver/abi/cancellation.h"
 #include "driver/abi/cm_channel.h"
 #include "driver/abi/unix_socket.h"
 #include "driver/cm/route.h"
@@ -77,6 +77,7 @@ void take_token(int channel) {
 
 // Returns 0 or an errno.
 int exchange(int channel, abi::CmRequest& request) {
+  const CancellationDeferred deferred;  // or an event could be lost, or a token left behind
   complete(request);
   std::array<int, 2> ends{};
   if (::socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()) != 0) return errno;
@@ -93,15 +94,6 @@ int exchange(int channel, abi::CmRequest& request) {
   return reply.error;
 }
 
-// A thread cancelled halfway would lose an event or leave a token behind.
-int exchange_whole(int channel, abi::CmRequest& request) {
-  int cancel_state = 0;
-  ::pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-  const int error = exchange(channel, request);
-  ::pthread_setcancelstate(cancel_state, nullptr);
-  return error;
-}
-
 // Peeking blocks, restarts after a signal and honours O_NONBLOCK as the kernel's wait does.
 int get_event(int channel, abi::CmRequest& request) {
   int error = EAGAIN;
@@ -109,7 +101,7 @@ int get_event(int channel, abi::CmRequest& request) {
     char token = 0;
     const ssize_t size = ::recv(channel, &token, 1, MSG_PEEK);
     if (size <= 0) return size == 0 || errno == ECONNRESET ? EIO : errno;
-    error = exchange_whole(channel, request);
+    error = exchange(channel, request);
   }
   return error;
 }
@@ -117,6 +109,7 @@ int get_event(int channel, abi::CmRequest& request) {
 }  // namespace
 
 int open_channel(const char* socket_path, int flags) {
+  const CancellationDeferred deferred;
   UniqueFd channel = connect_unix(socket_path, SOCK_SEQPACKET);
   if (!channel) return fail(errno == EMFILE || errno == ENFILE ? errno : ENODEV);
   if (!name_as_channel(channel.get())) return -1;
@@ -145,9 +138,8 @@ ssize_t execute(int channel, std::span<const std::byte> bytes) {
   std::copy_n(command.begin(), std::min<std::size_t>(request.header.in, request.command.size()),
               request.command.begin());
 
-  const int error = request.header.cmd == RDMA_USER_CM_CMD_GET_EVENT
-                        ? get_event(channel, request)
-                        : exchange_whole(channel, request);
+  const int error = request.header.cmd == RDMA_USER_CM_CMD_GET_EVENT ? get_event(channel, request)
+                                                                     : exchange(channel, request);
   return error == 0 ? std::ssize(bytes) : fail(error);
 }
 

@@ -4,13 +4,14 @@
 #include <cerrno>
 #include <new>
 
+#include "driver/abi/cancellation.h"
 #include "driver/verbs/connection.h"
 
 namespace nicasim::verbs {
 
 // 0, or an errno that is also stored.
 template <typename Action>
-int error_of(Action action) {
+int catch_failure(Action action) {
   try {
     action();
     return 0;
@@ -21,10 +22,24 @@ int error_of(Action action) {
   }
 }
 
+// The same, but no cancellation point, as a command to the kernel's driver is none.
+template <typename Action>
+int error_of(Action action) {
+  const CancellationDeferred deferred;
+  return catch_failure(action);
+}
+
 // 0, or -1 with errno.
 template <typename Action>
 int status_of(Action action) {
   return error_of(action) == 0 ? 0 : -1;
+}
+
+// The same for a wait, which a program may cancel. `action` must have nothing to destroy while it
+// blocks: the library's private C++ runtime aborts if it has to clean up after a cancellation.
+template <typename Action>
+int status_of_wait(Action action) {
+  return catch_failure(action) == 0 ? 0 : -1;
 }
 
 // The result, or null with errno.

@@ -5,6 +5,7 @@
 
 #include <cstdlib>
 
+#include "driver/abi/cancellation.h"
 #include "driver/abi/environment.h"
 #include "driver/verbs/clock.h"
 
@@ -38,6 +39,7 @@ void Connection::exchange(std::span<const std::byte> request, std::span<const in
 }
 
 void Connection::ring_doorbell(abi::Handle qp) {
+  const CancellationDeferred deferred;
   if (simulated_clock() != nullptr) simulated_clock()->hardware_has_work();
   if (send_with_fds(socket_.get(), bytes_of(request_for(abi::Doorbell{qp}))) < 0) lost_ = true;
 }
@@ -45,6 +47,7 @@ void Connection::ring_doorbell(abi::Handle qp) {
 void Connection::check_for_hangup(std::chrono::steady_clock::time_point now) {
   if (now < next_check_.load()) return;
   next_check_ = now + std::chrono::milliseconds(10);
+  const CancellationDeferred deferred;
   pollfd state{.fd = socket_.get()};
   if (::poll(&state, 1, 0) > 0) lost_ = true;
 }

@@ -84,13 +84,12 @@ NICASIM_EXPORT ibv_context* ibv_import_device(int command_fd) {
 
 NICASIM_EXPORT int ibv_close_device(ibv_context* context) {
   if (!is_ours(context)) return NICASIM_STOCK(ibv_close_device)(context);
-  delete &Context::of(context);
-  return 0;
+  return status_of([&] { delete &Context::of(context); });
 }
 
 NICASIM_EXPORT int ibv_get_async_event(ibv_context* context, ibv_async_event* event) {
   if (!is_ours(context)) return NICASIM_STOCK(ibv_get_async_event)(context, event);
-  return status_of([&] { *event = Context::of(context).next_asynchronous_event(); });
+  return status_of_wait([&] { *event = Context::of(context).next_asynchronous_event(); });
 }
 
 NICASIM_EXPORT int ibv_query_device(ibv_context* context, ibv_device_attr* attributes) {

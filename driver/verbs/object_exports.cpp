@@ -88,7 +88,7 @@ NICASIM_EXPORT int ibv_destroy_comp_channel(ibv_comp_channel* channel) {
 
 NICASIM_EXPORT int ibv_get_cq_event(ibv_comp_channel* channel, ibv_cq** cq, void** cq_context) {
   if (!is_ours(channel->context)) return NICASIM_STOCK(ibv_get_cq_event)(channel, cq, cq_context);
-  return status_of([&] {
+  return status_of_wait([&] {
     *cq = Context::of(channel->context).next_completion_event(channel->fd);
     *cq_context = (*cq)->cq_context;
   });

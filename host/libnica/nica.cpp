@@ -1,13 +1,12 @@
 // The C interface: checks arguments, and turns exceptions into errno.
 #include "host/libnica/nica.h"
 
-#include <pthread.h>
-
 #include <algorithm>
 #include <cerrno>
 #include <new>
 #include <type_traits>
 
+#include "driver/abi/cancellation.h"
 #include "host/libnica/instance.h"
 
 using nicasim::libnica::fail;
@@ -24,21 +23,11 @@ struct custom_ring : Ring {
 
 namespace {
 
-// A thread cancelled in the middle of an exchange would leave the connection out of step.
-class CancellationDeferred {
- public:
-  CancellationDeferred() { ::pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &previous_); }
-  ~CancellationDeferred() { ::pthread_setcancelstate(previous_, nullptr); }
-
- private:
-  int previous_ = 0;
-};
-
 // Returns what `body` does, or 0 if that is nothing; on failure -1 or null, with errno set.
 template <typename Body>
 auto with_errno(Body body) {
   using Result = decltype(body());
-  const CancellationDeferred deferred;
+  const nicasim::CancellationDeferred deferred;
   int error = EIO;
   try {
     if constexpr (std::is_void_v<Result>) {

@@ -109,6 +109,11 @@ def test_a_message_of_one_gibibyte(nicasim):
     assert_passed(nicasim.run("--fpga", "none", "--on", "h0", command).stdout, 1)
 
 
+def test_a_thread_that_waits_for_an_event_can_be_cancelled(nicasim):
+    command = f"{program('verbs_test')} --gtest_filter=Scenario.AWaitIsCancelled"
+    assert_passed(nicasim.run("--fpga", "none", "--on", "h0", command).stdout, 1)
+
+
 def test_one_byte_over_the_path_mtu_takes_a_second_packet(nicasim, tmp_path):
     tool = f"{require_tool('ib_write_lat')} -m 1024 -s 1025 -n 5"
     nicasim.run("--pcap", "--out", tmp_path, "--on", "h0", tool, "--on", "h1", f"{tool} h0")

@@ -4,12 +4,14 @@
 #include <fcntl.h>
 #include <gmock/gmock.h>
 #include <poll.h>
+#include <pthread.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 
 #include <cstdio>
 #include <cstring>
+#include <functional>
 #include <future>
 #include <thread>
 
@@ -412,6 +414,31 @@ TEST_F(Processes, ThreadsShareAQueuePair) {
   EXPECT_EQ(total, kThreads * kRounds);
 }
 
+// Runs `work` on a thread that has been told to cancel. Gives whether it came to the end.
+bool outlasts_cancellation(const std::function<void()>& work) {
+  bool finished = false;
+  std::thread([&] {
+    ::pthread_cancel(::pthread_self());
+    work();
+    finished = true;
+  }).join();
+  return finished;
+}
+
+TEST_F(Processes, NoCommandPostOrPollIsACancellationPoint) {
+  connect();
+  EXPECT_TRUE(outlasts_cancellation([&] {
+    expect_transfers(request(IBV_WR_SEND), true);
+    ibv_wc none{};
+    EXPECT_EQ(ibv_poll_cq(near.cq.get(), 1, &none), 0);
+    ibv_context* context = ibv_open_device(near.context->device);
+    ibv_pd* pd = ibv_alloc_pd(context);
+    EXPECT_EQ(ibv_dereg_mr(ibv_reg_mr(pd, &none, sizeof none, 0)), 0);
+    EXPECT_EQ(ibv_dealloc_pd(pd), 0);
+    EXPECT_EQ(ibv_close_device(context), 0);
+  }));
+}
+
 TEST_F(Processes, AChildOpensItsOwnDeviceAndLeavesItsParentAlone) {
   connect();
   const pid_t child = ::fork();
@@ -501,6 +528,17 @@ TEST_F(Scenario, TheSimulatorDies) {
   EXPECT_EQ(ibv_alloc_pd(far.context.get()), nullptr);
   EXPECT_EQ(errno, EIO);
   EXPECT_EQ(ibv_dealloc_pd(spare), 0);
+}
+
+// Not among the others, since the sanitizers give every function something to clean up.
+TEST_F(Scenario, AWaitIsCancelled) {
+  ibv_cq* cq = nullptr;
+  void* context = nullptr;
+  ibv_async_event event{};
+  EXPECT_FALSE(outlasts_cancellation([&] { ibv_get_cq_event(near.channel.get(), &cq, &context); }));
+  EXPECT_FALSE(outlasts_cancellation([&] { ibv_get_async_event(near.context.get(), &event); }));
+  connect();
+  expect_transfers(request(IBV_WR_SEND), true);
 }
 
 TEST_F(Scenario, KilledInMidTransfer) {

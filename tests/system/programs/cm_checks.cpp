@@ -93,6 +93,15 @@ TEST_F(Channel, ThreadsShareItAndEachEventComesOnce) {
   for (rdma_cm_id* id : distinct) EXPECT_EQ(rdma_destroy_id(id), 0);
 }
 
+TEST_F(Channel, OpeningIsNoCancellationPoint) {
+  int device = -1;
+  std::thread([&] {
+    ::pthread_cancel(::pthread_self());
+    device = ::open("/dev/infiniband/rdma_cm", O_RDWR);
+  }).join();
+  EXPECT_EQ(::close(device), 0);
+}
+
 TEST_F(Channel, AWaitingThreadCanBeCancelled) {
   pthread_t thread{};
   const auto wait = [](void* on) -> void* { return take(static_cast<rdma_event_channel*>(on)).id; };
