@@ -5,37 +5,22 @@
 
 #include <cerrno>
 #include <charconv>
-#include <cstring>
-#include <fstream>
 #include <sstream>
 
 #include "driver/abi/catalog_file.h"
 #include "driver/abi/environment.h"
+#include "driver/abi/small_file.h"
 #include "driver/manager/errors.h"
 #include "hw/registers.h"
 
 namespace nicasim::manager {
-namespace {
-
-std::string read_catalog(const char* path) {
-  constexpr std::size_t kMaxBytes = 1 << 20;
-  std::ifstream file(path);
-  std::string text;
-  for (char byte = 0; file.get(byte); text += byte) {
-    if (text.size() == kMaxBytes) throw std::runtime_error("it is larger than 1 MiB");
-  }
-  if (!file.eof()) throw std::runtime_error(std::strerror(errno));
-  return text;
-}
-
-}  // namespace
 
 std::span<const hw::Ikernel> listed_ikernels() {
   static const abi::Catalog catalog = [] {
     const char* path = ::secure_getenv(abi::kCatalogVariable);
     if (path == nullptr || *path == '\0') return abi::Catalog();
     try {
-      std::istringstream text(read_catalog(path));
+      std::istringstream text(read_small_file(path));
       return abi::Catalog(text);
     } catch (const std::runtime_error& error) {
       throw std::runtime_error(

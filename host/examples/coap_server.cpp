@@ -5,10 +5,10 @@
 #include <chrono>
 #include <cstring>
 #include <ctime>
-#include <fstream>
 #include <iostream>
 #include <thread>
 
+#include "driver/abi/small_file.h"
 #include "host/examples/ikernel_registers.h"
 #include "host/examples/message_ring.h"
 #include "hw/registers.h"
@@ -33,11 +33,13 @@ struct Settings {
 
 // As HMAC prescribes, a key longer than a block stands for its hash.
 Bytes read_key(const std::string& path) {
-  const std::string action = "cannot read " + path;
-  std::ifstream file(path, std::ios::binary);
   Bytes key;
-  for (char byte = 0; file.get(byte);) key.push_back(byte);
-  check(file.eof() && !file.bad(), action);
+  try {
+    const std::string text = read_small_file(path);
+    key.assign(text.begin(), text.end());
+  } catch (const std::runtime_error& error) {
+    throw std::runtime_error("cannot read " + path + ": " + error.what());
+  }
   if (key.empty()) throw std::runtime_error("the key in " + path + " is empty");
   if (key.size() > kKeyBytes) {
     Bytes digest(SHA256_DIGEST_LENGTH);
@@ -122,8 +124,7 @@ int main(int argc, char** argv) {
   using namespace nicasim::examples;
   Settings settings;
   const std::vector<Option> options{
-      {"KEY_FILE", &settings.key_file,
-       "Answers CoAP requests whose token is signed with the bytes of KEY_FILE."},
+      {"KEY_FILE", &settings.key_file, "the file whose bytes the tokens are signed with"},
       {"interface,I", &settings.interface, "the interface in front of the card"},
       {"port,p", &settings.port, "the UDP port", 1, UINT16_MAX},
       {"json", &settings.json, "also write the results to this file"},

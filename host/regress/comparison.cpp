@@ -1,10 +1,14 @@
 #include "host/regress/comparison.h"
 
+#include <algorithm>
 #include <boost/property_tree/ptree.hpp>
 #include <boost/property_tree/xml_parser.hpp>
 #include <map>
 #include <set>
+#include <sstream>
 #include <stdexcept>
+
+#include "driver/abi/small_file.h"
 
 namespace nicasim::regress {
 namespace {
@@ -50,18 +54,29 @@ Result result_of(const ptree& testcase) {
   return result;
 }
 
+// The parser recurses, so deep nesting would overflow the stack. A run writes a few hundred tags.
+ptree parse_xml(const std::string& text) {
+  constexpr std::ptrdiff_t kMaxTags = 4096;
+  if (std::ranges::count(text, '<') > kMaxTags) {
+    throw std::runtime_error("it has more than " + std::to_string(kMaxTags) + " tags");
+  }
+  std::istringstream stream(text);
+  ptree document;
+  boost::property_tree::read_xml(stream, document);
+  return document;
+}
+
 Results read_results(const std::string& path) {
   Results results;
   try {
-    ptree document;
-    boost::property_tree::read_xml(path, document);
+    const ptree document = parse_xml(read_small_file(path));
     for_each_child(document.get_child("testsuites"), "testsuite", [&](const ptree& suite) {
       for_each_child(suite, "testcase", [&](const ptree& testcase) {
         results[attribute(testcase, "classname") + '.' + attribute(testcase, "name")] =
             result_of(testcase);
       });
     });
-  } catch (const boost::property_tree::ptree_error& error) {
+  } catch (const std::runtime_error& error) {
     throw std::runtime_error("cannot read results from " + path + ": " + error.what());
   }
   if (results.empty()) throw std::runtime_error(path + " holds no results");

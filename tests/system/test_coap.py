@@ -193,6 +193,7 @@ sender.sendto({request(token(b"wrong"))!r}, ("h0", 5683))""")
 
 @pytest.mark.parametrize("path, complaint", [("absent", "cannot read absent: No such file"),
                                              (".", "cannot read .: Is a directory"),
+                                             ("/dev/zero", "larger than 1 MiB"),
                                              ("/dev/null", "the key in /dev/null is empty")])
 def test_the_server_needs_a_key(tmp_path, path, complaint):
     result = subprocess.run([program("nica-coap-server"), path], cwd=tmp_path, capture_output=True,

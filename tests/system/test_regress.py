@@ -69,7 +69,9 @@ def test_a_comparison_shows_observations_failures_and_missing_cases(tmp_path):
         "S.a status: x & y | z", "S.b: failed | absent"]
 
 
-@pytest.mark.parametrize("text", [None, "", "<testsuites>", "<testsuites/>", "<html/>"])
+@pytest.mark.parametrize("text", [None, "", "<testsuites>", "<testsuites/>", "<html/>",
+                                  pytest.param("<a>" * 4096, id="as deep as may be"),
+                                  pytest.param("<a>" * 300_000, id="deeper")])
 def test_a_bad_file_of_results_is_named(tmp_path, text):
     if text is not None:
         (tmp_path / "bad.xml").write_text(text)
