@@ -18,6 +18,11 @@ constexpr std::uint8_t kRnrTimer = 12;  // 0.64 ms
 
 }  // namespace
 
+ibv_sge Buffer::sge() const {
+  if (bytes.size() > UINT32_MAX) fail(EMSGSIZE, "a buffer of 4 GiB or more does not fit one SGE");
+  return {address(), static_cast<std::uint32_t>(bytes.size()), lkey};
+}
+
 ibv_ah_attr path_to(const Endpoint& peer, const Port& port) {
   ibv_ah_attr path{.dlid = peer.lid, .port_num = port.number()};
   if (peer.gid) {

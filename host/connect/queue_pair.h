@@ -27,7 +27,7 @@ struct Buffer {
   std::uint32_t rkey = 0;
 
   std::uint64_t address() const { return reinterpret_cast<std::uintptr_t>(bytes.data()); }
-  ibv_sge sge() const { return {address(), static_cast<std::uint32_t>(bytes.size()), lkey}; }
+  ibv_sge sge() const;  // EMSGSIZE from 4 GiB, for which an SGE has no room
   UserData token() const { return encode_token({address(), bytes.size(), rkey}); }
 };
 

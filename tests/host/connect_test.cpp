@@ -1,6 +1,7 @@
 // The parts of host/connect that need no RDMA device.
 #include <arpa/inet.h>
 #include <gtest/gtest.h>
+#include <sys/mman.h>
 
 #include <future>
 
@@ -142,6 +143,16 @@ TEST(Token, HasInfinitysLayout) {
   EXPECT_EQ(encode_token(buffer), bytes);
   EXPECT_EQ(decode_token(bytes + zeros), buffer);
   EXPECT_TRUE(fails(EBADMSG, "39 bytes", [&] { decode_token(bytes.substr(1)); }));
+}
+
+TEST(Buffers, AnSgeIsNeverCutShort) {
+  constexpr std::size_t kSize = std::size_t{1} << 32;
+  void* const pages = ::mmap(nullptr, kSize, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  ASSERT_NE(pages, MAP_FAILED);
+  const std::span bytes(static_cast<std::uint8_t*>(pages), kSize);
+  EXPECT_EQ(Buffer{bytes.subspan(1)}.sge().length, UINT32_MAX);
+  EXPECT_TRUE(fails(EMSGSIZE, "4 GiB", [&] { Buffer{bytes}.sge(); }));
+  ::munmap(pages, kSize);
 }
 
 TEST(Names, EveryFormOfAGidIsAnAddress) {

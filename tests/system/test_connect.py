@@ -184,3 +184,13 @@ def test_a_guest_and_an_independent_peer(transfer):
 def test_the_examples_notice_wrong_data(pair):
     result = pair(ours("nica-write-bw"), ours("nica-guest", "--peer h0"), *NO_FPGA, status=1)
     assert "what the server offered is wrong at byte 0" in result.stderr
+
+
+def test_a_target_loads_a_file_only_if_it_fits(nicasim, tmp_path):
+    source, copy = tmp_path / "source", tmp_path / "copy"
+    source.write_bytes(b"12345")
+    target = ours("nica-target", shlex.join(["--load", str(source), "--save", str(copy), "true"]))
+    refused = nicasim.run(*NO_FPGA, "--on", "h0", f"{target} --size 5 && {target} --size 4",
+                          status=1)
+    assert "source is larger than --size" in refused.stderr
+    assert copy.read_bytes() == b"12345"

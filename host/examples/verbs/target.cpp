@@ -38,6 +38,7 @@ void serve(const Settings& settings) {
   if (!settings.load.empty()) {
     std::ifstream file(settings.load, std::ios::binary);
     check(file && !file.read(bytes, settings.size).bad(), "cannot read " + settings.load);
+    if (file.peek() != EOF) throw std::runtime_error(settings.load + " is larger than --size");
   }
   qp.connect_to({.gid = peer.gid(), .qp_number = settings.peer_qp, .first_psn = settings.peer_psn},
                 mtu_code(settings.mtu));
