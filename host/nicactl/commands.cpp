@@ -32,15 +32,21 @@ abi::InstanceRecord find_instance(Connection& connection, const std::string& wan
                   matches.empty() ? "no" : "more than one", wanted));
 }
 
-std::uint32_t access(Connection& connection, const abi::AccessRequest& request) {
+// Gives nothing if the ikernel turns the access down.
+std::optional<std::uint32_t> try_access(Connection& connection, const abi::AccessRequest& request) {
   try {
     return connection.call<abi::AccessReply>(Opcode::kAccessAsUser, request).value;
   } catch (const std::system_error& failure) {
     if (failure.code() != std::errc::no_such_device_or_address) throw;
-    throw std::runtime_error(fmt::format("instance {} has no register {:#x} that can be {}",
-                                         request.instance, request.address,
-                                         request.write != 0 ? "written" : "read"));
+    return std::nullopt;
   }
+}
+
+std::uint32_t access(Connection& connection, const abi::AccessRequest& request) {
+  if (const auto value = try_access(connection, request)) return *value;
+  throw std::runtime_error(fmt::format("instance {} has no register {:#x} that can be {}",
+                                       request.instance, request.address,
+                                       request.write != 0 ? "written" : "read"));
 }
 
 std::optional<Table> slots(Connection& connection, const Arguments& /*arguments*/) {
@@ -106,9 +112,9 @@ std::optional<Table> registers(Connection& connection, const Arguments& argument
   }
   Table table{{"register", "address", "value", "meaning"}};
   for (const hw::Register& each : ikernel->registers) {
+    const auto value = try_access(connection, {instance.instance, each.address});
     table.rows.push_back({std::string(each.name), fmt::format("{:#x}", each.address),
-                          access(connection, {instance.instance, each.address}),
-                          std::string(each.doc)});
+                          value ? Table::Cell(*value) : Table::kNone, std::string(each.doc)});
   }
   return table;
 }

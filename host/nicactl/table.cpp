@@ -43,7 +43,8 @@ void print_json(const Table& table, std::ostream& out) {
       std::visit([&](const auto& value) { object[table.columns[column]] = value; }, row[column]);
     }
   }
-  out << objects.dump() << '\n';
+  // A path need not be UTF-8.
+  out << objects.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace) << '\n';
 }
 
 }  // namespace nicasim::nicactl

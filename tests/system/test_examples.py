@@ -103,3 +103,11 @@ def test_nicactl_shows_and_changes_a_running_server(up):
     assert counters["n2h.steered"] == counters["slots.threshold.drops.below_threshold"] == 20
     assert 0 not in counters.values()
     assert rows("counters", "n2h.drops.overflow") == [{"counter": "n2h.drops.overflow", "value": 0}]
+
+
+def test_nicactl_lists_the_registers_although_one_refuses_a_read(nicasim):
+    result = nicasim.run("--ikernel", "cms", "--serve", "h0", "exec nica-cms-server >&2",
+                         "--ready", "output:ready", "--on", "h0", "nicactl --json registers cms",
+                         env=ON_PATH)
+    values = {row["register"]: row["value"] for row in json.loads(result.stdout)}
+    assert values["next"] is None and values["packets"] == 0

@@ -289,6 +289,12 @@ def test_a_vm_is_a_tenant_with_quotas_and_a_class(h0, boot):
     assert refusal(other.create, ECHO) == errno.ENOSPC
 
 
+def test_a_path_that_is_not_utf_8_is_listed_as_json(h0, folder):
+    h0.nicactl("add-vm", "web", WEB, MAC, folder / "\udcff")
+    assert h0.rows("vms")[0]["socket"] == str(folder / "\N{REPLACEMENT CHARACTER}")
+    h0.nicactl("remove-vm", "web")
+
+
 def test_mistakes_in_adding_a_vm_are_named(h0, add_vm, folder):
     add_vm()
     for arguments, status, complaint in [
