@@ -9,7 +9,6 @@ int main(int argc, char** argv) {
   using namespace nicasim;
   using namespace nicasim::examples;
   constexpr std::uint32_t kRingSize = 1024;
-  constexpr std::uint32_t kLongestMessage = 1024;
 
   std::string interface = "eth0";
   std::uint32_t port = 1111;
@@ -21,7 +20,7 @@ int main(int argc, char** argv) {
   return run_program(argc, argv, summary, options, [&] {
     catch_stop_signals();
     const Owned<ikernel> passthrough = create_ikernel(interface, hw::passthrough::kDescription);
-    MessageRing ring(passthrough.get(), kRingSize, kLongestMessage);
+    MessageRing ring(passthrough.get(), kRingSize, hw::card::kRingMessageBytes);
     write_register(passthrough.get(), hw::passthrough::kRingId, ring.id());
     const UniqueFd socket = attach_socket(passthrough.get(), port);
     std::cout << "ready" << std::endl;

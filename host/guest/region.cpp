@@ -40,7 +40,7 @@ Region::Region(ibv_pd* pd, const PageTable& memory, Address address, std::uint64
 
   std::uint64_t offset = 0;
   for (const PageTable::Run run : runs) {
-    std::unique_ptr<ibv_mr, Deregister> mr(
+    connect::Owned<ibv_mr, ibv_dereg_mr> mr(
         ibv_reg_mr_iova2(pd, run.data(), run.size(), address + offset, access));
     if (const int error = errno; !mr) fault(error, "cannot register " + hex(address + offset));
     offset += run.size();

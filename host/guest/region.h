@@ -5,6 +5,7 @@
 #include <memory>
 #include <vector>
 
+#include "host/connect/owned.h"
 #include "host/guest/alias.h"
 #include "host/guest/page_table.h"
 
@@ -27,12 +28,9 @@ class Region {
   void deregister();
 
  private:
-  struct Deregister {
-    void operator()(ibv_mr* mr) const { ibv_dereg_mr(mr); }
-  };
   struct Piece {
     std::uint64_t end;  // as an offset into the range
-    std::unique_ptr<ibv_mr, Deregister> mr;
+    connect::Owned<ibv_mr, ibv_dereg_mr> mr;
   };
 
   Address address_;

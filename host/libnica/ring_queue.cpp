@@ -16,7 +16,7 @@
 namespace nicasim::libnica {
 namespace {
 
-using Context = std::unique_ptr<ibv_context, Destroyer<ibv_close_device>>;
+using Context = connect::Owned<ibv_context, ibv_close_device>;
 
 ibv_gid fpga_gid() {
   const auto [a, b, c, d] = abi::kFpgaAddress;
@@ -55,8 +55,7 @@ std::optional<ibv_gid_entry> find_gid(ibv_context* context, unsigned interface_i
 
 std::pair<Context, ibv_gid_entry> open_device_of(const std::string& netdev) {
   const unsigned interface_index = ::if_nametoindex(netdev.c_str());
-  const std::unique_ptr<ibv_device*, Destroyer<ibv_free_device_list>> devices(
-      ibv_get_device_list(nullptr));
+  const connect::Owned<ibv_device*, ibv_free_device_list> devices(ibv_get_device_list(nullptr));
   if (interface_index == 0 || !devices) fail(ENODEV);
 
   int error = ENODEV;

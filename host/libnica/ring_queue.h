@@ -7,12 +7,9 @@
 #include <memory>
 #include <string>
 
-namespace nicasim::libnica {
+#include "host/connect/owned.h"
 
-template <auto Destroy>
-struct Destroyer {
-  void operator()(auto* object) const { Destroy(object); }
-};
+namespace nicasim::libnica {
 
 // A protection domain and the context that it lives in.
 class Domain;
@@ -33,8 +30,8 @@ class RingQueue {
 
  private:
   std::unique_ptr<Domain, DomainRetirer> domain_;
-  std::unique_ptr<ibv_cq, Destroyer<ibv_destroy_cq>> cq_;
-  std::unique_ptr<ibv_qp, Destroyer<ibv_destroy_qp>> qp_;
+  connect::Owned<ibv_cq, ibv_destroy_cq> cq_;
+  connect::Owned<ibv_qp, ibv_destroy_qp> qp_;
 };
 
 }  // namespace nicasim::libnica
