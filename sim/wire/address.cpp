@@ -16,7 +16,9 @@ constexpr std::array<std::uint8_t, 12> kV4Prefix{0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0
 
 MacAddress MacAddress::parse(const std::string& text) {
   ether_addr parsed{};
-  if (ether_aton_r(text.c_str(), &parsed) == nullptr) {
+  // ether_aton_r ignores whatever follows the last two digits.
+  const bool ends_there = std::ranges::count(text, ':') == 5 && text.size() - text.rfind(':') <= 3;
+  if (!ends_there || ether_aton_r(text.c_str(), &parsed) == nullptr) {
     throw std::invalid_argument(fmt::format("'{}' is not a MAC address", text));
   }
   return {std::to_array(parsed.ether_addr_octet)};

@@ -121,6 +121,8 @@ TEST(TestbedFileTest, MistakesNameTheLineAndTheKey) {
       {"[[host]]\nname = '../x'", ":3: host.name: '../x' is not"},
       {"[[host]]\nname = ''", ":3: host.name: '' is not"},
       {"[[host]]\nmac = '01:00:00:00:00:01'", ":3: host.mac: 01:00:00:00:00:01 is not a unicast"},
+      {"[[host]]\nmac = '02:00:00:00:00:011'", "'02:00:00:00:00:011' is not a MAC address"},
+      {"[[host]]\nmac = '02:00:00:00:00:01:02'", "'02:00:00:00:00:01:02' is not a MAC address"},
       {"[[host]]\naddresses = [\n'192.0.2.1',\n'192.0.2.9/33']", ":5: host.addresses: the prefix"},
       {"[[host]]\n[[host.vlan]]", ":3: host.vlan.id: missing"},
       {"[[host]]\nvlan = [{id = 4095}]", ":3: host.vlan.id: 4095 is not between 1 and 4094"},
