@@ -185,9 +185,9 @@ abi::CreatedQueue Client::execute(const abi::CreateCq& command, Descriptors& fds
   if (command.vector >= abi::limits::kCompletionVectors) {
     throw Refusal(EINVAL, "bad_attribute", "there is no completion vector {}", command.vector);
   }
+  const auto channel = command.channel == 0 ? nullptr : get<EventChannel>(command.channel);
   const auto cq = std::make_shared<CompletionQueue>(
-      next_event_source(), command.channel == 0 ? nullptr : get<EventChannel>(command.channel),
-      process_->waker());
+      next_event_source(), EventSource(channel, next_handle_), process_->waker());
   const abi::RingLayout layout = cq->resize(command.entries, fds.to_send.emplace_back());
   return {.handle = add(cq), .ring = layout};
 }
@@ -206,8 +206,7 @@ abi::CreatedQueue Client::execute(const abi::CreateSrq& command, Descriptors& fd
   if (command.depth == 0) throw Refusal(EINVAL, "bad_size", "an SRQ needs room for a request");
   const abi::RingLayout layout = receive_ring_layout(0, command.depth, command.sges);
   const auto srq = std::make_shared<SharedReceiveQueue>(
-      device_.shared_queues, WorkQueue(allocate_rings(layout, fds), layout));
-  srq->events = next_event_source();
+      device_.shared_queues, WorkQueue(allocate_rings(layout, fds), layout), next_event_source());
   srq->domain = get<ProtectionDomain>(command.pd);
   if (command.xrc_domain != 0) {
     srq->xrc_domain = get<XrcDomain>(command.xrc_domain);

@@ -42,7 +42,7 @@ bool CompletionQueue::push(const abi::CompletionEntry& entry, bool solicited) {
   // Looking afterwards catches one made just before a poll that missed it.
   const bool requested = take_event_request(urgent);
   ring_.header().produced = ++produced_;
-  if ((requested || take_event_request(urgent)) && channel_) channel_->post({events_.handle});
+  if (requested || take_event_request(urgent)) completion_events_.raise();
   waker_->wake();
   return true;
 }
@@ -50,8 +50,9 @@ bool CompletionQueue::push(const abi::CompletionEntry& entry, bool solicited) {
 bool CompletionQueue::take_event_request(bool urgent) {
   auto& wanted = ring_.header().wanted;
   const abi::Wanted armed = wanted;
-  if (armed != abi::Wanted::kAnything && (armed != abi::Wanted::kSolicited || !urgent))
+  if (armed != abi::Wanted::kAnything && (armed != abi::Wanted::kSolicited || !urgent)) {
     return false;
+  }
   wanted = abi::Wanted::kNothing;
   return true;
 }

@@ -5,6 +5,7 @@
 
 #include "driver/abi/shared_memory.h"
 #include "driver/abi/verbs_queues.h"
+#include "sim/hca/event_channel.h"
 #include "sim/hca/process.h"
 
 namespace nicasim::hca {
@@ -18,10 +19,11 @@ class CompletionSink {
 
 class CompletionQueue final : public CompletionSink {
  public:
-  // `channel` may be null. The queue has no room until the first resize().
-  CompletionQueue(EventSource events, std::shared_ptr<EventChannel> channel,
-                  std::shared_ptr<Waker> waker)
-      : events_(std::move(events)), channel_(std::move(channel)), waker_(std::move(waker)) {}
+  // The queue has no room until the first resize().
+  CompletionQueue(EventSource events, EventSource completion_events, std::shared_ptr<Waker> waker)
+      : events_(std::move(events)),
+        completion_events_(std::move(completion_events)),
+        waker_(std::move(waker)) {}
 
   // Moves to new memory, whose descriptor it leaves in `fd`. Throws Refusal.
   abi::RingLayout resize(std::uint32_t entries, UniqueFd& fd);
@@ -34,7 +36,7 @@ class CompletionQueue final : public CompletionSink {
   bool take_event_request(bool urgent);
 
   EventSource events_;
-  std::shared_ptr<EventChannel> channel_;
+  EventSource completion_events_;
   std::shared_ptr<Waker> waker_;
   abi::SharedMemory memory_;
   abi::Ring ring_;

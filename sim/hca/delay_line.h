@@ -24,6 +24,8 @@ class DelayLine {
     items_.emplace_back(due, std::move(item));
   }
 
+  std::size_t size() const { return items_.size(); }
+
   template <typename Predicate>
   void discard(Predicate unwanted) {
     std::erase_if(items_, [&](const auto& timed) { return unwanted(timed.second); });

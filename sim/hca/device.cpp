@@ -12,6 +12,8 @@ namespace nicasim::hca {
 namespace {
 
 constexpr std::uint16_t kPartitionMask = 0x7fff;  // the top bit is the kind of membership
+constexpr std::uint64_t kMostOwnPackets = 65536;
+constexpr std::size_t kMostCompletionsUnderWay = 65536;
 
 HcaConfig checked(HcaConfig config) {
   if (config.gids.size() > abi::limits::kGids) {
@@ -59,7 +61,10 @@ Device::Device(Scheduler& time, HcaConfig settings, PortWiring wiring)
 void Device::ring_doorbell(const QueuePair& qp) {
   // One round trip reads the requests, and another the start of their data.
   const Timing& timing = config.timing;
-  doorbells_.push(scheduler.now() + timing.doorbell + 4 * timing.pcie_latency, qp.number());
+  Time due = scheduler.now() + timing.doorbell + 4 * timing.pcie_latency;
+  // A program can have requests flushed faster than PCIe carries their completions.
+  if (completions_.size() >= kMostCompletionsUnderWay) due = std::max(due, dma_writes_end_);
+  doorbells_.push(due, qp.number());
 }
 
 void Device::activate(QueuePair& qp) {
@@ -72,6 +77,10 @@ Time Device::activate_after_dma_read(const QueuePair& qp) {
   const Time due = scheduler.now() + 2 * config.timing.pcie_latency;
   dma_reads_.push(due, qp.number());
   return due;
+}
+
+void Device::deactivate(const QueuePair& qp) {
+  if (qp.has_turn) active_.remove(qp.number());
 }
 
 std::optional<OutgoingPacket> Device::next_packet(PrioritySet open) {
@@ -135,6 +144,9 @@ void Device::send_management(ManagementDatagram datagram) {
 }
 
 void Device::send_own(OutgoingPacket packet) {
+  if (own_packets_.size() >= kMostOwnPackets) {
+    return diagnostics.dropped(Drop::kPortBacklog, packet.source_qp);
+  }
   const std::uint8_t priority = port.priority_of(packet.destination);
   own_packets_.push(priority, std::move(packet));
   port.wake();

@@ -32,6 +32,8 @@ class Device : private Transport {
   void activate(QueuePair& qp);
   // Does the same once a read of host memory has returned, and says when that will be.
   Time activate_after_dma_read(const QueuePair& qp);
+  // For a queue pair that is destroyed: behind a paused port its turn might never come.
+  void deactivate(const QueuePair& qp);
 
   // Payload on its way to host memory holds back the completions behind it.
   void charge_dma_write(std::size_t bytes);
@@ -45,7 +47,8 @@ class Device : private Transport {
   void leave_all_groups(const QueuePair& qp);
 
   void send_management(ManagementDatagram datagram);
-  // A packet of the adapter's own, which goes before those of queue pairs.
+  // A packet of the adapter's own, which goes before those of queue pairs. If too many wait, it is
+  // dropped and counted.
   void send_own(OutgoingPacket packet);
   std::uint64_t own_packets_waiting() const { return own_packets_.size(); }
 

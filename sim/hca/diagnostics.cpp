@@ -1,5 +1,8 @@
 #include "sim/hca/diagnostics.h"
 
+#include <cerrno>
+#include <cstring>
+
 #include "sim/core/log.h"
 #include "sim/hca/drop_evidence.h"
 
@@ -38,10 +41,16 @@ constexpr auto kDropTexts = std::to_array<DropText>({
     {"bad_receive_buffer", "the posted receive cannot hold it"},
     {"no_neighbour", "no MAC address is known for its destination"},
     {"no_network_stack", "it is not RoCE, and the host has no network stack"},
+    {"port_backlog", "too many answers and management packets are waiting for the wire"},
 });
 static_assert(kDropTexts.size() == static_cast<std::size_t>(Drop::kCount));
 
 }  // namespace
+
+Refusal out_of_resources() {
+  return {ENOMEM, "simulator_resources", "the simulator has run out of resources: {}",
+          std::strerror(errno)};
+}
 
 void Diagnostics::dropped(Drop reason, std::uint32_t qp_number,
                           std::optional<std::uint32_t> expected_psn) {

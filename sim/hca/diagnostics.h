@@ -38,6 +38,7 @@ enum class Drop {
   kBadReceiveBuffer,
   kNoNeighbour,
   kNoNetworkStack,
+  kPortBacklog,
   kCount,
 };
 
@@ -57,6 +58,9 @@ class Refusal : public std::runtime_error {
   int error_;
   const char* reason_;
 };
+
+// For a system call that has just failed.
+Refusal out_of_resources();
 
 struct Traffic {
   std::uint64_t roce_sent = 0;

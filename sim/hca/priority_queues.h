@@ -43,6 +43,14 @@ class PriorityQueues {
     return item;
   }
 
+  void remove(const Item& item) {
+    for (std::size_t priority = 0; priority < queues_.size(); ++priority) {
+      popped_ +=
+          std::erase_if(queues_[priority], [&](const auto& at) { return at.second == item; });
+      if (queues_[priority].empty()) occupied_ &= ~(1U << priority);
+    }
+  }
+
   std::uint64_t size() const { return pushed_ - popped_; }
 
  private:

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <cstdint>
-#include <deque>
+#include <functional>
 #include <memory>
 #include <span>
 
@@ -46,32 +46,6 @@ class Process final : public AddressSpace {
   UniqueFd memory_;
   std::shared_ptr<Waker> waker_;
   BurstPool bursts_;
-};
-
-// Carries events to a descriptor that the program reads. Never blocks and never loses one.
-class EventChannel {
- public:
-  // Leaves the program's end in `reader`.
-  EventChannel(Scheduler& scheduler, UniqueFd& reader);
-  void post(abi::Event event);
-
- private:
-  void send_backlog();
-
-  Scheduler& scheduler_;
-  UniqueFd socket_;
-  std::deque<abi::Event> backlog_;
-  std::unique_ptr<Alarm> retry_;
-};
-
-// Where an object's asynchronous events go, and its name there.
-struct EventSource {
-  void raise(ibv_event_type type) const {
-    if (channel) channel->post({handle, type});
-  }
-
-  std::shared_ptr<EventChannel> channel;  // null if no program owns the object
-  abi::Handle handle;
 };
 
 }  // namespace nicasim::hca

@@ -22,6 +22,7 @@ QueuePair::QueuePair(Device& device, QpResources parts, std::optional<std::uint3
 
 QueuePair::~QueuePair() {
   if (auto ack = responder_->last_ack()) device_.departed.remember(std::move(*ack));
+  device_.deactivate(*this);
   device_.leave_all_groups(*this);
   if (type() != IBV_QPT_XRC_RECV) device_.discard_completions(number());
 }

@@ -9,6 +9,14 @@ namespace {
 
 using wire::Operation;
 
+// Far more than a requester that keeps the rules can be owed.
+constexpr std::size_t kMostReplies = 256;
+
+// The READ depth bounds these.
+bool holds_resource(const Reply& reply) {
+  return reply.operation != Operation::kAcknowledge && !reply.repeated;
+}
+
 bool is_ack(const Reply& reply) {
   return reply.operation == Operation::kAcknowledge && reply.syndrome == wire::syndrome::kAck;
 }
@@ -24,6 +32,10 @@ void ReplyQueue::push(Reply reply) {
   } else if (is_ack(reply) && !replies_.empty() && is_ack(replies_.back())) {
     replies_.pop_back();
   }
+  // To the requester it is as if the wire had lost it.
+  if (replies_.size() >= kMostReplies && !holds_resource(reply)) {
+    return qp_.drop(Drop::kPortBacklog);
+  }
   if (reply.operation == Operation::kAcknowledge) {
     device_.activate(qp_);
   } else {
@@ -33,9 +45,7 @@ void ReplyQueue::push(Reply reply) {
 }
 
 std::size_t ReplyQueue::reads_in_progress() const {
-  return std::count_if(replies_.begin(), replies_.end(), [](const Reply& reply) {
-    return reply.operation != Operation::kAcknowledge && !reply.repeated;
-  });
+  return std::count_if(replies_.begin(), replies_.end(), holds_resource);
 }
 
 bool ReplyQueue::fill_read_response(Reply& reply, OutgoingPacket& packet) const {

@@ -302,7 +302,7 @@ void Requester::complete_oldest(ibv_wc_status status) {
   ++unreleased_;
   if (status != IBV_WC_SUCCESS || resources.signal_all || work.has(IBV_SEND_SIGNALED)) {
     resources.send_queue.release(std::exchange(unreleased_, 0));
-    device_.complete(resources.send_cq, resources.events.handle,
+    device_.complete(resources.send_cq, resources.events.handle(),
                      {.wr_id = work.entry.id,
                       .status = status,
                       .opcode = work.traits.completion,

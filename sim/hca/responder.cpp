@@ -291,11 +291,11 @@ void Responder::reject(Outcome outcome, const IncomingPacket& packet) {
 std::optional<Responder::Target> Responder::target_of(std::uint32_t xrc_srq) const {
   const QpResources& own = qp_.resources;
   if (qp_.type() != IBV_QPT_XRC_RECV) {
-    return Target{own.srq.get(), own.domain, own.receive_cq, own.events.handle};
+    return Target{own.srq.get(), own.domain, own.receive_cq, own.events.handle()};
   }
   SharedReceiveQueue* srq = device_.shared_queues.find(xrc_srq);
   if (srq == nullptr || srq->xrc_domain != own.xrc_domain) return {};
-  return Target{srq, srq->domain, srq->xrc_cq, srq->events.handle};
+  return Target{srq, srq->domain, srq->xrc_cq, srq->events.handle()};
 }
 
 RemoteRange Responder::range_of(const wire::TransportHeaders& headers) const {

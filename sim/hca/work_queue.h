@@ -63,8 +63,9 @@ struct XrcDomain {
 };
 
 struct SharedReceiveQueue {
-  SharedReceiveQueue(Directory<SharedReceiveQueue>& directory, WorkQueue work_queue)
-      : entry(directory, *this), queue(std::move(work_queue)) {}
+  SharedReceiveQueue(Directory<SharedReceiveQueue>& directory, WorkQueue work_queue,
+                     EventSource source)
+      : entry(directory, *this), queue(std::move(work_queue)), events(std::move(source)) {}
 
   // Raises the limit event when too few are left.
   std::optional<ReceiveRequest> take();

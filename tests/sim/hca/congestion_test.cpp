@@ -103,14 +103,7 @@ class Congestion : public ::testing::Test, public Rig {
   }
 
   Packet cnp_for_b() const { return forge(wire::kCongestionNotice, 0, Buffer(16)); }
-
-  Packet cnp_for_a() const {
-    Packet cnp = cnp_for_b();
-    std::swap(cnp.envelope.source, cnp.envelope.destination);
-    std::swap(cnp.envelope.source_mac, cnp.envelope.destination_mac);
-    cnp.headers.destination_qp = a.qp.number;
-    return cnp;
-  }
+  Packet cnp_for_a() const { return forge_reply(wire::kCongestionNotice, 0, Buffer(16)); }
 
   // Between the arrivals of two whole packets in mid-message.
   static double gbps_of(const Tap& tap) {

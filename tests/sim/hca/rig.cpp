@@ -285,6 +285,14 @@ Packet Rig::forge(wire::Opcode opcode, std::uint32_t psn, const Buffer& payload)
           .payload = payload};
 }
 
+Packet Rig::forge_reply(wire::Opcode opcode, std::uint32_t psn, const Buffer& payload) const {
+  Packet packet = forge(opcode, psn, payload);
+  std::swap(packet.envelope.source, packet.envelope.destination);
+  std::swap(packet.envelope.source_mac, packet.envelope.destination_mac);
+  packet.headers.destination_qp = a.qp.number;
+  return packet;
+}
+
 void Rig::inject(Node& to, const Packet& packet) {
   to.receive({wire::build_roce_frame(packet.envelope, packet.headers, packet.payload)});
 }

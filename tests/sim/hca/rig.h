@@ -160,6 +160,8 @@ struct Rig {
   abi::SendEntry datagram_to(const wire::IpAddress& ip, std::uint32_t qp, GidIndex gid) const;
   // A packet as `a` would send it to `b`.
   Packet forge(wire::Opcode opcode, std::uint32_t psn, const Buffer& payload = {}) const;
+  // And as `b` would send it to `a`.
+  Packet forge_reply(wire::Opcode opcode, std::uint32_t psn, const Buffer& payload = {}) const;
   static void inject(Node& to, const Packet& packet);
 
   SystemcScheduler scheduler{Pacing::kNone};

@@ -68,10 +68,7 @@ TEST_F(Transport, AnAckWithCreditsCompletesAWrite) {
   requests.lose({0});
   a.post(remote(IBV_WR_RDMA_WRITE), {a.range(0, 8)});
   run_for(10us);
-  Packet ack = forge({Service::kRc, Operation::kAcknowledge}, 0x100);
-  std::swap(ack.envelope.source, ack.envelope.destination);
-  std::swap(ack.envelope.source_mac, ack.envelope.destination_mac);
-  ack.headers.destination_qp = a.qp.number;
+  Packet ack = forge_reply({Service::kRc, Operation::kAcknowledge}, 0x100);
   ack.headers.syndrome = 0x00;
   inject(a, ack);
   run();
@@ -289,11 +286,7 @@ TEST_F(Transport, AnAckOfWhatWasNeverSentCompletesNothing) {
   requests.lose({0});
   a.post(remote(IBV_WR_RDMA_WRITE), {a.range(0, 8)});
   run();
-  Packet ack = forge({Service::kRc, Operation::kAcknowledge}, 0x101);
-  std::swap(ack.envelope.source, ack.envelope.destination);
-  std::swap(ack.envelope.source_mac, ack.envelope.destination_mac);
-  ack.headers.destination_qp = a.qp.number;
-  inject(a, ack);
+  inject(a, forge_reply({Service::kRc, Operation::kAcknowledge}, 0x101));
   run();
   EXPECT_THAT(a.statuses(), IsEmpty());
   EXPECT_EQ(a.counter("drops.stale_response"), 1);
