@@ -1,7 +1,6 @@
 """Sixteen senders and one receiver: with PFC, with DCQCN and with neither."""
 
 import json
-import os
 import subprocess
 
 import pytest
@@ -9,7 +8,8 @@ from scapy.all import IP, UDP, Ether, raw, rdpcap
 from scapy.contrib.roce import cnp
 
 from launcher import read_stats
-from support import ROOT, program, require_tool
+from outsider import shell
+from support import ROOT, require_tool
 
 EXAMPLE = ROOT / "sim/examples/incast"
 SENDERS = [f"h{n}" for n in range(1, 17)]
@@ -17,12 +17,13 @@ FLOW_BYTES = 16 << 20
 
 
 @pytest.fixture(scope="module")
-def example(tmp_path_factory):
+def example(prefix, tmp_path_factory):
+    """What the installed copy leaves."""
     for tool in ("gnuplot", "jq"):
         require_tool(tool)
     out = tmp_path_factory.mktemp("incast") / "with a space"
-    subprocess.run([EXAMPLE / "run", out], check=True,
-                   env={**os.environ, "NICASIM": str(program("nicasim"))})
+    shell('"$PREFIX/share/nicasim/sim/examples/incast/run" "$OUT"', out.parent, prefix,
+          PREFIX=prefix, OUT=out)
     return out
 
 
