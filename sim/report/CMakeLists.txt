@@ -24,5 +24,6 @@ string(REPLACE "@style@" "${style}" before_data "${CMAKE_MATCH_1}")
 string(REPLACE "@script@" "${script}" after_data "${after_data}")
 configure_file(page_text.h.in ${PROJECT_BINARY_DIR}/generated/sim/report/page_text.h @ONLY)
 
-nicasim_library(nicasim_report SOURCES page.cpp PRIVATE nicasim_core nlohmann_json::nlohmann_json)
+nicasim_library(nicasim_report SOURCES page.cpp results_file.cpp
+                PRIVATE nicasim_core nlohmann_json::nlohmann_json)
 target_include_directories(nicasim_report PRIVATE ${PROJECT_BINARY_DIR}/generated)

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import os
 import re
 import shlex
 import subprocess
@@ -269,6 +270,29 @@ def test_results_that_cannot_be_read(nicasim, tmp_path, name, text, complaint):
         (tmp_path / name).write_text(text)
     assert complaint in nicasim("report", tmp_path, status=1).stderr
     assert not (tmp_path / "report.html").exists()
+
+
+def test_results_without_a_bound_are_refused_unread(nicasim, tmp_path):
+    path = tmp_path / "timeline.json"
+    os.mkfifo(path)
+    assert f"{path} is not a regular file" in nicasim("report", tmp_path, status=1).stderr
+    path.unlink()
+    path.touch()
+    os.truncate(path, 2**29)
+    assert f"{path} is damaged" in nicasim("report", tmp_path, status=1).stderr
+    os.truncate(path, 2**29 + 1)
+    assert "takes files of 512 MiB at most" in nicasim("report", tmp_path, status=1).stderr
+    path.unlink()
+
+
+def test_the_page_holds_the_results_unchanged(nicasim, tmp_path):
+    stats = {"inner": {"format_version": 7}, "format_version": 1, "</script>": "<!--\"\\\n\u00e9",
+             "kinds": [None, True, False, -1, 2**64 - 1, 1.5e-7, [], {}, [[0], {"a": {}}]]}
+    (tmp_path / "stats.json").write_text(json.dumps(stats, indent=2), encoding="utf-8-sig")
+    nicasim("report", tmp_path)
+    data = re.search('id="run">([^<]*)</script>', (tmp_path / "report.html").read_text())[1]
+    assert json.loads(data) == {
+        "name": tmp_path.name, "files": [], "stats": stats, "timeline": None}
 
 
 def test_mistakes_in_the_command(nicasim, filtered, tmp_path):
