@@ -1,17 +1,30 @@
 #include "sim/feed/playlist.h"
 
+#include <fmt/core.h>
+
+#include <stdexcept>
 #include <utility>
 
 namespace nicasim::feed {
 
-Playlist::Playlist(Input* host, Input* net, std::uint64_t passes)
-    : host_(host), net_(net), repeats_left_(passes - 1) {}
+Playlist::Playlist(Input* host, Input* net, std::uint64_t passes) : host_(host), net_(net) {
+  if (passes == 1) return;
+  passes_left_ = passes;
+  std::size_t kept_bytes = 0;
+  while (std::optional<Cue> cue = merge_next()) {
+    kept_bytes += sizeof(Cue) + cue->bytes.size();
+    if (kept_bytes > kMostKeptBytes) {
+      throw std::invalid_argument(fmt::format(
+          "--repeat holds its inputs in memory, and these take more than {} MiB. Join copies of "
+          "them with `mergecap -a` instead",
+          kMostKeptBytes >> 20));
+    }
+    kept_.push_back(std::move(*cue));
+  }
+}
 
 std::optional<Cue> Playlist::next() {
-  std::optional<Cue> cue = merge_next();
-  if (!cue) return repeat_next();
-  if (repeats_left_ != 0) kept_.push_back(*cue);
-  return cue;
+  return kept_.empty() ? merge_next() : repeat_next();
 }
 
 std::optional<Cue> Playlist::merge_next() {
@@ -29,11 +42,11 @@ std::optional<Cue> Playlist::merge_next() {
 }
 
 std::optional<Cue> Playlist::repeat_next() {
-  if (repeats_left_ == 0 || kept_.empty()) return std::nullopt;
+  if (passes_left_ == 0) return std::nullopt;
   const Cue& cue = kept_[position_];
   if (++position_ == kept_.size()) {
     position_ = 0;
-    --repeats_left_;
+    --passes_left_;
   }
   return cue;
 }

@@ -18,10 +18,12 @@ struct Cue {
 };
 
 // The frames of both inputs merged by time, the host's first on a tie, a number of times over.
-// They are streamed, and kept in memory only if they will be needed again.
+// A single pass is streamed. For more, the frames are first read into memory.
 class Playlist {
  public:
-  // Either input may be null.
+  static constexpr std::size_t kMostKeptBytes = 1 << 30;
+
+  // Either input may be null. Throws std::invalid_argument if there is too much to keep.
   Playlist(Input* host, Input* net, std::uint64_t passes);
 
   std::optional<Cue> next();
@@ -32,7 +34,7 @@ class Playlist {
 
   Input* host_;
   Input* net_;
-  std::uint64_t repeats_left_;
+  std::uint64_t passes_left_ = 0;  // over kept_
   std::optional<std::chrono::nanoseconds> previous_timestamp_;
   std::vector<Cue> kept_;
   std::size_t position_ = 0;

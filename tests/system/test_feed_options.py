@@ -1,5 +1,6 @@
 """What `feed`'s options do, and that its results depend on nothing else."""
 
+import gzip
 import random
 import signal
 import struct
@@ -142,6 +143,15 @@ def test_mistakes_are_named_before_anything_is_played(feed, arguments, words):
     result = feed(*arguments, net=[inbound()], status=2)
     assert words in result.stderr
     assert not (result.out / "to-host.pcap").exists()
+
+
+def test_inputs_too_large_to_repeat_are_refused(feed):
+    header = pcap([])
+    nine_megabytes = pcap(spaced([inbound(bytes(8958))] * 1000))[len(header):]
+    capture = gzip.compress(header) + gzip.compress(nine_megabytes) * 120
+    result = feed("passthrough", "--repeat", 2, net=capture, status=2)
+    assert "take more than 1024 MiB" in result.stderr
+    assert result.to_host == []
 
 
 def test_a_register_that_cannot_be_read_costs_no_other_result(feed):
