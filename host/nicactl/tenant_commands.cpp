@@ -11,6 +11,7 @@
 #include <stdexcept>
 
 #include "driver/abi/fixed_string.h"
+#include "driver/abi/size.h"
 #include "driver/abi/tenant_protocol.h"
 #include "driver/manager/catalog.h"
 #include "hw/registers.h"
@@ -56,13 +57,6 @@ std::uint32_t number_from(const std::string& text, std::uint32_t least, std::uin
   throw std::invalid_argument(fmt::format("'{}' is not a number from {} to {}", text, least, most));
 }
 
-std::uint64_t size_from(std::string text) {
-  const std::size_t unit = text.size() > 1 ? std::string_view("KMG").find(text.back()) : text.npos;
-  if (unit == text.npos) return number_from(text, 0, UINT32_MAX);
-  text.pop_back();
-  return std::uint64_t{number_from(text, 0, UINT32_MAX)} << 10 * (unit + 1);
-}
-
 std::string tenant_from(const std::string& text) {
   if (!text.starts_with(abi::kUserPrefix)) return text;
   const std::string user = text.substr(abi::kUserPrefix.size());
@@ -75,7 +69,7 @@ std::string tenant_from(const std::string& text) {
 std::uint64_t limit_from(const std::string& text, abi::Limit limit) {
   if (text == "none") return abi::kNoLimit;
   if (text == abi::kDefaultTenant) return abi::kAsDefault;
-  if (limit == abi::kDramBytes) return size_from(text);
+  if (limit == abi::kDramBytes) return parse_size(text);
   return number_from(text, 0, limit == abi::kClass ? kBypassClass - 1 : UINT32_MAX);
 }
 

@@ -1,9 +1,10 @@
-// Option parsing for the subcommands that run live hardware.
+// Option parsing for the subcommands that simulate hardware.
 #pragma once
 
 #include <fmt/core.h>
 
 #include <boost/program_options.hpp>
+#include <optional>
 #include <stdexcept>
 #include <string_view>
 
@@ -39,12 +40,18 @@ class CommandLine {
       throw std::invalid_argument(fmt::format("unexpected word '{}'; {}", words_.back(), advice));
     }
     po::store(parsed_, values_);
+    if (!has("help")) po::notify(values_);
   }
 
   bool has(const char* name) const { return values_.count(name) != 0; }
   const std::vector<po::option>& in_order() const { return parsed_.options; }
   const po::variables_map& values() const { return values_; }
   const Arguments& words() const { return words_; }
+
+  template <typename T = std::string>
+  std::optional<T> get(const char* name) const {
+    return has(name) ? std::optional(values_[name].as<T>()) : std::nullopt;
+  }
 
   // Calls `use` if the option was given, and names the option in its errors.
   template <typename T = std::string, typename Use>

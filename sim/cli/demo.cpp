@@ -11,7 +11,7 @@
 namespace nicasim::cli {
 
 int demo_command(const Arguments& arguments) {
-  if (arguments == Arguments{"--help"} || arguments == Arguments{"-h"}) {
+  if (asks_for_help(arguments)) {
     fmt::print(
         "Usage: nicasim demo [DIR]\n\n"
         "A client on h1 sends values over UDP, h0's FPGA drops the low ones, and a server takes\n"

@@ -139,8 +139,7 @@ std::string check_verilator() {
   if (version_in(line) != version_in(" " NICASIM_VERILATOR_VERSION)) {
     fail(
         "'{}' is not the {} that nicasim was built with. Put that one first on the PATH, or "
-        "rebuild "
-        "nicasim",
+        "rebuild nicasim",
         line, NICASIM_VERILATOR_VERSION);
   }
   return line;
@@ -173,7 +172,8 @@ std::vector<Check> all_checks() {
       {"python3", version("python3", "python3", {3, 11}), "your own ikernels"},
       {"gtkwave",
        [] {
-         return run_or_advise({"fst2vcd", "--help"}, "gtkwave"), "installed";
+         run_or_advise({"fst2vcd", "--help"}, "gtkwave");
+         return "installed";
        },
        "viewing waveforms"},
       {"tshark",
@@ -187,7 +187,7 @@ std::vector<Check> all_checks() {
 }  // namespace
 
 int doctor_command(const Arguments& arguments) {
-  if (arguments == Arguments{"--help"} || arguments == Arguments{"-h"}) {
+  if (asks_for_help(arguments)) {
     fmt::print(
         "Usage: nicasim doctor\n\nTries what nicasim needs of this machine, and says how to "
         "mend what fails.\nThe status is 1 if a testbed would not work.\n");

@@ -3,20 +3,16 @@
 #include <fmt/core.h>
 
 #include <bit>
-#include <boost/program_options.hpp>
-#include <cctype>
 #include <charconv>
 #include <iostream>
 #include <limits>
 
+#include "driver/abi/size.h"
 #include "hw/registers.h"
-#include "sim/cli/instrument_options.h"
+#include "sim/cli/command_line.h"
 
 namespace nicasim::cli {
 namespace {
-
-namespace po = boost::program_options;
-using Strings = std::vector<std::string>;
 
 constexpr std::string_view kFeedUsage =
     "Usage: nicasim feed --ikernel NAME|PATH [--host-in FILE] [--net-in FILE] [OPTIONS] --out DIR\n"
@@ -25,27 +21,25 @@ constexpr std::string_view kFeedUsage =
     "stats.json. The same command always gives the same files.\n";
 
 po::options_description describe_options() {
-  const auto text = [](const char* name) { return po::value<std::string>()->value_name(name); };
-  const auto texts = [](const char* name) { return po::value<Strings>()->value_name(name); };
-  po::options_description options("Options", 100);
+  po::options_description options("Options", kHelpWidth);
   // clang-format off
   options.add_options()
-      ("ikernel", text("NAME|PATH")->required(), "the ikernel to create an instance of")
-      ("host-in", text("FILE"), "frames that the host sends")
-      ("net-in", text("FILE"), "frames that come from the network")
-      ("out", text("DIR")->required(), "where the results go")
-      ("port", text("N"), "steer only this port of the host (default: all UDP)")
-      ("set", texts("REG=VALUE"), "write a register, by name or number, before playing")
-      ("get", texts("REG"), "print REG=VALUE after playing")
+      ("ikernel", value("NAME|PATH")->required(), "the ikernel to create an instance of")
+      ("host-in", value("FILE"), "frames that the host sends")
+      ("net-in", value("FILE"), "frames that come from the network")
+      ("out", value("DIR")->required(), "where the results go")
+      ("port", value("N"), "steer only this port of the host (default: all UDP)")
+      ("set", value<Arguments>("REG=VALUE"), "write a register, by name or number, before playing")
+      ("get", value<Arguments>("REG"), "print REG=VALUE after playing")
       ("ring", "give the ikernel a custom ring")
-      ("credits", text("N"), "let the ring carry only N messages (default: any number)")
-      ("dram", text("SIZE"), "its DRAM: 0, or 4KiB to 2GiB (default: what it asks for)")
+      ("credits", value("N"), "let the ring carry only N messages (default: any number)")
+      ("dram", value("SIZE"), "its DRAM: 0, or 4KiB to 2GiB (default: what it asks for)")
       ("host-first", "play all of --host-in before --net-in")
       ("line-rate", "play frames back to back, not at their recorded times")
-      ("repeat", text("N"), "play the inputs N times")
+      ("repeat", value("N"), "play the inputs N times")
       ("fix-checksums", "mend IP and UDP checksums, for captures taken with offload")
-      ("stall", po::value<double>()->value_name("P"), "stall each output in a cycle with probability P")
-      ("seed", text("N"), "the seed of those stalls (default: 1)")
+      ("stall", value<double>("P"), "stall each output in a cycle with probability P")
+      ("seed", value("N"), "the seed of those stalls (default: 1)")
       ("no-skip", "evaluate idle cycles too; the results must not change")
       ("pcap", "write wire.pcapng, with all four ports and the packets' ids")
       ("timeline", "write timeline.json, for 'nicasim report'");
@@ -70,31 +64,24 @@ T parse_number(std::string_view option, std::string_view text, T least = 0) {
   return value;
 }
 
-// "65536", "64K", "64KB" and "64KiB" are all the same.
-std::uint32_t parse_log_dram_size(const std::string& text) {
-  std::uint32_t number = 0;
-  const char* const end = text.data() + text.size();
-  const auto [rest, error] = std::from_chars(text.data(), end, number);
-  std::string unit(rest, end);
-  for (char& letter : unit)
-    letter = static_cast<char>(std::toupper(static_cast<unsigned char>(letter)));
+template <typename T>
+std::optional<T> number_of(const CommandLine& line, const char* option, T least = 0) {
+  const auto text = line.get(option);
+  return text ? std::optional(parse_number<T>(option, *text, least)) : std::nullopt;
+}
 
-  std::uint64_t bytes = number;
-  for (const std::string prefix : {"", "K", "M", "G"}) {
-    const bool matches =
-        unit == prefix || unit == prefix + "B" || (!prefix.empty() && unit == prefix + "IB");
-    const std::uint32_t log_size = std::countr_zero(bytes);
-    if (error == std::errc{} && matches) {
-      if (bytes == 0) return 0;
-      if (std::has_single_bit(bytes) && log_size >= hw::card::kMinLogDramSize &&
-          log_size <= hw::card::kLogDramSize) {
-        return log_size;
-      }
-    }
-    bytes *= 1024;
+std::uint32_t parse_log_dram_size(const std::string& text) {
+  const std::uint64_t bytes = parse_size(text);
+  if (bytes == 0) return 0;
+  // Memory is sold as "16MB" too, so a size that is a little short is rounded up.
+  const std::uint64_t region = std::bit_ceil(bytes);
+  const std::uint32_t log_size = std::countr_zero(region);
+  if (region - bytes <= region / 10 && log_size >= hw::card::kMinLogDramSize &&
+      log_size <= hw::card::kLogDramSize) {
+    return log_size;
   }
   throw std::invalid_argument(
-      fmt::format("--dram: '{}' is not 0, or a power of two from 4KiB to 2GiB", text));
+      fmt::format("'{}' is not 0, or a power of two from 4KiB to 2GiB", text));
 }
 
 RegisterSetting parse_setting(const std::string& text) {
@@ -105,50 +92,29 @@ RegisterSetting parse_setting(const std::string& text) {
   return {text.substr(0, equals), parse_number<std::uint32_t>("set", text.substr(equals + 1))};
 }
 
-class Given {
- public:
-  explicit Given(const po::variables_map& values) : values_(values) {}
-
-  bool has(const char* option) const { return values_.count(option) != 0; }
-
-  template <typename T = std::string>
-  std::optional<T> value(const char* option) const {
-    return has(option) ? std::optional(values_[option].as<T>()) : std::nullopt;
-  }
-
-  template <typename T>
-  std::optional<T> number(const char* option, T least = 0) const {
-    const auto text = value(option);
-    return text ? std::optional(parse_number<T>(option, *text, least)) : std::nullopt;
-  }
-
- private:
-  const po::variables_map& values_;
-};
-
-FeedOptions collect(const Given& given) {
+FeedOptions collect(const CommandLine& line) {
   // Not nested below, where g++ 12 would destroy it twice if a later member threw.
-  const fpga::FpgaConfig fpga{.ikernels = {given.value("ikernel").value()},
-                              .skip_idle = !given.has("no-skip"),
-                              .stall_probability = given.value<double>("stall").value_or(0),
-                              .seed = given.number<std::uint64_t>("seed").value_or(1)};
+  const fpga::FpgaConfig fpga{.ikernels = {line.get("ikernel").value()},
+                              .skip_idle = !line.has("no-skip"),
+                              .stall_probability = line.get<double>("stall").value_or(0),
+                              .seed = number_of<std::uint64_t>(line, "seed").value_or(1)};
   FeedOptions options{
       .fpga = fpga,
-      .host_in = given.value("host-in"),
-      .net_in = given.value("net-in"),
-      .out = given.value("out").value(),
-      .port = given.number<std::uint16_t>("port", 1),
-      .gets = given.value<Strings>("get").value_or(Strings{}),
-      .ring = given.has("ring"),
-      .credits = given.number<std::uint64_t>("credits"),
-      .host_first = given.has("host-first"),
-      .tempo = given.has("line-rate") ? feed::Tempo::kLineRate : feed::Tempo::kRecorded,
-      .passes = given.number<std::uint64_t>("repeat", 1).value_or(1),
-      .fix_checksums = given.has("fix-checksums"),
-      .timeline = given.has("timeline"),
-      .pcap = given.has("pcap")};
-  if (const auto size = given.value("dram")) options.log_dram_size = parse_log_dram_size(*size);
-  for (const std::string& setting : given.value<Strings>("set").value_or(Strings{})) {
+      .host_in = line.get("host-in"),
+      .net_in = line.get("net-in"),
+      .out = line.get("out").value(),
+      .port = number_of<std::uint16_t>(line, "port", 1),
+      .gets = line.get<Arguments>("get").value_or(Arguments{}),
+      .ring = line.has("ring"),
+      .credits = number_of<std::uint64_t>(line, "credits"),
+      .host_first = line.has("host-first"),
+      .tempo = line.has("line-rate") ? feed::Tempo::kLineRate : feed::Tempo::kRecorded,
+      .passes = number_of<std::uint64_t>(line, "repeat", 1).value_or(1),
+      .fix_checksums = line.has("fix-checksums"),
+      .timeline = line.has("timeline"),
+      .pcap = line.has("pcap")};
+  line.with("dram", [&](const auto& size) { options.log_dram_size = parse_log_dram_size(size); });
+  for (const std::string& setting : line.get<Arguments>("set").value_or(Arguments{})) {
     options.sets.push_back(parse_setting(setting));
   }
   return options;
@@ -166,26 +132,14 @@ void validate(const FeedOptions& options) {
 
 std::optional<FeedOptions> parse_feed_options(const Arguments& arguments) {
   const po::options_description description = describe_options();
-  const int whole_names =
-      po::command_line_style::default_style & ~po::command_line_style::allow_guessing;
-  const po::parsed_options parsed =
-      po::command_line_parser(arguments).options(description).style(whole_names).run();
-  for (const std::string& word : po::collect_unrecognized(parsed.options, po::include_positional)) {
-    throw std::invalid_argument(
-        fmt::format("'{}' belongs to no option; captures follow --host-in or --net-in", word));
-  }
-
-  po::variables_map values;
-  po::store(parsed, values);
-  const Given given(values);
-  if (given.has("help")) {
+  const CommandLine line(arguments, description, "captures follow --host-in or --net-in");
+  if (line.has("help")) {
     std::cout << kFeedUsage << '\n' << description;
     return std::nullopt;
   }
-  po::notify(values);
 
-  FeedOptions options = collect(given);
-  options.instruments = read_instrument_options(values);
+  FeedOptions options = collect(line);
+  options.instruments = read_instrument_options(line.values());
   validate(options);
   return options;
 }

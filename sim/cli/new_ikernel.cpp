@@ -17,6 +17,7 @@
 #include <system_error>
 
 #include "sim/cli/ikernel_name.h"
+#include "sim/core/system_error.h"
 #include "sim/testbed/installation.h"
 
 namespace nicasim::cli {
@@ -53,14 +54,12 @@ std::string random_uuid() {
 
 void copy_template(const fs::path& from, const fs::path& to, const Substitutions& values) {
   std::ifstream input(from);
-  if (!input)
-    throw std::system_error(errno, std::generic_category(), "cannot read " + from.string());
+  if (!input) throw_errno("cannot read " + from.string());
   fs::create_directories(to.parent_path());
   std::ofstream output(to);
   output << substituted(std::string(std::istreambuf_iterator<char>(input), {}), values);
   output.close();
-  if (!output)
-    throw std::system_error(errno, std::generic_category(), "cannot write " + to.string());
+  if (!output) throw_errno("cannot write " + to.string());
 }
 
 void write_project(const std::string& name, const fs::path& templates) {
@@ -80,7 +79,7 @@ void write_project(const std::string& name, const fs::path& templates) {
 }  // namespace
 
 int new_ikernel(const Arguments& arguments) {
-  if (arguments == Arguments{"--help"} || arguments == Arguments{"-h"}) {
+  if (asks_for_help(arguments)) {
     fmt::print("{}", kNewIkernelUsage);
     return 0;
   }
@@ -90,8 +89,7 @@ int new_ikernel(const Arguments& arguments) {
   check_ikernel_name(name, rtl);
 
   if (::mkdir(name.c_str(), 0777) != 0) {
-    if (errno != EEXIST)
-      throw std::system_error(errno, std::generic_category(), "cannot create " + name);
+    if (errno != EEXIST) throw_errno("cannot create " + name);
     throw std::runtime_error(
         fmt::format("'{}' exists already: move it, or choose another name", name));
   }

@@ -39,7 +39,7 @@ std::string ask(const char* path, const std::string& request) {
 }  // namespace
 
 int nic_command(const Arguments& arguments) {
-  if (arguments.empty() || arguments[0] == "--help" || arguments[0] == "-h") {
+  if (arguments.empty() || asks_for_help(arguments)) {
     fmt::print(arguments.empty() ? stderr : stdout, kNicUsage);
     return arguments.empty() ? kUsageStatus : EXIT_SUCCESS;
   }

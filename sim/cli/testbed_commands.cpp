@@ -91,7 +91,8 @@ testbed::TestbedConfig read_config(const CommandLine& line) {
   line.with<std::int64_t>("mtu", [&](auto mtu) { config.network.mtu = testbed::checked_mtu(mtu); });
   line.with("link-delay",
             [&](const auto& time) { config.network.latency = testbed::checked_delay(time); });
-  line.with<double>("loss", [&](auto loss) { config.network.loss = testbed::checked_loss(loss); });
+  line.with<double>("loss",
+                    [&](auto loss) { config.network.loss = testbed::checked_probability(loss); });
   line.with<std::int64_t>("seed", [&](auto seed) { config.network.seed = seed; });
   line.with("clock", [&](const auto& kind) {
     config.simulated_clock = testbed::parse_simulated_clock(kind);
@@ -186,10 +187,6 @@ std::string describe_run(const CommandLine& line, const testbed::TestbedConfig& 
     for (const std::string& word : option.original_tokens) text += '\n' + word;
   }
   return text;
-}
-
-bool asks_for_help(const Arguments& arguments) {
-  return !arguments.empty() && (arguments[0] == "--help" || arguments[0] == "-h");
 }
 
 // Keeps nicasim's own failures apart from the statuses of commands.

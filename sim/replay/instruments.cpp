@@ -3,6 +3,7 @@
 #include <deque>
 #include <exception>
 
+#include "sim/core/first_failure.h"
 #include "sim/core/log.h"
 #include "sim/fabric/link.h"
 #include "sim/fpga/fst_reader.h"
@@ -69,22 +70,15 @@ class Instruments::Impl {
   // Tries every step, so that one failure does not cost the other files.
   void close() {
     if (std::exchange(closed_, true) || !started_) return;
-    std::exception_ptr first_failure;
-    const auto attempt = [&](const auto& step) {
-      try {
-        step();
-      } catch (const std::exception&) {
-        if (!first_failure) first_failure = std::current_exception();
-      }
-    };
+    FirstFailure failure;
     for (Recording& recording : recordings_) {
-      attempt([&] {
+      failure.attempt([&] {
         recording.journal.close();
         recording.file.close();
       });
     }
-    attempt([&] { close_waves(); });
-    if (first_failure) std::rethrow_exception(first_failure);
+    failure.attempt([&] { close_waves(); });
+    failure.rethrow();
   }
 
  private:

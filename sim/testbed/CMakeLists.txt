@@ -1,6 +1,6 @@
 nicasim_library(nicasim_testbed
   SOURCES config.cpp config_file.cpp toml_table.cpp run_directory.cpp signals.cpp text_file.cpp
-          process_tree.cpp traffic_file.cpp
+          process_tree.cpp fault_file.cpp nic_file.cpp traffic_file.cpp
           hosts/host_files.cpp hosts/mounts.cpp hosts/namespaces.cpp hosts/netlink.cpp
           hosts/network_stack.cpp
           descriptor_limit.cpp switch_file.cpp topology.cpp
@@ -17,5 +17,5 @@ nicasim_library(nicasim_testbed
           simulator/recorder.cpp simulator/simulator.cpp
   PUBLIC nicasim_fabric nicasim_ranks nicasim_traffic nicasim_wire
   PRIVATE nicasim_cm nicasim_hca nicasim_replay nicasim_scheduler nicasim_secure_channel
-          nicasim_catalog_file nicasim_nic nicasim_stats nicasim_timeline nicasim_trace
-          PkgConfig::mnl Threads::Threads tomlplusplus::tomlplusplus)
+          nicasim_catalog_file nicasim_nic nicasim_size nicasim_stats nicasim_timeline
+          nicasim_trace PkgConfig::mnl Threads::Threads tomlplusplus::tomlplusplus)

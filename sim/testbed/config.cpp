@@ -230,7 +230,7 @@ std::size_t checked_mtu(std::int64_t mtu) {
   throw std::invalid_argument(fmt::format("{} is not between {} and {}", mtu, kMinMtu, kMaxMtu));
 }
 
-double checked_loss(double probability) {
+double checked_probability(double probability) {
   if (probability >= 0 && probability <= 1) return probability;
   throw std::invalid_argument(
       fmt::format("{} is not a probability between 0 and 1 (1% is 0.01)", probability));

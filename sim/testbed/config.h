@@ -128,7 +128,7 @@ struct Outputs {
 // Checks shared by the command line and the testbed file. These, and the members above, throw
 // std::invalid_argument.
 std::size_t checked_mtu(std::int64_t mtu);
-double checked_loss(double probability);
+double checked_probability(double probability);
 Time checked_delay(std::string_view text);
 bool parse_has_fpga(std::string_view text);
 bool parse_simulated_clock(std::string_view text);

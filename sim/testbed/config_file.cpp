@@ -4,23 +4,22 @@
 #include <net/if.h>
 
 #include <algorithm>
-#include <cmath>
 #include <sstream>
 
 #include "hw/registers.h"
 #include "sim/core/nearest.h"
+#include "sim/testbed/fault_file.h"
 #include "sim/testbed/file_values.h"
+#include "sim/testbed/nic_file.h"
 #include "sim/testbed/switch_file.h"
 #include "sim/testbed/toml_table.h"
 #include "sim/testbed/traffic_file.h"
-#include "sim/wire/roce.h"
 
 namespace nicasim::testbed {
 namespace {
 
 constexpr std::int64_t kFormatVersion = 1;
 constexpr std::size_t kLongestInterfaceName = IFNAMSIZ - 1;
-constexpr Time kLongestReordering = std::chrono::milliseconds(10);
 // Within a gateway's timeout, so that a register may wait for memory.
 constexpr Time kLongestDramLatency = std::chrono::microseconds(10);
 
@@ -109,7 +108,7 @@ void read_hosts(const TomlTable& table, TestbedConfig& config, std::int64_t& kno
 void read_network(const TomlTable& table, fabric::LinkConfig& link) {
   table.integer("mtu", [&](std::int64_t mtu) { link.mtu = checked_mtu(mtu); });
   read_delay(table, "link_delay", link.latency);
-  table.number("loss", [&](double loss) { link.loss = checked_loss(loss); });
+  table.number("loss", [&](double loss) { link.loss = checked_probability(loss); });
 }
 
 void read_hca(const TomlTable& table, hca::Timing& timing) {
@@ -150,153 +149,6 @@ void read_fpga(const TomlTable& table, const std::filesystem::path& folder,
     }
   });
   table.number("dram_gbps", [&](double rate) { fpga.dram.gbps = within(rate, 1.0, 1e4); });
-}
-
-std::string existing(const std::filesystem::path& path) {
-  if (std::error_code absent; std::filesystem::exists(path, absent)) {
-    return std::filesystem::absolute(path).lexically_normal();
-  }
-  throw std::invalid_argument("there is no " + path.string());
-}
-
-void each_number_or_text(const TomlTable& table,
-                         const std::function<void(const std::string&, const std::string&)>& use) {
-  for (const std::string& key : table.keys()) {
-    if (table.has_text(key)) {
-      table.text(key, [&](const std::string& text) { use(key, text); });
-    } else {
-      table.integer(key, [&](std::int64_t number) { use(key, std::to_string(number)); });
-    }
-  }
-}
-
-void read_sources(const TomlTable& table, const std::filesystem::path& folder,
-                  nic::Sources& sources) {
-  table.text("top", [&](const std::string& module) { sources.top = module; });
-  table.each_text("sources",
-                  [&](const auto& file) { sources.files.push_back(existing(folder / file)); });
-  table.each_text("folders",
-                  [&](const auto& path) { sources.folders.push_back(existing(folder / path)); });
-  table.table("parameters", [&](const TomlTable& parameters) {
-    each_number_or_text(parameters, [&](const auto& name, const auto& value) {
-      sources.parameters.push_back(name + '=' + value);
-    });
-  });
-}
-
-void read_roles(const TomlTable& table, nic::Roles& roles) {
-  const auto read_one = [](const TomlTable& within, const std::string& key, nic::Choice& choice) {
-    within.text(key, [&](const std::string& text) { choice = {text, within.origin(key)}; });
-  };
-  const auto read_list = [&](const char* key, std::vector<nic::Choice>& choices) {
-    table.each_text(key, [&](const auto& port) { choices.push_back({port, table.origin(key)}); });
-  };
-  const auto read_interface = [&](const char* key, nic::InterfaceChoice& interface) {
-    if (table.has_text(key)) return read_one(table, key, interface.prefix);
-    table.table(key, [&](const TomlTable& signals) {
-      for (const std::string& role : signals.keys())
-        read_one(signals, role, interface.signals[role]);
-    });
-  };
-  read_interface("rx", roles.rx);
-  read_interface("tx", roles.tx);
-  read_interface("registers", roles.registers);
-  read_list("clock", roles.clocks);
-  read_list("reset_high", roles.resets_high);
-  read_list("reset_low", roles.resets_low);
-  read_one(table, "idle", roles.idle);
-  table.table("inputs", [&](const TomlTable& inputs) {
-    each_number_or_text(inputs, [&](const auto& port, const auto& value) {
-      roles.inputs[port] = {value, inputs.origin(port)};
-    });
-  });
-}
-
-void read_nic(const TomlTable& table, const std::filesystem::path& folder, nic::NicConfig& nic) {
-  table.text("design", [&](const std::string& path) { nic.design = existing(folder / path); });
-  table.number("clock_mhz", [&](double megahertz) {
-    nic.clock_period = Time(std::llround(1e6 / within(megahertz, 1.0, 10'000.0)));
-  });
-  table.number("stall", [&](double chance) { nic.stall_probability = within(chance, 0.0, 0.99); });
-  read_sources(table, folder, nic.sources);
-  read_roles(table, nic.roles);
-}
-
-void read_match(const TomlTable& table, fabric::FrameMatch& match) {
-  using Protocol = fabric::FrameMatch::Protocol;
-  const auto up_to = [](std::int64_t most, auto& field) {
-    return [most, &field](std::int64_t value) { field = within<std::int64_t>(value, 0, most); };
-  };
-  table.choice("protocol", {"roce", "udp", "tcp", "icmp", "pfc"},
-               [&](std::size_t index) { match.protocol = static_cast<Protocol>(index); });
-  table.integer("port", up_to(UINT16_MAX, match.port));
-  table.integer("qp", up_to(wire::kMask24, match.qp));
-  table.integer("psn", up_to(wire::kMask24, match.psn));
-  if (table.has_text("opcode")) {
-    std::vector<std::string_view> names;
-    for (const auto& family : fabric::opcode_families()) names.push_back(family.name);
-    table.choice("opcode", names, [&](std::size_t index) {
-      match.opcodes = fabric::opcode_families()[index].opcodes;
-    });
-  } else {
-    table.each_integer("opcode", [&](std::int64_t opcode) {
-      match.opcodes.push_back(within<std::int64_t>(opcode, 0, UINT8_MAX));
-    });
-  }
-
-  if (match.protocol == Protocol::kIcmp) table.refuse("port", "ICMP has no ports");
-  if (match.protocol == Protocol::kPfc) table.refuse("port", "PFC has no ports");
-  if (!match.protocol || match.protocol == Protocol::kRoce || match.protocol == Protocol::kUdp)
-    return;
-  for (const char* key : {"qp", "psn", "opcode"}) table.refuse(key, "only RoCE packets have one");
-}
-
-void read_action(const TomlTable& table, fabric::FaultRule& rule) {
-  using Action = fabric::FaultRule::Action;
-  table.require("action", R"("drop")");
-  table.choice("action", {"drop", "corrupt", "duplicate", "delay", "reorder"},
-               [&](std::size_t index) { rule.action = static_cast<Action>(index); });
-
-  if (rule.action == Action::kDelay) {
-    table.require("delay", R"("10us")");
-  } else if (rule.action == Action::kReorder) {
-    rule.delay = kLongestReordering;
-  } else {
-    table.refuse("delay", "only the actions delay and reorder take one");
-  }
-  if (rule.action != Action::kReorder) table.refuse("overtaken_by", "the action is not reorder");
-  if (rule.action != Action::kCorrupt) table.refuse("offset", "the action is not corrupt");
-  read_delay(table, "delay", rule.delay);
-  table.integer("overtaken_by", [&](std::int64_t count) { rule.overtaken_by = positive(count); });
-  table.integer("offset", [&](std::int64_t offset) {
-    rule.offset = within<std::int64_t>(offset, 0, kMaxFrameBytes - 1);
-  });
-}
-
-void read_fault(const TomlTable& table, TestbedConfig& config) {
-  fabric::FaultRule rule{.name = fmt::format("fault{}", config.faults.size() + 1)};
-  table.text("name",
-             [&](const std::string& name) { rule.name = checked_name(name, kLongestHostName); });
-  if (std::ranges::count(config.faults, rule.name, &fabric::FaultRule::name) != 0) {
-    const std::string reason = fmt::format("another fault is called {}", rule.name);
-    table.refuse("name", reason);
-    throw std::invalid_argument(reason);
-  }
-  read_action(table, rule);
-
-  const std::vector<std::string> names = config.place_names();
-  const std::vector<std::string_view> ends(names.begin(), names.end());
-  table.choice("from", ends, [&](std::size_t index) { rule.from = ends[index]; });
-  table.choice("to", ends, [&](std::size_t index) { rule.to = ends[index]; });
-  if (rule.from == rule.to) table.refuse("to", "a host's frames to itself cross no link");
-  read_match(table, rule.match);
-
-  if (table.has("nth")) table.refuse("every", "give either nth or every");
-  table.each_integer("nth", [&](std::int64_t place) { rule.nth.push_back(positive(place)); });
-  table.integer("every", [&](std::int64_t count) { rule.every = positive(count); });
-  table.integer("limit", [&](std::int64_t count) { rule.limit = positive(count); });
-  table.number("probability", [&](double chance) { rule.probability = checked_loss(chance); });
-  config.faults.push_back(std::move(rule));
 }
 
 }  // namespace

@@ -8,6 +8,7 @@
 #include <stdexcept>
 #include <string>
 
+#include "driver/abi/size.h"
 #include "sim/testbed/config.h"
 #include "sim/testbed/toml_table.h"
 
@@ -38,6 +39,16 @@ inline std::string checked_name(const std::string& name, std::size_t longest) {
   throw std::invalid_argument(fmt::format(
       "'{}' is not a free name of up to {} letters, digits, '-' and '_' that starts with a letter",
       name, longest));
+}
+
+// A number of bytes, or text with a unit.
+inline void read_size(const TomlTable& table, std::string_view key,
+                      const TomlTable::Use<std::uint64_t>& use) {
+  if (table.has_text(key)) {
+    table.text(key, [&](const std::string& text) { use(parse_size(text)); });
+  } else {
+    table.integer(key, [&](std::int64_t bytes) { use(parse_size(std::to_string(bytes))); });
+  }
 }
 
 inline void read_delay(const TomlTable& table, std::string_view key, Time& delay) {

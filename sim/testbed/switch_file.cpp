@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include "sim/core/size.h"
 #include "sim/testbed/file_values.h"
 
 namespace nicasim::testbed {
@@ -22,10 +21,10 @@ void read_lossless(const TomlTable& table, fabric::SwitchConfig& settings) {
 
 void read_marking(const TomlTable& table, fabric::SwitchConfig& settings) {
   table.boolean("ecn", [&](bool on) { settings.ecn = on; });
-  table.text("ecn_min", [&](const auto& size) { settings.ecn_min_bytes = parse_size(size); });
-  table.text("ecn_max", [&](const auto& size) { settings.ecn_max_bytes = parse_size(size); });
+  read_size(table, "ecn_min", [&](std::uint64_t bytes) { settings.ecn_min_bytes = bytes; });
+  read_size(table, "ecn_max", [&](std::uint64_t bytes) { settings.ecn_max_bytes = bytes; });
   table.number("ecn_probability",
-               [&](double chance) { settings.ecn_probability = checked_loss(chance); });
+               [&](double chance) { settings.ecn_probability = checked_probability(chance); });
   if (settings.ecn_min_bytes <= settings.ecn_max_bytes) return;
   for (const char* key : {"ecn_max", "ecn_min"}) {
     table.refuse(key, fmt::format("ecn_min is {} bytes, which is more than ecn_max, {}",
@@ -34,11 +33,11 @@ void read_marking(const TomlTable& table, fabric::SwitchConfig& settings) {
 }
 
 void read_switching(const TomlTable& table, fabric::SwitchConfig& settings) {
-  table.text("buffer", [&](const std::string& size) {
-    settings.buffer_bytes = parse_size(size);
-    if (settings.buffer_bytes >= kLeastBufferBytes) return;
+  read_size(table, "buffer", [&](std::uint64_t bytes) {
+    settings.buffer_bytes = bytes;
+    if (bytes >= kLeastBufferBytes) return;
     throw std::invalid_argument(
-        fmt::format("{} is less than two frames, {} bytes", size, kLeastBufferBytes));
+        fmt::format("{} bytes are less than two frames, {}", bytes, kLeastBufferBytes));
   });
   read_delay(table, "latency", settings.latency);
   table.number("pfc_share", [&](double share) { settings.pfc_share = within(share, 1e-4, 64.0); });

@@ -1,7 +1,6 @@
 #include "sim/testbed/traffic_file.h"
 
 #include "driver/abi/verbs_commands.h"
-#include "sim/core/size.h"
 #include "sim/hca/resident_qp.h"
 #include "sim/testbed/file_values.h"
 #include "sim/wire/priority.h"
@@ -15,20 +14,14 @@ constexpr std::uint64_t kLargestFlow = std::uint64_t{1} << 50;
 constexpr Time kLatestFlowTime = std::chrono::hours(24);
 constexpr double kPortMbps = hca::kPortGbps * 1000;
 
-std::uint64_t size_up_to(const std::string& text, std::uint64_t most) {
-  const std::uint64_t bytes = parse_size(text);
-  if (bytes >= 1 && bytes <= most) return bytes;
-  throw std::invalid_argument(fmt::format("{} is not between 1 and {} bytes", text, most));
-}
-
-// A number of bytes, or text with a unit.
 void read_byte_count(const TomlTable& table, std::string_view key, std::uint64_t most,
                      auto& bytes) {
-  if (table.has_text(key)) {
-    table.text(key, [&](const std::string& text) { bytes = size_up_to(text, most); });
-  } else {
-    table.integer(key, [&](std::int64_t count) { bytes = within<std::int64_t>(count, 1, most); });
-  }
+  read_size(table, key, [&](std::uint64_t size) {
+    if (size < 1 || size > most) {
+      throw std::invalid_argument(fmt::format("{} is not between 1 and {} bytes", size, most));
+    }
+    bytes = size;
+  });
 }
 
 void read_time(const TomlTable& table, std::string_view key, Time least, Time most, auto& time) {

@@ -134,7 +134,8 @@ TEST(TestbedFileTest, MistakesNameTheLineAndTheKey) {
       {"[[switch]]\n[[host]]\nswitch = 'S0'", ":4: host.switch: there is no switch 'S0'; did you"},
       {"[[switch]]\nlinks = ['s1']", ":3: switch.links: there is no switch 's1'"},
       {"[[switch]]\nlink_gbps = 400", ":3: switch.link_gbps: it is for this switch's links"},
-      {"[switching]\nbuffer = '1kB'", ":3: switching.buffer: 1kB is less than two frames"},
+      {"[switching]\nbuffer = '1kB'", ":3: switching.buffer: 1000 bytes are less than two"},
+      {"[switching]\nbuffer = -1", ":3: switching.buffer: '-1' is not a size"},
       {"[switching]\nbuffer = '1 mb'", ":3: switching.buffer: '1 mb' is not a size"},
       {"[switching]\necn_min = '1MB'", ":3: switching.ecn_min: ecn_min is 1000000 bytes, which"},
       {"[switching]\npfc_priorities = [8]", ":3: switching.pfc_priorities: 8 is not between"},
@@ -167,6 +168,30 @@ TEST(TestbedFileTest, ASwitchOverridesWhatAllAreGiven) {
   EXPECT_EQ(own.ecn_min_bytes, 1'000);
   EXPECT_EQ(own.ecn_max_bytes, 1'500'000);
   EXPECT_EQ(own.ecn_probability, 0.2);
+}
+
+TEST(TestbedFileTest, ReadsSizes) {
+  const auto size_of = [](const std::string& value) {
+    return read("format_version = 1\n[switching]\necn_min = 0\necn_max = " + value)
+        .switching.ecn_max_bytes;
+  };
+  const std::pair<std::string, std::uint64_t> cases[] = {
+      {"4096", 4096},          {"'0'", 0},
+      {"'4096'", 4096},        {"'4096B'", 4096},
+      {"'0x1000'", 4096},      {"'1e3'", 1000},
+      {"'64kB'", 64'000},      {"'64KB'", 64'000},
+      {"'1.5 MB'", 1'500'000}, {"'5GB'", 5'000'000'000},
+      {"'64k'", 65'536},       {"'64K'", 65'536},
+      {"'0x40K'", 65'536},     {"'64KiB'", 65'536},
+      {"'64M'", 67'108'864},   {"'0.5MiB'", 524'288},
+      {"'4G'", 4'294'967'296}, {"'4GiB'", 4'294'967'296}};
+  for (const auto& [value, bytes] : cases) EXPECT_EQ(size_of(value), bytes) << value;
+
+  for (const std::string text :
+       {"", "K", "0x", "-1", "1,5MB", "1Mb", "1iB", "1KK", "1T", "nan", "inf", "1e16"}) {
+    EXPECT_THAT([&] { size_of("'" + text + "'"); },
+                ThrowsMessage<std::invalid_argument>(HasSubstr("'" + text + "' is not a size")));
+  }
 }
 
 TEST(TopologyTest, MistakesNameThePlaces) {

@@ -30,7 +30,12 @@ def test_without_memory_every_request_fails(feed):
     assert answers(feed(PLUGIN, "--dram", "0", net=[inbound(order(0))])) == [OUT_OF_BOUNDS]
 
 
-@pytest.mark.parametrize("size", ["", "2048", "3MiB", "4GiB", "1TiB", "-4096", "big", "4096iB"])
+@pytest.mark.parametrize("size", ["2048", "3MiB", "3MB", "4GiB"])
 def test_a_size_that_the_card_cannot_give_is_refused(feed, size):
     result = feed("echo", "--dram", size, status=2)
     assert f"--dram: '{size}' is not 0, or a power of two from 4KiB to 2GiB" in result.stderr
+
+
+@pytest.mark.parametrize("size", ["", "1TiB", "-4096", "big", "4096iB"])
+def test_what_is_no_size_is_refused(feed, size):
+    assert f"--dram: '{size}' is not a size" in feed("echo", "--dram", size, status=2).stderr

@@ -102,7 +102,7 @@ def test_mistakes_are_named(h0):
         (("weight", 1, 0), 2, "from 1 to 256"),
         (("limit", "default", "ring", 1), 2, "there are instances, flows, rings"),
         (("limit", "default", "class", 7), 2, "from 0 to 6"),
-        (("limit", "default", "dram", "1T"), 2, "'1T' is not a number"),
+        (("limit", "default", "dram", "1T"), 2, "'1T' is not a size"),
         (("limit", "user:no such", "rings", 1), 1, "no user 'no such'"),
         (("limit", "root", "rings", 1), 1, "a tenant is default"),
     ]:

@@ -4,7 +4,6 @@
 #include <sstream>
 
 #include "driver/abi/unix_socket.h"
-#include "sim/core/system_error.h"
 #include "sim/testbed/launcher/control.h"
 #include "sim/testbed/launcher/control_protocol.h"
 #include "sim/testbed/launcher/process.h"
@@ -28,9 +27,7 @@ ControlServer::ControlServer(EventLoop& loop, const std::filesystem::path& direc
                              Handlers handlers)
     : loop_(loop),
       handlers_(std::move(handlers)),
-      listener_(
-          listen_unix(RunDirectory::control_socket(directory), SOCK_SEQPACKET | SOCK_NONBLOCK)) {
-  if (!listener_) throw_errno("cannot create a socket in " + directory.string());
+      listener_(listen_at(RunDirectory::control_socket(directory))) {
   loop_.watch(listener_.get(), [this] { accept(); });
 }
 

@@ -1,7 +1,6 @@
 #include "sim/testbed/simulator/recorder.h"
 
-#include <exception>
-
+#include "sim/core/first_failure.h"
 #include "sim/core/log.h"
 #include "sim/report/followers.h"
 #include "sim/traffic/summary.h"
@@ -68,25 +67,19 @@ void Recorder::flush() {
 void Recorder::record(const std::function<void()>& simulate,
                       const std::function<Stats()>& collect_stats) {
   instruments_.start();
-  std::exception_ptr first_failure;
-  const auto attempt = [&](const auto& step) {
-    try {
-      step();
-    } catch (const std::exception&) {
-      if (!first_failure) first_failure = std::current_exception();
-    }
-  };
-  attempt(simulate);
-  attempt([&] { instruments_.close(); });
+  FirstFailure failure;
+  failure.attempt(simulate);
+  failure.attempt([&] { instruments_.close(); });
   std::optional<Stats> stats;
-  if (outputs_.directory || !flows_.empty()) attempt([&] { stats = collect_stats(); });
+  if (outputs_.directory || !flows_.empty()) failure.attempt([&] { stats = collect_stats(); });
   if (stats && !flows_.empty()) {
-    attempt([&] { log_line(traffic::summarise(flows_, stats->counters)); });
+    failure.attempt([&] { log_line(traffic::summarise(flows_, stats->counters)); });
   }
-  if (stats && outputs_.directory) attempt([&] { write_stats(directory_.stats_file(), *stats); });
-  if (capture_) attempt([&] { capture_->close(); });
-  if (timeline_) attempt([&] { timeline_->write(directory_.path()); });
-  if (first_failure) std::rethrow_exception(first_failure);
+  if (stats && outputs_.directory)
+    failure.attempt([&] { write_stats(directory_.stats_file(), *stats); });
+  if (capture_) failure.attempt([&] { capture_->close(); });
+  if (timeline_) failure.attempt([&] { timeline_->write(directory_.path()); });
+  failure.rethrow();
 }
 
 }  // namespace nicasim::testbed
