@@ -76,8 +76,9 @@ class MpiRanks final : public Ranks {
  private:
   void start_sending(int rank) {
     const Parcel& parcel = outgoing_[rank];
-    if (parcel.size() > INT_MAX)
+    if (parcel.size() > INT_MAX) {
       throw std::length_error("too much to send to another rank at once");
+    }
     MPI_Isend(parcel.data(), static_cast<int>(parcel.size()), MPI_BYTE, rank, 0, MPI_COMM_WORLD,
               &transfers_.emplace_back());
   }

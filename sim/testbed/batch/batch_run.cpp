@@ -130,8 +130,7 @@ int run_batch(const Launch& launch, bool split, const std::string& description) 
   if (const auto rank = team.find_dissenter(description)) {
     if (team.leads()) {
       log("rank {} was given another testbed file, other options or another version of nicasim "
-          "than "
-          "rank 0. For runs that are independent, set NICASIM_SPLIT=0",
+          "than rank 0. For runs that are independent, set NICASIM_SPLIT=0",
           *rank);
     }
     team.finish();

@@ -59,8 +59,9 @@ int Team::signal() {
 std::vector<ranks::Parcel> Team::exchange(std::vector<ranks::Parcel> parcels) {
   const auto start = Clock::now();
   return ranks_->exchange(std::move(parcels), [&] {
-    if (signal() == 0 || Clock::now() < std::max(start, signalled_at_) + kPatienceAfterSignal)
+    if (signal() == 0 || Clock::now() < std::max(start, signalled_at_) + kPatienceAfterSignal) {
       return;
+    }
     throw std::runtime_error(fmt::format("rank {} received {}, and another rank does not answer",
                                          self(), signal_name(signal_)));
   });
