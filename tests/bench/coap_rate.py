@@ -4,20 +4,16 @@ import sys
 import tempfile
 from pathlib import Path
 
-import cbor2
-import jwt
-
+from coap import signed_request
 from feeding import Feed, inbound
 
 REQUESTS = 20
-POST = b"\x40\x02id\xff"
 
 
 def main():
     print("request bytes  ns each  Mrequests/s")
     for claim_bytes in (1, 45, 650):
-        token = jwt.encode({"sub": "s" * claim_bytes}, b"skey", "HS256")
-        request = POST + cbor2.dumps({"token": token})
+        request = signed_request(b"skey", sub="s" * claim_bytes)
         with tempfile.TemporaryDirectory() as name:
             times = Feed(Path(name))("coap", "--set", f"key0={int.from_bytes(b'skey')}",
                                      "--line-rate", net=[inbound(request)] * REQUESTS).times()

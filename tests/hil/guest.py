@@ -11,8 +11,8 @@ from pathlib import Path
 
 from bench import MTU
 from guest_image import kernel_folder, write_initramfs
-from launcher import wait_for
-from support import BUILD, require_tool, unavailable
+from launcher import PYTHON, wait_for
+from support import BUILD, ROOT, require_tool, unavailable
 
 PATH = f"{BUILD}/bin:{BUILD}/tests/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 TRACING = "/sys/kernel/tracing"
@@ -176,6 +176,12 @@ class Guest:
 
     def run(self, command, status=0):
         return self.start(command).wait(status)
+
+    def run_python(self, source):
+        """It may import the system tests' modules, and must end by printing "done"."""
+        result = self.run(f"PYTHONPATH={shlex.quote(str(ROOT))}/tests/system "
+                          f"{PYTHON} -Bc {shlex.quote(source)}")
+        assert result.stdout == "done\n"
 
     def stop_jobs(self):
         for job in list(self.jobs):

@@ -3,7 +3,7 @@
 import json
 import shlex
 
-from launcher import PATIENCE, read_stats
+from launcher import PATIENCE, RunningCard
 from support import BUILD, program
 
 PEER = "192.0.2.2"  # the bench, beyond the FPGA
@@ -11,7 +11,7 @@ STAND_IN = BUILD / "tests/hil/libinnova-stand-in.so"
 BURST = 250  # datagrams that the simulator's socket is sure to hold
 
 
-class InlineCard:
+class InlineCard(RunningCard):
     """Register accesses cross the FPGA too, on their way to PEER."""
 
     def __init__(self, nicasim, bench, guest, folder):
@@ -21,13 +21,10 @@ class InlineCard:
         bench.add_cable("net", "far")
         bench.ip("link set far address 02:00:00:00:00:02")  # the guest remembers it
         bench.ip(f"address add {PEER}/24 dev far")
-        self.process = nicasim.start(
-            "inline", "--host-side", guest.CABLE, "--net-side", "net", "--ikernel", "threshold",
+        super().__init__(nicasim, folder / "inline", [
+            "--host-side", guest.CABLE, "--net-side", "net", "--ikernel", "threshold",
             "--ikernel", "passthrough", "--ikernel", "echo", "--listen", f"{PEER}:0",
-            "--key", self.key, "--out", folder / "inline")
-        line = self.process.stdout.readline()
-        assert line.startswith("ready "), self.process.communicate(timeout=PATIENCE)
-        self.address = line.split()[1]
+            "--key", self.key])
 
     def start_manager(self, options="--add-route"):
         return self.await_manager(
@@ -61,17 +58,26 @@ class InlineCard:
             totals = {name: total + burst[name] for name, total in totals.items()}
         return totals
 
-    def stop(self):
-        """Returns the statistics."""
-        self.process.terminate()
-        self.process.communicate(timeout=PATIENCE)
-        return read_stats(self.folder / "inline")
+    def serve_through_a_ring(self, count, threshold):
+        """Runs the threshold example in the guest. Returns how many messages came."""
+        report = self.folder / "server.json"
+        server = self.guest.start(
+            f"nica-threshold-server --ring --threshold {threshold} --count {count} "
+            f"--json {shlex.quote(str(report))}").wait_for_output("ready")
+        (ring,) = json.loads(self.guest.run("nicactl --json rings").stdout)
+        assert ring["credit_limit"] == 32767  # of 32768 receives, rxe's largest completion queue
+        load = self.load(count, threshold)
+        assert server.wait().stderr == ""
+        got = json.loads(report.read_text())
+        assert (got["seen"], got["sum"]) == (count, load["sum"])
+        assert (got["received"], got["received_sum"]) == (load["passing"], load["passing_sum"])
+        return got["received"]
 
     def close(self):
         try:
             for manager in self.managers:
                 manager.stop()  # so that it takes its route back
         finally:
-            if self.process.returncode is None:
-                self.stop()
+            self.process.terminate()
+            self.process.wait(PATIENCE)
             self.bench.ip("link delete net")

@@ -1,47 +1,25 @@
 """nica-manager, libnica and the threshold example on a real kernel, with the RTL as their card."""
 
-import json
 import shlex
 import subprocess
 
 import pytest
 
-from launcher import PATIENCE, PYTHON
-from support import ROOT, program
+from launcher import PATIENCE
+from support import program
 
 FPGA_ENTRIES = "ip route show 10.0.0.1; ip neighbour show 10.0.0.1 nud permanent"
 
 
-def serve_through_a_ring(guest, card, tmp_path, count, threshold):
-    """Returns how many messages came."""
-    report = tmp_path / "server.json"
-    server = guest.start(f"nica-threshold-server --ring --threshold {threshold} --count {count} "
-                         f"--json {shlex.quote(str(report))}").wait_for_output("ready")
-    (ring,) = json.loads(guest.run("nicactl --json rings").stdout)
-    assert ring["credit_limit"] == 32767  # of 32768 receives: rxe has no larger completion queue
-    load = card.load(count, threshold)
-    assert server.wait().stderr == ""
-    got = json.loads(report.read_text())
-    assert (got["seen"], got["sum"]) == (count, load["sum"])
-    assert (got["received"], got["received_sum"]) == (load["passing"], load["passing_sum"])
-    return got["received"]
-
-
-def run_python(guest, source):
-    result = guest.run(f"PYTHONPATH={shlex.quote(str(ROOT))}/tests/system "
-                       f"{PYTHON} -Bc {shlex.quote(source)}")
-    assert result.stdout == "done\n"
-
-
-def test_ten_thousand_ring_messages_reach_rxe(guest, inline_card, tmp_path):
+def test_ten_thousand_ring_messages_reach_rxe(guest, inline_card):
     manager = inline_card.start_manager()
-    assert serve_through_a_ring(guest, inline_card, tmp_path, 10_000, threshold=0) == 10_000
+    assert inline_card.serve_through_a_ring(10_000, threshold=0) == 10_000
     assert manager.stop(status=0).stderr == ""
     assert guest.run(FPGA_ENTRIES).stdout == ""
     assert inline_card.stop()["fpga"]["slots"]["threshold"]["n2h"]["emitted"]["ring"] == 10_000
 
 
-def test_the_advice_about_the_route_works(guest, inline_card, tmp_path):
+def test_the_advice_about_the_route_works(guest, inline_card):
     manager = inline_card.start_manager("")
     advice, *commands = manager.stderr.splitlines()
     assert "rings need a route" in advice
@@ -52,7 +30,7 @@ def test_the_advice_about_the_route_works(guest, inline_card, tmp_path):
         guest.run("set -e\n" + "\n".join(commands))
         assert inline_card.start_manager("").stop(status=0).stderr == ""
         manager = inline_card.start_manager("--add-route")
-        assert 0 < serve_through_a_ring(guest, inline_card, tmp_path, 100, threshold=500) < 100
+        assert 0 < inline_card.serve_through_a_ring(100, threshold=500) < 100
         manager.stop(status=0)
         assert len(guest.run(FPGA_ENTRIES).stdout.splitlines()) == 2  # not the manager's to remove
     finally:
@@ -112,7 +90,7 @@ print("done")
 
 def test_the_kernel_says_whose_a_queue_pair_is(guest, inline_card):
     inline_card.start_manager()
-    run_python(guest, QP_OWNERS)
+    guest.run_python(QP_OWNERS)
 
 
 def test_an_idle_manager_notices_that_the_simulator_has_gone(bench, inline_card, tmp_path):
@@ -152,13 +130,12 @@ print("done")
     ("", ["rdma"]),
     ("STAND_IN_BIG_ENDIAN=1 STAND_IN_NO_RDMA=1", ["rdma", "i2c"]),
 ], ids=["little-endian", "big-endian-i2c"])
-def test_an_innova_card_with_the_original_registers(guest, inline_card, tmp_path, settings,
-                                                    transports):
+def test_an_innova_card_with_the_original_registers(guest, inline_card, settings, transports):
     manager = inline_card.start_innova_manager(settings)
     assert "original registers only" in manager.stderr
     assert guest.run("cat /run/innova").stdout.splitlines() == [
         *transports, "0x990004 = 0x18001", "0x99201c = 0x45f2",
         "0x9b0004 = 0x28002", "0x9b201c = 0x85f2"]
-    assert 0 < serve_through_a_ring(guest, inline_card, tmp_path, 500, threshold=500) < 500
-    run_python(guest, ORIGINAL_CARD)
+    assert 0 < inline_card.serve_through_a_ring(500, threshold=500) < 500
+    guest.run_python(ORIGINAL_CARD)
     assert "the original has no" not in manager.stop(status=0).stderr

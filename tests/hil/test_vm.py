@@ -8,7 +8,6 @@ import pytest
 from hosts import nicactl
 from launcher import PATIENCE, wait_for
 from support import program
-from test_real_host import run_python, serve_through_a_ring
 
 REGISTERS = """
 import errno
@@ -41,12 +40,12 @@ def on_host(bench, guest, inline_card, tmp_path):
             manager.terminate()
 
 
-def test_a_guest_uses_the_card_through_its_host(guest, inline_card, on_host, tmp_path):
+def test_a_guest_uses_the_card_through_its_host(guest, inline_card, on_host):
     on_host("limit", "vm:guest", "instances", 2)
     manager = inline_card.await_manager("nica-manager --add-route")
-    run_python(guest, REGISTERS)
+    guest.run_python(REGISTERS)
     wait_for(lambda: on_host("ikernels") == [])
-    assert 0 < serve_through_a_ring(guest, inline_card, tmp_path, 100, threshold=500) < 100
+    assert 0 < inline_card.serve_through_a_ring(100, threshold=500) < 100
 
     # A manager that dies leaves the port connected, as a reboot does.
     guest.start("nica-threshold-server --threshold 123").wait_for_output("ready")

@@ -3,8 +3,9 @@
 import contextlib
 import os
 import shutil
-import subprocess
 import signal
+import socket
+import subprocess
 import tempfile
 from pathlib import Path
 
@@ -12,11 +13,11 @@ import pytest
 
 from bench import Bench
 from feeding import Feed
-from launcher import Nicasim, RunningTestbed
+from hosts import Host
+from launcher import BackgroundTestbeds, Nicasim
 from machines import Machine
-from support import BUILD, program
+from support import BUILD, NOBODY, program
 
-NOBODY = 65534
 # Some machines keep /dev/net/tun for root, so this user gets a node in a private mount namespace.
 AS_NOBODY = ["unshare", "--mount", "sh", "-c",
              'mount -t tmpfs none /dev/net && mknod -m 666 /dev/net/tun c 10 200 && exec "$@"',
@@ -48,15 +49,35 @@ def feed(tmp_path):
 @pytest.fixture
 def up(nicasim, tmp_path_factory):
     """`up("--loss", "0.1")` starts a testbed that lasts until the test ends."""
-    started = []
+    with contextlib.closing(BackgroundTestbeds(nicasim, tmp_path_factory)) as start:
+        yield start
 
-    def start(*options):
-        started.append(RunningTestbed(nicasim, tmp_path_factory.mktemp("testbed"), options))
-        return started[-1]
 
-    yield start
-    for testbed in started:
-        nicasim("down", testbed.directory, status=None)
+@pytest.fixture
+def testbed(up):
+    """The testbed of `h0` and `h1`. A module that wants options has its own."""
+    return up()
+
+
+@pytest.fixture
+def h0(testbed):
+    with Host(testbed, "h0") as host:
+        yield host
+
+
+@pytest.fixture
+def h1(testbed):
+    with Host(testbed, "h1") as host:
+        yield host
+
+
+@pytest.fixture
+def free_port():
+    """A TCP port that the machine gives to nobody else, yet a server with SO_REUSEADDR may take."""
+    with socket.socket() as holder:
+        holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        holder.bind(("127.0.0.1", 0))
+        yield holder.getsockname()[1]
 
 
 @pytest.fixture

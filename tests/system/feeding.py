@@ -12,8 +12,9 @@ from scapy.layers.l2 import Dot1Q, Ether
 from scapy.packet import Padding
 from scapy.utils import RawPcapReader
 
+from decoders import tshark
 from launcher import PATIENCE, read_stats
-from support import program, require_tool
+from support import program
 
 HOST_MAC, PEER_MAC = "02:00:00:00:00:01", "02:00:00:00:00:02"
 HOST_IP, PEER_IP = "192.0.2.1", "192.0.2.2"
@@ -85,16 +86,6 @@ def pcap(records, link_type=ETHERNET, order="<", nanoseconds=True, snap_length=2
 def read_frames(path):
     with closing(RawPcapReader(str(path))) as reader:
         return [frame for frame, _ in reader]
-
-
-def tshark(path, *fields):
-    """A row of fields for each frame."""
-    command = [require_tool("tshark"), "-n", "-r", path, "-T", "fields",
-               "-o", "ip.check_checksum:TRUE", "-o", "udp.check_checksum:TRUE"]
-    for field in fields:
-        command += ["-e", field]
-    output = subprocess.run(command, capture_output=True, text=True, check=True).stdout
-    return [tuple(line.split("\t")) for line in output.splitlines()]
 
 
 def unpadded(frame):

@@ -10,7 +10,7 @@ from launcher import PATIENCE, PYTHON
 from nica_protocol import Client
 from support import program
 
-# Says its process id, then makes a socket for each request.
+# Says its process id, then makes a socket for each request, and says when it has let go of it.
 SOCKET_MAKER = """
 import os, socket, struct
 link = socket.socket(fileno=0)
@@ -18,6 +18,7 @@ link.send(struct.pack("i", os.getpid()))
 while request := link.recv(8):
     with socket.socket(*struct.unpack("2i", request)) as made:
         socket.send_fds(link, [b"."], [made.fileno()])
+    link.send(b".")
 """
 
 
@@ -43,6 +44,7 @@ class Host(contextlib.ExitStack):
     def socket(self, family=socket.AF_INET, kind=socket.SOCK_DGRAM):
         self.link.send(struct.pack("2i", family, kind))
         _, (descriptor,), _, _ = socket.recv_fds(self.link, 1, 1)
+        assert self.link.recv(1)
         made = self.enter_context(socket.socket(fileno=descriptor))
         made.settimeout(PATIENCE)
         return made

@@ -9,8 +9,12 @@ import subprocess
 import time
 from pathlib import Path
 
+from support import require_tool
+
 PYTHON = "/usr/bin/python3"
 PATIENCE = 240  # seconds; only a hang reaches it
+# Too small an MTU for IPv6. The kernels then say nothing unasked, and a seed loses the same frames.
+WITHOUT_IPV6 = "--mtu", "1200"
 
 
 def python(source):
@@ -18,8 +22,34 @@ def python(source):
     return f"exec {PYTHON} -c {shlex.quote(source)}"
 
 
+def ping(address, *options):
+    """A shell command that sends one request, and waits for the answer however late it is."""
+    return shlex.join([require_tool("ping"), "-qc1", f"-W{PATIENCE}", *options, address])
+
+
 def read_stats(directory):
     return json.loads((directory / "stats.json").read_text())
+
+
+def named_drops(stats, prefix=""):
+    """Each kind of drop that happened, by its path in the statistics."""
+    found = {}
+    for key, value in stats.items():
+        if isinstance(value, dict):
+            found |= named_drops(value, f"{prefix}{key}.")
+        elif "drops." in prefix + key and value:
+            found[prefix + key] = value
+    return found
+
+
+def time_out(run, *arguments, once):
+    """A run that --timeout ends. It gets more time until `once(result)` finds it far enough."""
+    for limit in ("1s", "5s", "25s"):
+        result = run(*arguments, "--timeout", limit, status=124)
+        assert f"timed out after {limit}" in result.stderr
+        if once(result):
+            return result
+    raise AssertionError(f"it never got far enough\n{result.stdout}\n{result.stderr}")
 
 
 def wait_for(condition):
@@ -35,6 +65,12 @@ class Nicasim:
     def __init__(self, command, temporary):
         self.command = list(command)
         self.temporary = temporary
+
+    def behind(self, obstacle, *wrapper):
+        """From now on it runs after a shell command, whose work stays in private namespaces."""
+        self.command[:0] = ["unshare", "--map-root-user", "--mount",
+                            "sh", "-c", obstacle + ' && exec "$@"', "sh", *wrapper]
+        return self
 
     def start(self, *arguments, env=None, **options):
         """Returns a Popen with text pipes, in a process group of its own like a shell's job."""
@@ -92,7 +128,56 @@ class RunningTestbed:
     def start(self, host, *command, **options):
         return self.nicasim.start("exec", self.directory, host, "--", *command, **options)
 
+    def cm_listener(self, host):
+        """The id of a process that listens through rdma_cm, or None."""
+        listeners = self.directory / f".nicasim-sockets/{host}.cm-listeners"
+        words = listeners.read_text().split() if listeners.exists() else []
+        return int(words[0]) if words else None
+
     def down(self):
         """Returns the statistics."""
         self.nicasim("down", self.directory)
         return read_stats(self.directory)
+
+
+class BackgroundTestbeds:
+    """Starts testbeds, and takes down those that are left when it is closed."""
+
+    def __init__(self, nicasim, tmp_path_factory):
+        self.nicasim = nicasim
+        self.folders = tmp_path_factory
+        self.started = []
+
+    def __call__(self, *options):
+        self.started.append(RunningTestbed(self.nicasim, self.folders.mktemp("testbed"), options))
+        return self.started[-1]
+
+    def close(self):
+        for testbed in self.started:
+            self.nicasim("down", testbed.directory, status=None)
+        # One that has lost its simulator is ending by itself, and no longer answers.
+        wait_for(lambda: not self.nicasim.pids("nicasim"))
+
+
+class RunningCard:
+    """What `nicasim inline` started."""
+
+    def __init__(self, nicasim, directory, options):
+        self.directory = directory
+        self.process = nicasim.start("inline", *options, "--out", directory)
+        line = self.process.stdout.readline()
+        assert line.startswith("ready "), self.process.communicate(timeout=PATIENCE)
+        self.address = line.removeprefix("ready ").strip()
+
+    def next_message(self):
+        return self.process.stderr.readline()
+
+    def wait(self, status):
+        """Returns the statistics."""
+        self.messages = self.process.communicate(timeout=PATIENCE)[1]
+        assert self.process.returncode == status, self.messages
+        return read_stats(self.directory)
+
+    def stop(self):
+        self.process.terminate()
+        return self.wait(0)

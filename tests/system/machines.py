@@ -10,7 +10,7 @@ from support import require_tool
 # Sends a megabyte that the kernel merges into long frames, and checks what comes back.
 TCP_CLIENT = """
 import random, socket, sys
-data = random.randbytes(1 << 20)
+data = random.Random(1).randbytes(1 << 20)
 with socket.create_connection((sys.argv[1], 5000)) as stream:
     stream.sendall(data)
     stream.shutdown(socket.SHUT_WR)
@@ -71,20 +71,11 @@ class Machine(Bench):
         self.run(PYTHON, "-c", SEND_FRAMES, bytes(frame).hex(), count)
 
     def ping(self, address, *options):
+        """Asks again each second, since a request may be dropped."""
         self.run(require_tool("ping"), "-c1", f"-w{PATIENCE}", *options, address)
 
     def frames_sent(self):
         return json.loads(self.ip("-json -stats link show eth0"))[0]["stats64"]["tx"]["packets"]
-
-
-def captured(directory, link, condition, *fields):
-    """The fields of matching frames in a run's capture, with tshark verifying the checksums."""
-    checks = [f"-o{protocol}.check_checksum:TRUE" for protocol in ("ip", "tcp", "udp")]
-    lines = subprocess.run(
-        [require_tool("tshark"), "-r", directory / "wire.pcapng", *checks, "-Tfields", "-Y",
-         f'frame.interface_name == "{link}" && ({condition})', *(f"-e{name}" for name in fields)],
-        check=True, capture_output=True, text=True, timeout=PATIENCE).stdout.splitlines()
-    return [tuple(line.split("\t")) for line in lines]
 
 
 def assert_balanced(port):

@@ -10,6 +10,7 @@ ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("NICASIM_BUILD", ROOT / "build")).resolve()
 CAPTURES = Path(os.environ.get("NICASIM_CAPTURES", ROOT.parent / "shared/captures")).resolve()
 ON_PATH = {"PATH": f"{BUILD}/bin:{BUILD}/tests/bin:{os.environ['PATH']}"}  # finds our programs
+NOBODY = 65534
 
 
 def program(name):
@@ -25,6 +26,11 @@ def unavailable(reason):
     if os.environ.get("CI") == "true":
         pytest.fail(reason)
     pytest.skip(reason)
+
+
+def require_root(reason):
+    if os.geteuid() != 0:
+        pytest.skip(reason)
 
 
 def require_tool(name):

@@ -2,7 +2,6 @@
 
 import re
 import shlex
-import socket
 from pathlib import Path
 
 import pytest
@@ -139,12 +138,6 @@ def test_without_namespaces(nicasim, free_port, exchange):
     result = nicasim.run(*NO_FPGA, "--no-namespaces", "--on", "h0", end,
                          "--ready", "output:listening", "--on", "h1", f"{end} --peer h0")
     assert "server: received 20000 bytes" in result.stdout
-
-
-@pytest.fixture
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
 
 
 GOOD_START = b"0000:0010:000011:abcdef:00001234:"

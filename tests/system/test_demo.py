@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from feeding import tshark
+from decoders import tshark
 from launcher import PATIENCE, PYTHON
 from support import ROOT
 from waveform import Waveform

@@ -24,12 +24,6 @@ def examine(nicasim, **options):
     return {name: (verdict, text) for verdict, name, text in (row.split(None, 2) for row in lines)}
 
 
-def behind(nicasim, obstacle, *wrapper):
-    nicasim.command[:0] = ["unshare", "--map-root-user", "--mount",
-                           "sh", "-c", obstacle + ' && exec "$@"', "sh", *wrapper]
-    return nicasim
-
-
 def pretending(setting, value):
     return (f"mount -t tmpfs none /proc/sys/kernel && mkdir /proc/sys/kernel/yama && "
             f"echo {value} > /proc/sys/kernel/{setting}")
@@ -53,15 +47,15 @@ def test_an_ordinary_user_of_a_working_machine_needs_no_cure(unprivileged):
      "sysctl kernel.unprivileged_userns_clone=1"),
 ], ids=["no-tun", "tun-forbidden", "limit", "apparmor", "debian-sysctl"])
 def test_an_obstacle_to_hosts_is_told_its_cure(nicasim, obstacle, wrapper, check, cure):
-    checks = examine(behind(nicasim, obstacle, *wrapper), status=1)
+    checks = examine(nicasim.behind(obstacle, *wrapper), status=1)
     assert checks[check][0] == "FAILED" and re.search(cure, checks[check][1]), checks[check]
     assert checks["hosts"][0] == "skipped" and checks["DMA"][0] == "ok"
 
 
 @pytest.mark.parametrize("scope, cure", [(0, "--cap-add SYS_PTRACE"), (1, "ptrace_scope=0")])
 def test_a_ptrace_policy_is_a_warning(nicasim, scope, cure):
-    checks = examine(behind(nicasim, pretending("yama/ptrace_scope", scope),
-                            PYTHON, "-c", REFUSING, "ptrace"), status=None)
+    checks = examine(nicasim.behind(pretending("yama/ptrace_scope", scope),
+                                    PYTHON, "-c", REFUSING, "ptrace"), status=None)
     assert checks["ptrace"][0] == "warning" and cure in checks["ptrace"][1]
 
 

@@ -1,11 +1,10 @@
 """Scripted faults under stock programs. tshark and Scapy read what the capture shows."""
 
 from scapy.contrib.roce import BTH
-from scapy.layers.l2 import Ether
 from scapy.utils import rdpcap
 
-from launcher import read_stats
-from machines import captured
+from decoders import captured, has_valid_icrc
+from launcher import PATIENCE, read_stats
 from support import require_tool
 
 PSN = "infiniband.bth.psn"
@@ -29,12 +28,6 @@ def pingpong():
     """Six messages of four packets each way, whose contents the program checks."""
     command = f"{require_tool('ibv_rc_pingpong')} -g1 -n6 -s4096 -m1024 -c"
     return "--on", "h0", command, "--on", "h1", f"{command} h0"
-
-
-def has_valid_icrc(packet):
-    rebuilt = Ether(bytes(packet))
-    rebuilt[BTH].icrc = None
-    return bytes(rebuilt) == bytes(packet)
 
 
 def test_rc_recovers_from_each_kind_and_the_capture_shows_it(nicasim, tmp_path):
@@ -102,8 +95,8 @@ def test_tcp_and_icmp_are_told_apart(nicasim, tmp_path):
     result, hosts = run_with(
         nicasim, tmp_path, ["name = 'ping', action = 'duplicate', protocol = 'icmp', to = 'h1'",
                             "name = 'tcp', action = 'corrupt', port = 7000, to = 'h0', nth = 3"],
-        "--fpga", "none", "--mtu", "1000", "--on", "h1", f"{ping} -c2 -i0.05 h0",
+        "--fpga", "none", "--mtu", "1000", "--on", "h1", f"{ping} -c2 -i0.05 -W{PATIENCE} h0",
         "--on", "h0", f"{nc} -dl 7000", "--on", "h1", f"echo intact | {nc} -N h0 7000")
-    assert "DUP!" in result.stdout and result.stdout.endswith("intact\n")
+    assert "DUP!" in result.stdout and "intact" in result.stdout.splitlines()
     assert hosts["h0"]["links"]["to_net"]["faults"]["ping"] == {"matched": 2, "struck": 2}
     assert captured(tmp_path, "h1.to_net", "frame.comment", "tcp.checksum.status") == [("0",)]

@@ -9,13 +9,13 @@ import subprocess
 import pytest
 from scapy.layers.l2 import Ether
 
+import rogue
 from feeding import (HOST_PORT, MICROSECOND, RECORDING_STARTS, Result, inbound, measurement,
                      normalised, outbound, padded, pcap, ring_message, spaced)
-from support import BUILD
+from launcher import PATIENCE, named_drops
 from waveform import Waveform
 
 CAPTURES = ("to-host.pcap", "to-net.pcap")
-ROGUE = BUILD / "tests/ikernels/rogue.so"
 
 
 def irregular_traffic(make, seed):
@@ -33,10 +33,8 @@ def captures(result):
     return [(result.out / name).read_bytes() for name in CAPTURES]
 
 
-def drops(counters, inside=False):
-    if isinstance(counters, int):
-        return counters if inside else 0
-    return sum(drops(value, inside or name == "drops") for name, value in counters.items())
+def drops(stats):
+    return sum(named_drops(stats).values())
 
 
 @pytest.fixture(scope="module")
@@ -161,12 +159,13 @@ def test_a_register_that_cannot_be_read_costs_no_other_result(feed):
 
 
 def test_packets_that_a_plug_in_never_reads_are_reported(feed):
-    result = feed(ROGUE, "--set", "stall=1", net=[inbound()] * 3)
+    result = feed(rogue.PLUGIN, "--set", "stall=1", net=[inbound()] * 3)
     assert "rogue went idle with 3 packets unread in its n2h input queue" in result.stderr
 
 
 def test_a_failed_assertion_is_named_and_leaves_its_waveform(feed):
-    result = feed(ROGUE, "--set", "break_stream=1", "--waves", net=[inbound()], status=125)
+    result = feed(rogue.PLUGIN, "--set", "break_stream=1", "--waves", net=[inbound()],
+                  status=125)
     assert "only_the_last_beat_is_short" in result.stderr
     assert "1" in Waveform(result.out / "waves.fst").values("h0.rogue.slot.u_to_host.moves")
 
@@ -195,7 +194,7 @@ def test_input_is_streamed_and_ctrl_c_leaves_complete_files(feed, tmp_path):
         process.stdin.flush()
         assert (tmp_path / "to-host.pcap").stat().st_size > 0
         process.send_signal(signal.SIGINT)
-        _, stderr = process.communicate(capture[header_bytes:], timeout=60)
+        _, stderr = process.communicate(capture[header_bytes:], timeout=PATIENCE)
     assert process.returncode == 128 + signal.SIGINT and b"interrupted" in stderr
     result = Result(tmp_path, process.returncode, "", "")
     assert 0 < len(result.to_host) == result.stats["to_host"] < 1000

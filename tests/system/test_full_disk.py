@@ -1,12 +1,13 @@
 """Each kind of result, written to a disk that fills up: a small tmpfs in a mount namespace."""
 
 import os
+import random
 import subprocess
 
 import pytest
 
 from feeding import inbound, measurement
-from launcher import PATIENCE
+from launcher import PATIENCE, ping
 from support import require_tool
 
 FULL = "No space left on device"
@@ -29,8 +30,7 @@ def test_a_run_fails_and_names_the_file(nicasim, tmp_path, options, file):
     nicasim.command[:0] = on_small_disk(tmp_path, "4m")
     fill_the_disk = 'cat /dev/zero >"$NICASIM_DIR/filler"'
     result = nicasim.run("--out", tmp_path, "--ikernel", "echo", *options, "--on", "h0",
-                         f"{fill_the_disk}; {require_tool('ping')} -qc1 -s8000 -w200 h1",
-                         status=125)
+                         f"{fill_the_disk}; {ping('h1', '-s8000')}", status=125)
     assert f"{file}: {FULL}" in result.stderr
 
 
@@ -48,7 +48,7 @@ def test_a_waveform_that_does_not_fit_is_removed(feed, tmp_path, size, options):
     out = tmp_path / "out"
     out.mkdir()
     # The ikernel drops them all, so the captures take no room.
-    frames = [inbound(measurement(0) + os.urandom(1000)) for _ in range(150)]
+    frames = [inbound(measurement(0) + random.Random(n).randbytes(1000)) for n in range(150)]
     command = feed.command("threshold", "--set", "threshold=1", "--waves", *options, out=out,
                            net=frames)
     result = subprocess.run([*on_small_disk(out, size), *command], capture_output=True, text=True,

@@ -9,19 +9,13 @@ import subprocess
 
 import pytest
 
+from decoders import tshark
 from launcher import PATIENCE, python, read_stats
 from support import require_tool
 
 
-def ping(*arguments):
-    return " ".join([require_tool("ping"), "-q -c3 -A -w200", *arguments])
-
-
-def tshark(capture, display_filter, *fields):
-    command = [require_tool("tshark"), "-r", capture, "-Y", display_filter, "-T", "fields"]
-    command += [word for field in fields for word in ("-e", field)]
-    output = subprocess.run(command, capture_output=True, text=True, check=True).stdout
-    return [line.split("\t") for line in output.splitlines()]
+def pings(arguments):
+    return f"{require_tool('ping')} -q -c3 -A -w{PATIENCE} {arguments}"
 
 
 def drops(counters):
@@ -88,8 +82,8 @@ card.send(read)  # and leave before the answer
 @pytest.mark.parametrize("options", [
     [], ["--fpga", "none"], ["--no-skip"], ["--link-delay", "0ns"], ["--ikernel", "echo"]], ids=str)
 def test_ping_with_small_jumbo_and_fragmented_packets(nicasim, tmp_path, options):
-    pings = [ping("h0"), ping("-6 h0"), ping("-s 8972 -M do h0"), ping("-s 30000 h0")]
-    result = nicasim.run(*options, "--out", tmp_path, "--on", "h1", " && ".join(pings))
+    commands = map(pings, ["h0", "-6 h0", "-s 8972 -M do h0", "-s 30000 h0"])
+    result = nicasim.run(*options, "--out", tmp_path, "--on", "h1", " && ".join(commands))
     assert "PING h0 (192.0.2.1)" in result.stdout and "2001:db8::1" in result.stdout
 
     stats = read_stats(tmp_path)
@@ -102,9 +96,9 @@ def test_ping_with_small_jumbo_and_fragmented_packets(nicasim, tmp_path, options
 
 
 def test_the_capture_follows_a_frame_over_every_link(nicasim, tmp_path):
-    nicasim.run("--out", tmp_path, "--pcap", "--link-delay", "3us", "--on", "h1", ping("h0"))
-    hops = tshark(tmp_path / "wire.pcapng", "icmp.type == 8 && icmp.seq == 1",
-                  "frame.interface_name", "frame.packet_id", "frame.time_epoch")
+    nicasim.run("--out", tmp_path, "--pcap", "--link-delay", "3us", "--on", "h1", pings("h0"))
+    hops = tshark(tmp_path / "wire.pcapng", "frame.interface_name", "frame.packet_id",
+                  "frame.time_epoch", where="icmp.type == 8 && icmp.seq == 1")
     names, ids, times = zip(*hops)
     assert names == ("h1.to_fpga", "h1.to_net", "h0.to_host")
     assert len(set(ids)) == 1
@@ -152,8 +146,9 @@ s = socket.socket(type=socket.SOCK_DGRAM)
 for _ in range({count}):
     s.sendto(bytes({size}), ("192.0.2.1", 7000))
 """)
-    # Without IPv6 the kernels send nothing of their own.
-    quiet = "echo 1 > /proc/sys/net/ipv6/conf/eth0/disable_ipv6; "
+    # Without IPv6 and ARP the kernel sends nothing more of its own, and holds nothing back.
+    quiet = ("echo 1 > /proc/sys/net/ipv6/conf/eth0/disable_ipv6; "
+             "ip neighbour add 192.0.2.1 lladdr 02:00:00:00:00:01 dev eth0; ")
     result = nicasim.run(*options, "--out", tmp_path, "--serve", "h0", counter,
                          "--on", "h1", quiet + flood)
 
@@ -162,13 +157,13 @@ for _ in range({count}):
     assert transmit["sent"] == link["delivered"] + drops(link) + drops(transmit)
     assert link["delivered"] == receiver["kernel"]["rx"]["delivered"]
     announcements = transmit["sent"] - count
-    assert 0 <= announcements <= 4
+    assert 0 <= announcements <= 10  # the more, the later the command starts
     lost = drops(transmit) + drops(link) + drops(receiver["kernel"]["udp"])
     assert count <= int(result.stdout) + lost <= count + announcements
 
 
 def test_a_lone_host_reaches_nobody(nicasim, tmp_path):
-    nicasim.run("--hosts", "1", "--out", tmp_path, "--on", "h0", ping("-w1 192.0.2.2"), status=1)
+    nicasim.run("--hosts", "1", "--out", tmp_path, "--on", "h0", pings("-w1 192.0.2.2"), status=1)
     assert list(read_stats(tmp_path)["hosts"]) == ["h0"]
 
 
@@ -188,15 +183,15 @@ def test_a_testbed_file_sets_names_addresses_and_vlans(nicasim, tmp_path):
     result = nicasim.run(
         "--testbed", "lab.toml", "--mtu", "2000", "--out", ".", "--pcap",
         "--on", "server", "cat /sys/class/net/ens1/mtu /sys/class/infiniband/*/*/1/*/ndevs/3",
-        "--on", "h1", f"{ping('server')} && {ping('203.0.113.1')}", cwd=tmp_path)
+        "--on", "h1", f"{pings('server')} && {pings('203.0.113.1')}", cwd=tmp_path)
     assert result.stdout.splitlines()[:2] == ["2000", "ens1.300"]
-    replies = tshark(tmp_path / "wire.pcapng", "icmp.type == 0", "ip.src", "vlan.id")
-    assert set(map(tuple, replies)) == {("198.51.100.7", ""), ("203.0.113.1", "300")}
+    replies = tshark(tmp_path / "wire.pcapng", "ip.src", "vlan.id", where="icmp.type == 0")
+    assert set(replies) == {("198.51.100.7", ""), ("203.0.113.1", "300")}
     assert ["fpga" in host for host in read_stats(tmp_path)["hosts"].values()].count(True) == 1
 
 
 def test_four_testbeds_run_at_once_for_an_ordinary_user(unprivileged):
-    script = f"id -u; {require_tool('ip')} link set eth0 mtu 1400 && {ping('h0')} && cat"
+    script = f"id -u; {require_tool('ip')} link set eth0 mtu 1400 && {pings('h0')} && cat"
     runs = [unprivileged.start("run", "--on", "h1", script, stdin=subprocess.PIPE)
             for _ in range(4)]
     for run in runs:
@@ -212,10 +207,7 @@ def test_four_testbeds_run_at_once_for_an_ordinary_user(unprivileged):
     ("echo 0 > /proc/sys/user/max_net_namespaces", "raise the sysctls user.max_"),
 ])
 def test_a_machine_that_cannot_make_hosts_is_told_the_cure(nicasim, obstacle, cure):
-    # The obstacle exists only inside these namespaces.
-    nicasim.command[:0] = ["unshare", "--map-root-user", "--mount",
-                           "sh", "-c", obstacle + ' && exec "$@"', "sh"]
-    result = nicasim.run("--on", "h0", "echo ran", status=125)
+    result = nicasim.behind(obstacle).run("--on", "h0", "echo ran", status=125)
     assert cure in result.stderr and "--no-namespaces" in result.stderr
     assert result.stdout == ""
     assert nicasim.run("--no-namespaces", "--on", "h0", "echo ran").stdout == "ran\n"

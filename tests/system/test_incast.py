@@ -7,7 +7,7 @@ import pytest
 from scapy.all import IP, UDP, Ether, raw, rdpcap
 from scapy.contrib.roce import cnp
 
-from launcher import read_stats
+from launcher import named_drops, read_stats
 from outsider import shell
 from support import ROOT, require_tool
 
@@ -42,11 +42,6 @@ def vary(nicasim, tmp_path):
     return run
 
 
-def drops_in(group):
-    return sum(sum(inner.values()) if name == "drops" else drops_in(inner)
-               for name, inner in group.items() if isinstance(inner, dict))
-
-
 def total(stats, counter):
     return sum(host["hca"][counter] for host in stats["hosts"].values())
 
@@ -63,7 +58,7 @@ def jain(values):
 def test_with_pfc_nothing_is_dropped(example):
     stats = read_stats(example / "pfc")
     assert_exact(stats)
-    assert drops_in(stats) == total(stats, "retransmissions") == 0
+    assert named_drops(stats) == {} and total(stats, "retransmissions") == 0
     assert all(stats["hosts"][sender]["hca"]["pfc_received"] > 0 for sender in SENDERS)
     on_the_wire_ps = 16 * FLOW_BYTES // 4096 * (4096 + 82) * 80
     assert stats["traffic"]["completion_time_ps"]["most"] < 1.01 * on_the_wire_ps
@@ -75,7 +70,7 @@ def test_with_pfc_nothing_is_dropped_behind_rtl_either(vary):
         "pfc = true": 'pfc = true\nbuffer = "512KiB"', '"16MiB"': '"256KiB"',
     }, "--ikernel", "passthrough")
     assert_exact(stats, 256 << 10)
-    assert drops_in(stats) == total(stats, "retransmissions") == 0
+    assert named_drops(stats) == {} and total(stats, "retransmissions") == 0
     for sender in ("h15", "h16"):
         assert "fpga" in stats["hosts"][sender]
         assert stats["switches"]["s0"]["ports"][sender]["pauses_sent"] > 1
@@ -86,7 +81,7 @@ def assert_tamed(folder):
     stats = read_stats(folder)
     timeline = json.loads((folder / "timeline.json").read_text())
     assert_exact(stats)
-    assert drops_in(stats) == total(stats, "pfc_received") == 0
+    assert named_drops(stats) == {} and total(stats, "pfc_received") == 0
     assert stats["switches"]["s0"]["ports"]["h0"]["peak_queue_bytes"] < 6e6
 
     times = [flow["completion_time_ps"] for flow in stats["flows"].values()]

@@ -12,36 +12,15 @@ from pathlib import Path
 import pytest
 from scapy.layers.l2 import Dot1AD, Dot1Q, Ether
 
-from launcher import PATIENCE, PYTHON, read_stats
-from machines import TCP_CLIENT, TCP_SERVER, assert_balanced, captured
+from decoders import captured
+from launcher import PATIENCE, PYTHON, RunningCard
+from machines import TCP_CLIENT, TCP_SERVER, assert_balanced
 from support import program, require_tool
 
 SIDES = ("--host-side", "to-host", "--net-side", "to-net")
 EXPERIMENT = 0x88b5  # an EtherType that no stack answers
 READ, QP_OWNER = 1, 3
 VENDOR_ID, VENDOR = 0x900020, 0xace2ce
-
-
-class Card:
-    def __init__(self, nicasim, directory, options):
-        self.directory = directory
-        self.process = nicasim.start("inline", *SIDES, "--out", directory, *options)
-        line = self.process.stdout.readline()
-        assert line.startswith("ready "), self.process.communicate(timeout=PATIENCE)
-        self.address = line.removeprefix("ready ").strip()
-
-    def next_message(self):
-        return self.process.stderr.readline()
-
-    def wait(self, status):
-        """Returns the statistics."""
-        self.messages = self.process.communicate(timeout=PATIENCE)[1]
-        assert self.process.returncode == status, self.messages
-        return read_stats(self.directory)
-
-    def stop(self):
-        self.process.send_signal(signal.SIGTERM)
-        return self.wait(0)
 
 
 @pytest.fixture
@@ -59,7 +38,7 @@ def inline(on_bench, tmp_path):
     cards = []
 
     def start(*options):
-        cards.append(Card(on_bench, tmp_path / "out", options))
+        cards.append(RunningCard(on_bench, tmp_path / "out", (*SIDES, *options)))
         return cards[-1]
 
     yield start

@@ -1,24 +1,21 @@
 """Tenants of one card, through the manager, beside an ikernel that is written to rob them."""
 
 import errno
-import uuid
 
 import pytest
 
 import burglar
+import coap
 import nica_protocol as nica
 import vm_protocol as vm
 from burglar import OUT_OF_BOUNDS, WORD, order
-from hosts import Host
 from launcher import PATIENCE
 from nica_protocol import THRESHOLD, refusal
 from support import program
-from test_coap import request, token
 
 H0, GUEST, GUEST_MAC = "192.0.2.1", "192.0.2.50", "02:00:00:00:00:50"
 BURGLAR = burglar.UUID.bytes
-COAP = uuid.UUID("2793e332-bbcf-418b-94a3-f6a2ce75fb5c").bytes
-COAP_KEY = 0x10
+COAP = coap.UUID.bytes
 INSTANCES = 64
 
 
@@ -28,15 +25,8 @@ def testbed(up):
 
 
 @pytest.fixture
-def h0(testbed):
-    with Host(testbed, "h0") as host:
-        yield host
-
-
-@pytest.fixture
-def sender(testbed):
-    with Host(testbed, "h1") as host:
-        yield host.socket()
+def sender(h1):
+    return h1.socket()
 
 
 class Burglar:
@@ -112,7 +102,7 @@ def test_no_name_reaches_the_ring_of_a_program(testbed, h0, sender):
 
 def test_a_key_can_be_neither_read_nor_borrowed_nor_inherited(h0, sender):
     key = b"keys"
-    signed, keyless = request(token(key)), request(token(bytes(4)))
+    signed, keyless = coap.signed_request(key), coap.signed_request(bytes(4))
 
     def first_to_pass(client, instance):
         server = h0.bound()
@@ -123,10 +113,10 @@ def test_a_key_can_be_neither_read_nor_borrowed_nor_inherited(h0, sender):
 
     owner, other = h0.client(), h0.client()
     victim = owner.create(COAP)
-    owner.write(victim, COAP_KEY, int.from_bytes(key, "big"))
+    owner.write(victim, coap.KEY, int.from_bytes(key, "big"))
     assert first_to_pass(owner, victim) == signed
-    assert owner.read(victim, COAP_KEY) == 0xffffffff
-    assert refusal(other.read, victim, COAP_KEY) == errno.ENOENT
+    assert owner.read(victim, coap.KEY) == 0xffffffff
+    assert refusal(other.read, victim, coap.KEY) == errno.ENOENT
 
     neighbours = [other.create(COAP) for _ in range(INSTANCES - 1)]
     assert first_to_pass(other, neighbours[0]) == keyless

@@ -12,7 +12,7 @@ import threading
 import pytest
 
 import nica_protocol as nica
-from launcher import PATIENCE, PYTHON, read_stats
+from launcher import PATIENCE, PYTHON, named_drops, read_stats
 from support import BUILD, ON_PATH, require_tool
 
 LIBRARY = BUILD / "lib/libnica.so"
@@ -94,23 +94,12 @@ def test_a_failing_manager_is_an_errno(library, monkeypatch, tmp_path, answer, e
                         (3, 16, 1, 0, nica.words(5, 0x24, 7, 1))]
 
 
-def drops(stats, prefix=""):
-    """Every named drop that happened, wherever it is in the statistics."""
-    found = {}
-    for key, value in stats.items():
-        if isinstance(value, dict):
-            found |= drops(value, f"{prefix}{key}.")
-        elif "drops." in prefix + key and value:
-            found[prefix + key] = value
-    return found
-
-
 def test_a_ring_carries_200000_messages_of_every_length_in_order(nicasim, tmp_path):
     result = nicasim.run("--out", tmp_path,
                          "--on", "h0", "ring-stream receive 200000", "--ready", "output:ready",
                          "--on", "h1", "ring-stream send 200000", env=ON_PATH)
     assert "received 200000\n" in result.stdout
-    assert drops(read_stats(tmp_path)) == {}
+    assert named_drops(read_stats(tmp_path)) == {}
 
 
 @pytest.mark.parametrize("credits", [0, 100])
@@ -125,7 +114,7 @@ def test_messages_without_credit_are_named_drops(nicasim, tmp_path, credits, ign
         "--on", "h1", "nica-load h0 --count 1000", env=ON_PATH)
     assert f"received {credits}\n" in result.stdout
     name = f"hosts.h0.fpga.slots.passthrough.{drop}"
-    assert drops(read_stats(tmp_path)) == {name: 1000 - credits}
+    assert named_drops(read_stats(tmp_path)) == {name: 1000 - credits}
 
 
 def test_under_a_flood_sent_equals_delivered_plus_named_drops(nicasim, tmp_path):
@@ -134,7 +123,7 @@ def test_under_a_flood_sent_equals_delivered_plus_named_drops(nicasim, tmp_path)
                 "--on", "h1", "nica-load h0 --count 50000", cwd=tmp_path, env=ON_PATH)
     delivered = json.loads((tmp_path / "server.json").read_text())["received"]
     assert 16 <= delivered < 50000
-    assert delivered + sum(drops(read_stats(tmp_path / "out")).values()) == 50000
+    assert delivered + sum(named_drops(read_stats(tmp_path / "out")).values()) == 50000
 
 
 # Outlives the testbed, to see what a program sees.

@@ -9,7 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from launcher import PATIENCE, python, read_stats, wait_for
+import rogue
+from launcher import PATIENCE, WITHOUT_IPV6, ping, python, read_stats, time_out, wait_for
 from support import BUILD, program, require_tool
 
 RESULTS = ["stats.json", "waves.fst", "wire.pcapng"]
@@ -39,7 +40,7 @@ def traced_run(nicasim, tmp_path):
     run = nicasim.start(
         "run", "--out", tmp_path, "--waves", "--pcap", "--ikernel", "echo",
         "--serve", "h0", "(setsid sleep 999 &); sleep 999",
-        "--on", "h1", f"{require_tool('ping')} -qc1 -w200 h0 >&2; echo pinged; sleep 999")
+        "--on", "h1", f"{ping('h0')} >&2; echo pinged; sleep 999")
     assert run.stdout.readline() == "pinged\n", run.stderr.read()
     return run
 
@@ -90,26 +91,24 @@ def test_a_killed_simulator_leaves_the_capture_so_far(nicasim, traced_run, tmp_p
 
 
 def test_a_timeout_gives_124_and_ends_even_a_stubborn_command(nicasim, tmp_path):
-    stubborn = f"trap '' TERM; {require_tool('ping')} -qc1 h0; sleep 999"
-    result = nicasim.run("--timeout", "5s", "--out", tmp_path, "--waves", "--pcap",
-                         "--ikernel", "echo", "--on", "h1", stubborn, status=124)
-    assert "timed out after 5s" in result.stderr and "outlived SIGTERM" in result.stderr
+    stubborn = f"trap '' TERM; {ping('h0')} && echo pinged; sleep 999"
+    result = time_out(nicasim.run, "--out", tmp_path, "--waves", "--pcap", "--ikernel", "echo",
+                      "--on", "h1", stubborn, once=lambda result: "pinged" in result.stdout)
+    assert "outlived SIGTERM" in result.stderr
     assert_results_are_readable(tmp_path)
 
 
 def test_a_failed_rtl_assertion_gives_125_and_readable_results(nicasim, tmp_path):
     break_stream = python(f"""
-import ctypes, signal, struct, uuid
+import ctypes, signal, struct
 nica = ctypes.CDLL({str(BUILD / "lib/libnica.so")!r})
 nica.ik_create_attrs.restype = ctypes.c_void_p
-rogue = uuid.UUID("7b0f5a52-3c1e-4d86-9a47-52e6c0d1b8f3").bytes
-ikernel = nica.ik_create_attrs(b"eth0", rogue, struct.pack("II", 8, 0))
+ikernel = nica.ik_create_attrs(b"eth0", {rogue.UUID.bytes!r}, struct.pack("II", 8, 0))
 nica.ik_write(ctypes.c_void_p(ikernel), 9, 1)
 signal.pause()
 """)
-    result = nicasim.run("--ikernel", BUILD / "tests/ikernels/rogue.so",
-                         "--out", tmp_path, "--waves", "--pcap",
-                         "--on", "h1", f"{require_tool('ping')} -qc1 -w200 h0 && echo pinged",
+    result = nicasim.run("--ikernel", rogue.PLUGIN, "--out", tmp_path, "--waves", "--pcap",
+                         "--on", "h1", f"{ping('h0')} && echo pinged",
                          "--ready", "output:pinged", "--on", "h0", break_stream, status=125)
     assert "port to_host breaks the rule only_the_last_beat_is_short" in result.stderr
     assert_results_are_readable(tmp_path)
@@ -161,7 +160,7 @@ def test_down_ends_everything_and_frees_the_directory(nicasim, up):
     testbed.exec("h0", "sh", "-c", "setsid sleep 999 >&- 2>&- &")
     waiting = testbed.start("h1", "sh", "-c", "echo started; exec sleep 999")
     assert waiting.stdout.readline() == "started\n"
-    testbed.exec("h1", require_tool("ping"), "-c1", "-w200", "h0")
+    testbed.exec("h1", "sh", "-c", ping("h0"))
 
     assert testbed.down()["hosts"]["h0"]["kernel"]["rx"]["delivered"] >= 1
     assert finish(waiting)[0] == 128 + signal.SIGTERM
@@ -189,8 +188,8 @@ def test_deleting_only_its_sockets_keeps_the_results(nicasim, up):
 
 
 def test_an_idle_testbed_is_never_woken(nicasim, up):
-    testbed = up("--mtu", "1000")  # too small for IPv6, whose announcements would wake it
-    testbed.exec("h1", require_tool("ping"), "-c1", "-w200", "h0")
+    testbed = up(*WITHOUT_IPV6)
+    testbed.exec("h1", "sh", "-c", ping("h0"))
 
     def activity():
         return [thread.read_text() for pid in nicasim.processes()
@@ -199,6 +198,6 @@ def test_an_idle_testbed_is_never_woken(nicasim, up):
     def sleeps_for_a_second():
         before = activity()
         time.sleep(1)
-        return activity() == before
+        return activity() == before != []
 
     assert any(sleeps_for_a_second() for _ in range(10))

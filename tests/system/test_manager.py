@@ -15,7 +15,7 @@ from pathlib import Path
 import pytest
 
 import nica_protocol as nica
-from hosts import Host
+from feeding import measurement
 from launcher import PYTHON, wait_for
 from nica_protocol import ECHO, PASSTHROUGH, THRESHOLD, refusal, request, words
 from support import ROOT, program
@@ -25,28 +25,15 @@ MIN, COUNT, LIMIT, RING_ID = 0x10, 0x18, 0x24, 0x2c  # registers of the threshol
 
 
 @pytest.fixture
-def testbed(up):
-    return up()
-
-
-@pytest.fixture
-def h0(testbed):
-    with Host(testbed, "h0") as host:
-        yield host
-
-
-@pytest.fixture
-def send(testbed):
+def send(h1):
     """`send(port, value)` sends h0 a datagram from h1, and returns its payload."""
-    with Host(testbed, "h1") as host:
-        sender = host.socket()
+    sender = h1.socket()
 
-        def send(port, value):
-            payload = bytes(14) + struct.pack(">I", value)
-            sender.sendto(payload, (H0, port))
-            return payload
+    def send(port, value):
+        sender.sendto(measurement(value), (H0, port))
+        return measurement(value)
 
-        yield send
+    return send
 
 
 def test_replies_byte_for_byte(h0):
@@ -292,7 +279,7 @@ def test_a_killed_client_is_freed_and_cleared_before_reuse(testbed, h0, send):
         assert refusal(client.create_ring, mine, qp_number) == errno.EPERM
         assert refusal(client.update_credits, 1, 0) == errno.ENOENT
         assert refusal(client.destroy_ring, 1) == errno.ENOENT
-        os.kill(pid, 9)
+        os.kill(pid, signal.SIGKILL)
 
     wait_for(lambda: client.instances() == [mine])
     assert client.list(nica.LIST_FLOWS, 5) == client.list(nica.LIST_RINGS, 4) == []

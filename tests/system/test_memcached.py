@@ -4,9 +4,9 @@ import collections
 import contextlib
 import itertools
 import random
+import socket
 import struct
 import subprocess
-import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -123,7 +123,7 @@ def site(up):
                 return lambda: Client(clients, PLAIN_PORT)
 
             def tcp(self):
-                stream = clients.socket(kind=1)
+                stream = clients.socket(kind=socket.SOCK_STREAM)
                 wait_for(lambda: stream.connect_ex(("192.0.2.1", CACHED_PORT)) == 0)
                 return stream
 
@@ -223,8 +223,7 @@ def test_a_write_over_tcp_shows_once_the_entry_is_too_old(site):
     stream = site.tcp()
     stream.sendall(b"set k 0 0 3\r\nnew\r\n")
     assert stream.recv(100) == b"STORED\r\n"
-    time.sleep(0.31)  # the age itself, during which the testbed is idle
-    assert b"new" in client.ask(b"get k\r\n")
+    wait_for(lambda: b"new" in client.ask(b"get k\r\n"))
 
 
 @pytest.mark.parametrize("options, complaint", [

@@ -6,6 +6,7 @@ from collections import Counter
 
 import pytest
 
+from decoders import tshark
 from launcher import read_stats
 from support import ROOT, program, require_tool
 
@@ -63,11 +64,9 @@ def test_all_reduce_on_eight_hosts_through_a_switch(over_rdma, tmp_path):
     assert not any(read_stats(tmp_path)["switches"]["s0"]["drops"].values())
 
     # No host can know the sums without getting a whole vector's worth.
-    fields = ["-eframe.interface_name", "-eudp.dstport", "-eframe.len"]
-    frames = subprocess.check_output(
-        [require_tool("tshark"), "-r", tmp_path / "wire.pcapng", "-Tfields", *fields], text=True)
     received = Counter()
-    for link, port, size in (line.split("\t") for line in frames.splitlines()):
+    for link, port, size in tshark(tmp_path / "wire.pcapng", "frame.interface_name", "udp.dstport",
+                                   "frame.len"):
         received[link, port == "4791"] += int(size)
     for n in range(8):
         assert received[f"h{n}.to_host", True] > vector_bytes > received[f"h{n}.to_host", False]

@@ -8,20 +8,15 @@ from collections import Counter
 import pytest
 
 from feeding import measurement
-from hosts import Host
-from launcher import PATIENCE
 from nica_protocol import THRESHOLD, refusal, words
 from support import require_tool
-from waveform import Waveform
+from waveform import Waveform, ask_gtkwave
 
 ARM, STATUS, READ = 71, 72, 73
 THRESHOLD_REGISTER = 0x24
 DROP = "slots.threshold.drops.below_threshold"
 CYCLE = 3200
-ASK_GTKWAVE = """
-puts "marker [gtkwave::getMarker], [gtkwave::getTotalNumTraces] signals"
-gtkwave::/File/Quit
-"""
+TELL_MARKER = 'puts "marker [gtkwave::getMarker], [gtkwave::getTotalNumTraces] signals"'
 
 
 class Scene:
@@ -49,10 +44,13 @@ class Scene:
 
 
 @pytest.fixture
-def scene(up):
-    testbed = up("--waves", "--ikernel", "threshold")
-    with Host(testbed, "h0") as h0, Host(testbed, "h1") as h1:
-        yield Scene(testbed, h0, h1)
+def testbed(up):
+    return up("--waves", "--ikernel", "threshold")
+
+
+@pytest.fixture
+def scene(testbed, h0, h1):
+    return Scene(testbed, h0, h1)
 
 
 def pulses(waves, signal, tick=1):
@@ -93,10 +91,7 @@ def test_the_saved_waveform_agrees_with_the_simulations_own(scene, tmp_path):
     assert drops == [(row["cycle"] - 1) * CYCLE for row in rows if row["event"] == DROP]
     assert pulses(saved, "monitor.trigger", 100) == drops[:1]
 
-    (tmp_path / "ask.tcl").write_text(ASK_GTKWAVE)
-    shown = subprocess.run(
-        [require_tool("xvfb-run"), "--auto-servernum", require_tool("gtkwave"), "--script",
-         tmp_path / "ask.tcl", vcd, view], capture_output=True, text=True, timeout=PATIENCE).stdout
+    shown = ask_gtkwave(TELL_MARKER, vcd, view)
     assert f"marker {drops[0]}, {1 + len(counts)} signals" in shown
 
 

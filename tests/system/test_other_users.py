@@ -7,9 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from conftest import NOBODY
 from launcher import PATIENCE, PYTHON, RunningTestbed
-from support import unavailable
+from support import NOBODY, require_root
 
 OWNER, STRANGER = NOBODY, NOBODY - 1
 
@@ -42,8 +41,7 @@ def reached_by(uid, paths):
 @pytest.fixture
 def careless(unprivileged):
     """The command of a user whose home and umask keep nothing from others."""
-    if os.geteuid() != 0:
-        unavailable("only root can be two other users")
+    require_root("only root can be two other users")
     unprivileged.temporary.parent.chmod(0o755)
     before = os.umask(0)
     yield unprivileged

@@ -3,16 +3,14 @@
 import shutil
 import subprocess
 import sys
-import uuid
 
 import pytest
 
 import burglar
+import rogue
 from hosts import Host
 from launcher import wait_for
-from support import BUILD, ROOT, program
-
-ROGUE = uuid.UUID("7b0f5a52-3c1e-4d86-9a47-52e6c0d1b8f3").bytes
+from support import ROOT, program
 
 
 @pytest.mark.parametrize("name, reason", [
@@ -78,10 +76,10 @@ def test_the_manager_tells_an_outside_ikernel_the_size_of_its_memory(up):
 
 
 def test_a_live_run_says_at_once_that_an_ikernel_has_stopped(up):
-    testbed = up("--ikernel", BUILD / "tests/ikernels/rogue.so")
+    testbed = up("--ikernel", rogue.PLUGIN)
     with Host(testbed, "h0") as h0, Host(testbed, "h1") as h1:
         client, server = h0.client(), h0.bound()
-        instance = client.create(ROGUE)
+        instance = client.create(rogue.UUID.bytes)
         client.attach(instance, server)
         client.write(instance, 0, 1)  # stall
         h1.socket().sendto(b"anyone?", ("192.0.2.1", server.getsockname()[1]))

@@ -9,10 +9,9 @@ import pytest
 from scapy.contrib.roce import BTH
 from scapy.utils import rdpcap
 
+from decoders import captured, has_valid_icrc
 from launcher import python, read_stats
-from machines import captured
 from support import BUILD, ON_PATH, ROOT, require_tool
-from test_faults import has_valid_icrc
 from waveform import Waveform
 
 EXAMPLE = ROOT / "hw/examples/rdma_writer"
@@ -127,11 +126,11 @@ def test_two_clocks_share_the_waveform(run, tmp_path):
 
 
 ECHO = python("""
-import os, socket
+import random, socket
 s = socket.socket(type=socket.SOCK_DGRAM)
 s.bind(("", 7000))
 for size in [*range(40), 1400]:
-    data = os.urandom(size)
+    data = random.Random(size).randbytes(size)
     s.sendto(data, ("nic", 7000))
     assert s.recv(2000) == data
 """)

@@ -126,6 +126,7 @@ def completions(prefix, line):
 def test_every_option_of_help_is_completed(unpacked):
     for words, text in helps(unpacked):
         listed = set(re.findall(r"(?m)^  (?:-\w \[ )?(--[\w-]+)", text))
+        assert words != ["nicasim", "run"] or "--hosts" in listed
         assert listed <= set(completions(unpacked, " ".join([*words, "--"]))), words
 
 

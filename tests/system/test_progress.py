@@ -12,7 +12,7 @@ import pyte
 import pytest
 
 from feeding import inbound, pcap
-from launcher import PATIENCE
+from launcher import PATIENCE, ping
 
 ROWS, COLUMNS = 8, 72
 PROGRESS = re.compile(r"nicasim: [\d.]+\w+ simulated in \d+:\d\d, [\d.]+[kM]? cycles/s")
@@ -72,8 +72,8 @@ def numbers(first, last):
 def test_it_leaves_the_commands_output_alone_and_yields_to_a_full_screen_program(nicasim, terminal):
     script = """stty -echo; seq 20; printf 'half a '; read _; echo line; seq 21 40; read _
                 stty -icanon; read _; stty icanon; read _"""
-    run = terminal.start(nicasim, "run", "--on", "h0", f"ping -qc1 h1 >/dev/null; {script}")
-    terminal.watch_until(terminal.shows_progress)
+    run = terminal.start(nicasim, "run", "--on", "h0", f"{ping('h1')} >/dev/null; {script}")
+    terminal.watch_until(lambda: "half a" in terminal.text() and terminal.shows_progress())
     os.write(terminal.master, b"\n")
     terminal.watch_until(lambda: "\n40\n" in terminal.text())
     assert terminal.shows_progress()

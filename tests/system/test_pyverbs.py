@@ -15,6 +15,11 @@ from support import unavailable
 
 SUITE = Path("/usr/share/doc/rdma-core/tests")
 PASSES = Path(__file__).with_name("pyverbs_passes.txt")
+SEEDED = """
+import os, random, runpy
+random.seed(1)
+runpy.run_path(os.path.abspath("run_tests.py"), run_name="__main__")
+"""
 
 
 @pytest.fixture
@@ -32,7 +37,7 @@ def suite(tmp_path):
 
 def test_the_suite_has_no_failure_and_passes_what_it_must(nicasim, suite):
     modules = [f"tests.{file.stem}" for file in sorted(suite.glob("test_*.py"))]
-    command = shlex.join([PYTHON, "run_tests.py", "--dev", "nica0", "-v", *modules])
+    command = shlex.join([PYTHON, "-c", SEEDED, "--dev", "nica0", "-v", *modules])
     # The suite provokes refusals, which the simulator logs to standard error.
     report = nicasim.run("--on", "h0", command + " 2>&1", cwd=suite).stdout
 

@@ -12,6 +12,7 @@ from scapy.contrib.roce import BTH
 from scapy.layers.l2 import Dot1Q, Ether
 from scapy.utils import RawPcapNgReader
 
+from decoders import tshark
 from launcher import PATIENCE, read_stats, wait_for
 from support import program, require_tool
 
@@ -35,11 +36,8 @@ def rping(nicasim, *options, server="h0", bound="::", count=10):
 
 def decoded(directory, display_filter, *fields):
     """A row of fields for each frame on the network that tshark's filter picks."""
-    command = [require_tool("tshark"), "-r", directory / "wire.pcapng", "-T", "fields", "-Y",
-               f'frame.interface_name contains "to_net" && ({display_filter})',
-               *(f"-e{field}" for field in fields)]
-    output = subprocess.run(command, capture_output=True, text=True, check=True).stdout
-    return [line.split("\t") for line in output.splitlines()]
+    return tshark(directory / "wire.pcapng", *fields,
+                  where=f'frame.interface_name contains "to_net" && ({display_filter})')
 
 
 def cm_messages(directory):
@@ -49,9 +47,8 @@ def cm_messages(directory):
 
 def await_listener(testbed):
     """Returns the process that listens on h0."""
-    listeners = testbed.directory / ".nicasim-sockets/h0.cm-listeners"
-    wait_for(lambda: listeners.exists() and listeners.read_text())
-    return int(listeners.read_text().split()[0])
+    wait_for(lambda: testbed.cm_listener("h0"))
+    return testbed.cm_listener("h0")
 
 
 @pytest.mark.parametrize("server, client, success", [
@@ -98,7 +95,8 @@ def test_no_listener_gives_a_reject(nicasim, tmp_path):
                          "--on", "h1", f"{require_tool('rping')} -c -a h0 -C 1", status=255)
     assert "RDMA_CM_EVENT_REJECTED, error 8" in result.stderr
     assert "h0: rdma_cm: nothing listens on port 7174" in result.stderr
-    assert decoded(tmp_path, "infiniband.cm.rej.reason", "infiniband.cm.rej.reason") == [["0x0008"]]
+    reason = "infiniband.cm.rej.reason"
+    assert decoded(tmp_path, reason, reason) == [("0x0008",)]
 
 
 def test_a_stopped_server_is_covered_by_an_mra(up):

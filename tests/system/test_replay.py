@@ -13,21 +13,21 @@ import subprocess
 import pytest
 
 import journal
+import rogue
 from burglar import PLUGIN as BURGLAR, order
-from feeding import Feed, inbound, measurement, outbound, read_frames, tshark
+from decoders import tshark
+from feeding import Feed, inbound, measurement, outbound, read_frames
 from journal import PICOSECONDS_PER_CYCLE, Record
-from launcher import PATIENCE, read_stats, wait_for
+from launcher import PATIENCE, WITHOUT_IPV6, RunningCard, ping, read_stats, wait_for
 from support import BUILD, ROOT, program
-from test_inline import Card
 from waveform import Waveform
 
-ROGUE = BUILD / "tests/ikernels/rogue.so"
 STRICT_THRESHOLD = BUILD / "tests/ikernels/strict_threshold.so"
 VALUES = [7, 300, 5, 100, 250, 100, 1]
 DIFFERENT, UNUSABLE, FAULT = 1, 2, 125
 
 
-def captured(directory):
+def replayed_frames(directory):
     """(cycle, packet id, bytes) for each frame that a replay captured, by port."""
     path, found = directory / "wire.pcapng", {}
     rows = tshark(path, "frame.interface_name", "frame.time_epoch", "frame.packet_id")
@@ -68,7 +68,8 @@ def test_a_live_lossy_run_replays_with_the_same_signals_in_the_same_cycles(nicas
              for word in ("--waves-scope", f"{host}.fpga.{port}",
                           "--waves-scope", f"{host}.fpga.{port}_valid")]
     scopes = [*ports, "--waves-scope", "h0.threshold"]
-    nicasim.run("--loss", 0.1, "--ikernel", "threshold", "--record", *scopes, "--out", live,
+    nicasim.run("--loss", 0.1, *WITHOUT_IPV6, "--ikernel", "threshold", "--record", *scopes,
+                "--out", live,
                 "--serve", "h0", f"{program('nica-threshold-server')} --ring --threshold 500",
                 "--ready", "output:ready",
                 "--on", "h1", f"{program('nica-load')} h0 --count 200")
@@ -86,7 +87,8 @@ def test_a_live_lossy_run_replays_with_the_same_signals_in_the_same_cycles(nicas
 def test_an_inline_card_replays(nicasim, on_bench, machine, tmp_path):
     machine("to-host", 1)
     peer = machine("to-net", 2)
-    card = Card(on_bench, tmp_path / "live", ["--record", "--ikernel", "echo"])
+    card = RunningCard(on_bench, tmp_path / "live", [
+        "--host-side", "to-host", "--net-side", "to-net", "--record", "--ikernel", "echo"])
     try:
         peer.ping("192.0.2.1")
     finally:
@@ -106,8 +108,8 @@ def test_the_journal_holds_the_run_and_the_replay_repeats_it(nicasim, original, 
         assert frames == read_frames(original / name) != []
 
     nicasim("replay", original, "--pcap", "--out", tmp_path)
-    assert captured(tmp_path) == {f"h0.{port}": journal.frames(records, kind)
-                                  for port, kind in journal.PORTS.items()}
+    assert replayed_frames(tmp_path) == {f"h0.{port}": journal.frames(records, kind)
+                                         for port, kind in journal.PORTS.items()}
     stats, before = read_stats(tmp_path), read_stats(original)
     assert stats["hosts"]["h0"]["fpga"] == before["fpga"]
     assert stats["cycles_evaluated"] == before["cycles_evaluated"]
@@ -189,19 +191,20 @@ def test_dram_accesses_are_recorded_and_compared(nicasim, feed):
 
 
 def test_a_failed_assertion_fails_again(nicasim, feed, tmp_path):
-    failed = feed(ROGUE, "--record", "--set", "break_stream=1", net=[inbound()], status=FAULT)
+    failed = feed(rogue.PLUGIN, "--record", "--set", "break_stream=1", net=[inbound()],
+                  status=FAULT)
     done = nicasim("replay", failed.out, "--waves", "--out", tmp_path / "again", status=FAULT)
     assert done.stderr == failed.stderr
     assert "1" in Waveform(tmp_path / "again/waves.fst").values("h0.rogue.slot.u_to_host.moves")
 
 
 def test_a_plug_in_that_is_gone_can_be_replaced(nicasim, feed, tmp_path):
-    plugin = shutil.copy(ROGUE, tmp_path)
+    plugin = shutil.copy(rogue.PLUGIN, tmp_path)
     out = feed(os.path.relpath(plugin), "--record", net=[inbound()]).out
     nicasim("replay", out, cwd="/")
     os.remove(plugin)
     assert "--ikernel" in nicasim("replay", out, status=UNUSABLE).stderr
-    nicasim("replay", out, "--ikernel", ROGUE)
+    nicasim("replay", out, "--ikernel", rogue.PLUGIN)
 
 
 def test_a_cut_off_recording_replays_up_to_the_cut(nicasim, recorded):
@@ -232,14 +235,14 @@ def test_a_full_disk_fails_the_run_and_leaves_its_start(nicasim, feed):
 def test_a_simulator_that_is_killed_leaves_what_it_has_done(nicasim, up, tmp_path):
     testbed = up("--record", "--ikernel", "echo")
     mark = b"the last words"
-    testbed.exec("h1", "ping", "-c1", "-p", mark.hex(), "h0")
+    testbed.exec("h1", "sh", "-c", ping("h0", "-p", mark.hex()))
     wait_for(lambda: journal.path_in(testbed.directory).read_bytes().count(mark) > 0)
     os.kill(*nicasim.pids("nicasim-sim"), signal.SIGKILL)
     wait_for(lambda: not nicasim.processes())
 
     done = nicasim("replay", testbed.directory, "--pcap", "--out", tmp_path)
     assert "the recording of h0 is cut off" in done.stderr
-    assert any(mark in frame for _, _, frame in captured(tmp_path)["h0.from_net"])
+    assert any(mark in frame for _, _, frame in replayed_frames(tmp_path)["h0.from_net"])
 
 
 def test_an_interrupted_replay_completes_its_waveform(nicasim, recorded, tmp_path):
@@ -318,7 +321,7 @@ def test_a_recording_of_version_1_still_opens(nicasim, tmp_path):
     folder = ROOT / "tests/system/recordings/version-1"
     done = nicasim("replay", folder, "--ikernel", BURGLAR, "--pcap", "--out", tmp_path, status=None)
     assert done.returncode in (0, DIFFERENT) and "cut off" not in done.stderr, done.stderr
-    records, ports = journal.read(folder), captured(tmp_path)
+    records, ports = journal.read(folder), replayed_frames(tmp_path)
     assert {record.kind for record in records} >= set(range(1, 15)) - {journal.FAULT}
     assert ports["h0.from_net"] == journal.frames(records, journal.FROM_NET)
     assert [sent[1:] for sent in ports["h0.from_host"]] == [

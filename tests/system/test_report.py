@@ -11,10 +11,11 @@ from urllib.parse import unquote
 
 import pytest
 
+import rogue
 from browser import Browser
 from feeding import SECOND, Feed, inbound, measurement, pcap, spaced
-from launcher import Nicasim, python, read_stats
-from support import BUILD, program, require_tool
+from launcher import Nicasim, ping, python, read_stats
+from support import program, require_tool
 from waveform import Waveform
 
 MARKUP = '<!--<script><img src=x onerror="window.ran=1">\'&amp;'
@@ -239,8 +240,7 @@ def test_totals_alone_still_make_a_page(browser, nicasim, feed, tmp_path):
 
 
 def test_a_timeline_alone_shows_where_a_packet_is_stuck(browser, report, feed):
-    out = feed(BUILD / "tests/ikernels/rogue.so", "--set", "stall=1", "--timeline",
-               net=[inbound(bytes(1000))]).out
+    out = feed(rogue.PLUGIN, "--set", "stall=1", "--timeline", net=[inbound(bytes(1000))]).out
     (out / "stats.json").unlink()  # as after a fault
     with browser.showing(report(out)) as page:
         assert [row[4] for row in page.rows("#packet-list")] == ["still in h0 rogue n2h"]
@@ -249,7 +249,7 @@ def test_a_timeline_alone_shows_where_a_packet_is_stuck(browser, report, feed):
 
 @pytest.mark.parametrize("options", [(), ("--fpga", "none")])
 def test_a_run_with_little_to_show(browser, report, nicasim, tmp_path, options):
-    command = "ping -c1 h1" if options else "true"
+    command = ping("h1") if options else "true"
     nicasim.run(*options, "--timeline", "--out", tmp_path, "--on", "h0", command)
     with browser.showing(report(tmp_path)) as page:
         assert page.texts("#drops .faint") == ["Nothing was dropped."]

@@ -2,7 +2,6 @@
 
 import os
 import shlex
-import socket
 
 import pytest
 
@@ -116,10 +115,7 @@ def test_commands_after_a_failure_do_not_start(nicasim):
     assert result.stdout == ""
 
 
-def test_without_namespaces_host_names_are_loopback_addresses(nicasim, tmp_path):
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
+def test_without_namespaces_host_names_are_loopback_addresses(nicasim, tmp_path, free_port):
     names = "import socket as s; print(s.gethostbyname('h1'), s.getaddrinfo('192.0.2.1', 1)[0][4])"
     result = nicasim.run("--no-namespaces", "--out", tmp_path,
                          "--on", "h0", "readlink /proc/self/ns/net; " + python(names))
@@ -127,9 +123,9 @@ def test_without_namespaces_host_names_are_loopback_addresses(nicasim, tmp_path)
         os.readlink("/proc/self/ns/net"), "127.0.2.2 ('127.0.2.1', 1)"]
     assert "kernel" not in read_stats(tmp_path)["hosts"]["h0"]
 
-    listener = server("STREAM", port).replace('""', '"h0"')
+    listener = server("STREAM", free_port).replace('""', '"h0"')
     result = nicasim.run("--no-namespaces", "--on", "h0", listener,
-                         "--on", "h1", client("STREAM", port=port))
+                         "--on", "h1", client("STREAM", port=free_port))
     assert result.stdout == "hello\n"
 
 

@@ -1,12 +1,11 @@
 """Debian's own verbs programs, unmodified, between two hosts."""
 
 import re
-import socket
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from launcher import read_stats
+from launcher import WITHOUT_IPV6, read_stats, time_out
 from support import require_tool
 
 PINGPONGS = [f"ibv_{kind}_pingpong" for kind in ("rc", "uc", "ud", "srq", "xsrq")]
@@ -53,8 +52,7 @@ def test_perftest_with_default_options_for_an_ordinary_user(unprivileged):
     *(perftest(name, "-n200") for name in PERFTESTS),
 ], ids=lambda tool: tool[0])
 def test_reliable_programs_survive_loss(nicasim, tmp_path, tool):
-    # At this MTU the kernels have no IPv6 and stay silent, so the seed picks the same packets.
-    run_pair(nicasim, tool, "--loss", "0.01", "--mtu", "1200", "--out", tmp_path)
+    run_pair(nicasim, tool, "--loss", "0.01", *WITHOUT_IPV6, "--out", tmp_path)
     hosts = read_stats(tmp_path)["hosts"].values()
     assert sum(host["links"]["to_net"]["drops"]["loss"] for host in hosts) > 0
 
@@ -73,10 +71,8 @@ def test_every_kind_of_gid(nicasim, tmp_path, name, gid):
 @pytest.mark.parametrize("tool", [pingpong("ibv_rc_pingpong"), perftest("ib_read_bw", "-n50")],
                          ids=lambda tool: tool[0])
 @pytest.mark.parametrize("fpga", ["rtl", "none"])
-def test_without_namespaces(unprivileged, tool, fpga):
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    run_pair(unprivileged, [*tool, f"-p{port}"], "--no-namespaces", "--fpga", fpga)
+def test_without_namespaces(unprivileged, free_port, tool, fpga):
+    run_pair(unprivileged, [*tool, f"-p{free_port}"], "--no-namespaces", "--fpga", fpga)
 
 
 def test_the_timing_model_follows_the_testbed_file(nicasim, tmp_path):
@@ -93,5 +89,7 @@ def test_the_timing_model_follows_the_testbed_file(nicasim, tmp_path):
 
 def test_a_timeout_says_what_each_queue_pair_waits_for(nicasim):
     server = require_tool("ibv_rc_pingpong") + " -g1"
-    result = nicasim.run("--timeout", "3s", "--on", "h0", server, status=124)
+    result = time_out(nicasim.run, "--on", "h0", server, "--ready", "tcp:18515",
+                      "--on", "h0", "echo listening",
+                      once=lambda result: "listening" in result.stdout)
     assert re.search(r"h0 qp \d+.*INIT", result.stderr), result.stderr

@@ -7,11 +7,9 @@ import pytest
 from scapy.layers.l2 import Ether
 from scapy.utils import rdpcap
 
+from decoders import captured, has_valid_icrc
 from hosts import Host
-from launcher import PATIENCE, read_stats
-from machines import captured
-from support import require_tool
-from test_faults import has_valid_icrc
+from launcher import ping, read_stats, time_out
 
 TREE = """
 switch = [{name = "spine"}, {name = "left", links = "spine", link_gbps = 400},
@@ -32,9 +30,8 @@ def lab(tmp_path):
 
 
 def test_three_hosts_get_a_switch_which_sends_each_frame_one_way(nicasim, tmp_path):
-    ping = f"{require_tool('ping')} -c1 -w{PATIENCE}"
     nicasim.run("--hosts", 3, "--out", tmp_path, "--pcap",
-                "--on", "h2", f"{ping} -4 h0 && {ping} -6 h0")
+                "--on", "h2", f"{ping('h0', '-4')} && {ping('h0', '-6')}")
     echoes = "icmp || icmpv6.type in {128, 129}"
     seen = [captured(tmp_path, f"h{n}.from_net", echoes, "eth.src") for n in range(3)]
     assert seen == [[("02:00:00:00:00:03",)] * 2, [], [("02:00:00:00:00:01",)] * 2]
@@ -139,10 +136,9 @@ def test_a_fault_meets_a_frame_once_on_its_way(nicasim, lab, tmp_path):
 def test_a_run_without_commands_needs_no_namespaces_and_can_time_out(nicasim, lab, tmp_path):
     options = lab('flow = [{from = "h1", to = "h0", duration = "10s"}]')[:4]
     nicasim.command[:0] = ["unshare", "--user"]  # with no user mapped, it can make no further ones
-    result = nicasim.run(*options, "--hosts", 300, "--fpga", "none", "--timeout", "100ms",
-                         status=124)
-    assert "timed out after 100ms" in result.stderr and "flow1" in result.stderr
-    assert read_stats(tmp_path)["hosts"]["h0"]["hca"]["roce_received"] > 0
+    result = time_out(nicasim.run, *options, "--hosts", 300, "--fpga", "none",
+                      once=lambda _: read_stats(tmp_path)["hosts"]["h0"]["hca"]["roce_received"])
+    assert "flow1" in result.stderr
 
 
 def test_a_topology_is_checked_after_the_options(nicasim, lab):

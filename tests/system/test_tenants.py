@@ -6,24 +6,16 @@ import socket
 
 import pytest
 
-from hosts import Host
 from nica_protocol import ECHO, THRESHOLD, Client, refusal
-from support import program, unavailable
+from support import NOBODY, program, require_root
 
 LIST_CLASSES, SET_WEIGHT = 85, 86
-NOBODY = 65534
 ME = f"user:{os.getuid()}"
 
 
 @pytest.fixture
 def testbed(up):
     return up("--ikernel", "threshold", "--ikernel", "echo")
-
-
-@pytest.fixture
-def h0(testbed):
-    with Host(testbed, "h0") as host:
-        yield host
 
 
 def test_quotas_refuse_what_is_beyond_them_and_show_what_is_used(h0):
@@ -112,8 +104,7 @@ def test_mistakes_are_named(h0):
 
 
 def test_another_user_is_held_to_its_quota_and_administers_nothing(h0):
-    if os.geteuid() != 0:
-        unavailable("only root can connect as another user")
+    require_root("only root can connect as another user")
     os.chmod(h0.manager_path, 0o666)  # as --group would
     handle = os.open(h0.manager_path, os.O_PATH)
     h0.callback(os.close, handle)

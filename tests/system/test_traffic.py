@@ -1,10 +1,9 @@
 """Built-in traffic, alone and beside commands."""
 
-import subprocess
-
 import pytest
 
-from launcher import read_stats
+from decoders import captured
+from launcher import read_stats, time_out
 from support import require_tool
 
 HOSTS = 'format_version = 1\n[[host]]\ncount = 5\nfpga = "none"\n'
@@ -25,12 +24,8 @@ def test_the_wire_carries_the_data_that_the_manual_describes(run, tmp_path):
     run('[[flow]]\nfrom = "h3"\nto = "h4"\nsize = 1\n'
         '[[flow]]\nfrom = "h1"\nto = "h0"\nsize = 10000\noperation = "send"\npriority = 3\n'
         'start = "5us"\n', "--pcap")
-    fields = subprocess.run(
-        [require_tool("tshark"), "-r", tmp_path / "out/wire.pcapng", "-T", "fields",
-         "-Y", 'frame.interface_name == "h1.to_net"',
-         "-e", "ip.dsfield", "-e", "infiniband.bth.destqp", "-e", "udp.payload"],
-        check=True, capture_output=True, text=True).stdout
-    packets = [line.split("\t") for line in fields.splitlines()]
+    packets = captured(tmp_path / "out", "h1.to_net", "frame", "ip.dsfield",
+                       "infiniband.bth.destqp", "udp.payload")
     assert {(int(tos, 0), int(qp, 0)) for tos, qp, _ in packets} == {(24 << 2 | 2, 0x800001)}
     words = ((n * 0x9e3779b97f4a7c15 + 0xd1342543de82ef95 + 1) % 2**64 for n in range(1250))
     assert b"".join(bytes.fromhex(payload)[12:-4] for *_, payload in packets) == b"".join(
@@ -82,7 +77,8 @@ def test_a_run_with_commands_waits_for_its_flows(run, tmp_path):
     assert read_stats(tmp_path / "out")["traffic"]["bytes"] == 100_000_000
 
 
-def test_a_timeout_names_the_flows_that_are_left(run):
-    result = run('[[flow]]\nname = "long"\nfrom = "h1"\nto = "h0"\nduration = "1h"\n',
-                 "--timeout", "300ms", status=124)
+def test_a_timeout_names_the_flows_that_are_left(run, tmp_path):
+    result = time_out(
+        run, '[[flow]]\nname = "long"\nfrom = "h1"\nto = "h0"\nduration = "1h"\n',
+        once=lambda _: read_stats(tmp_path / "out")["hosts"]["h0"]["hca"]["roce_received"])
     assert "flow long has moved" in result.stderr

@@ -1,5 +1,7 @@
 """--uplink on veth pairs: to a real network stack, and to a second testbed for RoCE."""
 
+import contextlib
+import functools
 import os
 import signal
 from pathlib import Path
@@ -7,8 +9,9 @@ from pathlib import Path
 import pytest
 from scapy.layers.l2 import Ether
 
-from launcher import PATIENCE, PYTHON, RunningTestbed, python, read_stats, wait_for
-from machines import TCP_CLIENT, TCP_SERVER, assert_balanced, captured
+from decoders import captured
+from launcher import PATIENCE, PYTHON, BackgroundTestbeds, ping, python, read_stats, wait_for
+from machines import TCP_CLIENT, TCP_SERVER, assert_balanced
 from support import require_tool
 
 H0_MAC = "02:00:00:00:00:01"
@@ -32,16 +35,8 @@ def peer(machine):
 @pytest.fixture
 def plug_in(on_bench, tmp_path_factory):
     """`plug_in("uplink", *options)` starts a testbed that lasts until the test ends."""
-    started = []
-
-    def start(interface, *options):
-        started.append(RunningTestbed(on_bench, tmp_path_factory.mktemp("testbed"),
-                                      ("--uplink", interface, *options)))
-        return started[-1]
-
-    yield start
-    for testbed in started:
-        on_bench("down", testbed.directory, status=None)
+    with contextlib.closing(BackgroundTestbeds(on_bench, tmp_path_factory)) as start:
+        yield functools.partial(start, "--uplink")
 
 
 @pytest.fixture
@@ -56,9 +51,7 @@ def pair(bench, plug_in, tmp_path):
 def listen(testbed, *command):
     """Starts a program, and returns once the host has a TCP or rdma_cm listener."""
     server = testbed.start("h0", require_tool(command[0]), *command[1:])
-    cm_listeners = testbed.directory / ".nicasim-sockets/h0.cm-listeners"
-    wait_for(lambda: server.poll() is not None
-             or (cm_listeners.exists() and cm_listeners.read_text())
+    wait_for(lambda: server.poll() is not None or testbed.cm_listener("h0")
              or testbed.exec("h0", require_tool("ss"), "-Hlt").stdout)
     return server
 
@@ -71,7 +64,7 @@ def finish(process):
 def test_a_real_stack_and_a_simulated_host_reach_each_other(peer, plug_in):
     testbed = plug_in("uplink")
     peer.ping("192.0.2.1", "-Mdo", "-s8972")
-    testbed.exec("h0", require_tool("ping"), "-c1", f"-w{PATIENCE}", peer.ipv6)
+    testbed.exec("h0", "sh", "-c", ping(peer.ipv6))
     hosts = testbed.down()["hosts"]
     assert list(hosts) == ["h0"]
     assert_balanced(hosts["h0"]["uplink"])
@@ -181,10 +174,9 @@ def test_quiet_time_follows_the_wall_clock_and_the_run_still_drains(peer, on_ben
 
 
 def test_several_hosts_share_it_through_a_switch(peer, on_bench, tmp_path):
-    ping = f"{require_tool('ping')} -c1 -w{PATIENCE}"
     on_bench.run("--uplink", "uplink", "--hosts", 2, "--out", tmp_path,
-                 "--on", "h0", f"{ping} {peer.ipv4} && {ping} h1",
-                 "--on", "h1", f"{ping} {peer.ipv6}")
+                 "--on", "h0", f"{ping(peer.ipv4)} && {ping('h1')}",
+                 "--on", "h1", ping(peer.ipv6))
     stats = read_stats(tmp_path)
     assert_balanced(stats["uplink"])
     assert stats["switches"]["s0"]["ports"]["uplink"]["headroom_bytes"] == 0

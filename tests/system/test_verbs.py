@@ -10,7 +10,8 @@ import pytest
 from scapy.all import IP, UDP, IPv6, raw, rdpcap
 from scapy.contrib.roce import BTH
 
-from launcher import python, read_stats
+from decoders import tshark
+from launcher import PATIENCE, python, read_stats
 from support import BUILD, program, require_tool
 
 ORDINARY = "--gtest_filter=-Scenario.*"
@@ -81,13 +82,10 @@ def test_other_decoders_agree_with_every_operation(up, gid):
 
     fields = ["bth.opcode", "reth.dmalen", "immdt", "atomiceth.swapdt", "atomiceth.cmpdt",
               "atomicacketh.origremdt", "deth.q_key", "aeth.syndrome"]
-    decoded = subprocess.run(
-        [require_tool("tshark"), "-r", capture, "-o", "ip.check_checksum:TRUE", "-T", "fields",
-         "-Y", "infiniband && !(ip.checksum.status != 1)", "-E", "occurrence=f",
-         *(f"-einfiniband.{field}" for field in fields)],
-        check=True, capture_output=True, text=True).stdout.splitlines()
+    decoded = tshark(capture, *(f"infiniband.{field}" for field in fields),
+                     where="infiniband && !(ip.checksum.status != 1)", options=["-Eoccurrence=f"])
     assert len(decoded) == len(frames)
-    rows = {" ".join(line.split()) for line in decoded}
+    rows = {" ".join(filter(None, row)) for row in decoded}
     assert rows >= {"5 11223344", "6 2050", "11 61 11223344", "12 2050", "17 31", "17 98",
                     "20 2 0", "18 40 31", "19 7 42", "41 11223344",
                     "101 11223344 0x0000000000001234"}, sorted(rows)
@@ -141,7 +139,7 @@ def test_a_dead_simulator_gives_errors(nicasim, up):
         stdout=subprocess.PIPE, text=True)
     assert "waiting\n" in iter(waiter.stdout.readline, "")
     os.kill(*nicasim.pids("nicasim-sim"), signal.SIGKILL)
-    assert_passed(waiter.communicate(timeout=240)[0], 1)
+    assert_passed(waiter.communicate(timeout=PATIENCE)[0], 1)
 
 
 def test_a_refusal_says_how_to_mend_it(nicasim, tmp_path):

@@ -5,13 +5,11 @@ import subprocess
 import pytest
 
 from launcher import PATIENCE
-from support import ROOT, program, require_tool
+from support import ROOT, program
+from waveform import ask_gtkwave
 
 VIEWS = sorted((ROOT / "waveforms").glob("*.gtkw"))
-LIST_SIGNALS = """
-foreach signal [gtkwave::getDisplayedSignals] { puts "shown $signal" }
-gtkwave::/File/Quit
-"""
+LIST_SIGNALS = 'foreach signal [gtkwave::getDisplayedSignals] { puts "shown $signal" }'
 
 
 def signals_of(view):
@@ -23,18 +21,12 @@ def signals_of(view):
 def shown_by_gtkwave(tmp_path_factory):
     """Opens a view on the waveform of an FPGA with every ikernel that ships."""
     folder = tmp_path_factory.mktemp("views")
-    (folder / "list.tcl").write_text(LIST_SIGNALS)
     subprocess.run([program("nicasim"), "run", "--hosts", "1", "--no-namespaces", "--waves",
                     "--out", folder, "--on", "h0", "true"], check=True, timeout=PATIENCE)
 
     def shown(view):
-        done = subprocess.run(
-            [require_tool("xvfb-run"), "--auto-servernum", require_tool("gtkwave"),
-             "--script", folder / "list.tcl", folder / "waves.fst", view],
-            capture_output=True, text=True, timeout=PATIENCE)
-        assert done.returncode == 0, done.stderr
-        return [line.removeprefix("shown ") for line in done.stdout.splitlines()
-                if line.startswith("shown ")]
+        lines = ask_gtkwave(LIST_SIGNALS, folder / "waves.fst", view).splitlines()
+        return [line.removeprefix("shown ") for line in lines if line.startswith("shown ")]
 
     return shown
 

@@ -5,18 +5,16 @@ import errno
 import random
 import selectors
 import socket
-import struct
 import subprocess
 import threading
-import uuid
 
-import cbor2
-import jwt
 import pytest
 
+import coap
 import nica_protocol as nica
 import vm_protocol as vm
-from hosts import Host
+from coap import FORGED, KEY, PASSED
+from feeding import measurement
 from launcher import PATIENCE, wait_for
 from nica_protocol import ECHO, PASSTHROUGH, THRESHOLD, receive_message, refusal, request, words
 from support import program, require_tool
@@ -25,26 +23,13 @@ H0, WEB, DB = "192.0.2.1", "192.0.2.50", "192.0.2.51"
 H0_MAC, MAC = "02:00:00:00:00:01", "02:00:00:00:00:50"
 H1, H1_MAC = "192.0.2.2", "02:00:00:00:00:02"
 COUNT, LIMIT, RING_ID = 0x18, 0x24, 0x2c  # registers of the threshold ikernel
-COAP = uuid.UUID("2793e332-bbcf-418b-94a3-f6a2ce75fb5c").bytes
-KEY, PASSED, FORGED = 0x10, 0x22, 0x43  # its registers
+COAP = coap.UUID.bytes
 
 
 @pytest.fixture
 def testbed(up):
     return up("--ikernel", "passthrough", "--ikernel", "threshold", "--ikernel", "echo",
               "--ikernel", "coap")
-
-
-@pytest.fixture
-def h0(testbed):
-    with Host(testbed, "h0") as host:
-        yield host
-
-
-@pytest.fixture
-def h1(testbed):
-    with Host(testbed, "h1") as host:
-        yield host
 
 
 @pytest.fixture
@@ -171,8 +156,7 @@ def test_a_key_is_not_read_changed_or_inherited_by_another_tenant(testbed, h0, h
     def verdicts(guest, address):
         """On a request that is signed with the owner's key."""
         guest.attach(instance, address, 5683)
-        token = jwt.encode({}, b"open", "HS256")
-        sender.sendto(b"\x40\x02id\xff" + cbor2.dumps({"token": token}), (address, 5683))
+        sender.sendto(coap.signed_request(b"open"), (address, 5683))
         wait_for(lambda: guest.read(instance, PASSED) + guest.read(instance, FORGED) == 1)
         return guest.read(instance, PASSED), guest.read(instance, FORGED)
 
@@ -204,9 +188,9 @@ def test_a_vm_cannot_aim_at_a_ring_or_queue_pair_of_the_host(testbed, h0, h1, bo
         guest.update_credits(own_ring, 10)
         for count, ring in enumerate((hosts_ring, own_ring), 1):
             guest.write(instance, RING_ID, ring)
-            sender.sendto(bytes(14) + struct.pack(">I", 666), (WEB, 1111))
+            sender.sendto(measurement(666), (WEB, 1111))
             wait_for(lambda: guest.read(instance, COUNT) == count)
-        sender.sendto(bytes(14) + struct.pack(">I", 42), (H0, 1111))
+        sender.sendto(measurement(42), (H0, 1111))
         assert " received=1 received_sum=42 " in server.stdout.read()
     stats = testbed.down()["hosts"]["h0"]
     lane = stats["fpga"]["slots"]["threshold"]["n2h"]

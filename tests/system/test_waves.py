@@ -5,12 +5,13 @@ import subprocess
 
 import pytest
 
-from feeding import Feed, inbound, measurement, tshark
-from launcher import read_stats, wait_for
-from support import BUILD, program, require_tool
+import rogue
+from decoders import tshark
+from feeding import Feed, inbound, measurement
+from launcher import WITHOUT_IPV6, ping, read_stats, wait_for
+from support import program, require_tool
 from waveform import Waveform
 
-ROGUE = BUILD / "tests/ikernels/rogue.so"
 CYCLE, MICROSECOND = 3200, 10**6
 FRAMES = [inbound(measurement(value)) for value in (200, 201, 202, 203, 5, 204, 6, 205, 206)]
 DROPPED = 4
@@ -141,8 +142,8 @@ def test_a_ring_out_of_credit_is_a_trigger(feed):
 
 
 def test_an_assertion_is_a_trigger(feed):
-    result = feed(ROGUE, "--set", "break_stream=1", "--waves-on", "assertion", "--waves-around",
-                  "32ns", net=[inbound()], status=125)
+    result = feed(rogue.PLUGIN, "--set", "break_stream=1", "--waves-on", "assertion",
+                  "--waves-around", "32ns", net=[inbound()], status=125)
     cycle = int(re.search(r"fault in cycle (\d+)", result.stderr)[1])
     waves = Waveform(result.out / "waves.fst")
     assert waves.edges("h0")[-1] == cycle * CYCLE and waves.start == (cycle - 10) * CYCLE
@@ -150,7 +151,7 @@ def test_an_assertion_is_a_trigger(feed):
 
 
 def test_a_loss_on_the_link_of_a_live_run_is_a_drop(nicasim, tmp_path):
-    done = nicasim.run("--loss", 0.2, "--waves-on", "drop", "--out", tmp_path,
+    done = nicasim.run("--loss", 0.2, *WITHOUT_IPV6, "--waves-on", "drop", "--out", tmp_path,
                        "--serve", "h0", program("nica-threshold-server"), "--ready", "output:ready",
                        "--on", "h1", f"{program('nica-load')} h0 --count 100")
     what, _ = trigger_of(done.stderr)
@@ -162,7 +163,7 @@ def test_a_loss_on_the_link_of_a_live_run_is_a_drop(nicasim, tmp_path):
 
 def test_the_waveform_of_a_window_is_whole_while_the_testbed_runs(up):
     testbed = up("--ikernel", "echo", "--waves-from", "100ns", "--waves-to", "200ns")
-    testbed.exec("h1", "ping", "-c1", "h0")
+    testbed.exec("h1", "sh", "-c", ping("h0"))
     wait_for(lambda: not (testbed.directory / "waves.fst.hier").exists())
     waves = Waveform(testbed.directory / "waves.fst")
     assert (waves.start, waves.end) == (100_000, 200_000)

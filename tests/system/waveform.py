@@ -1,8 +1,19 @@
-"""Reads an FST file through GTKWave's own converter."""
+"""Reads an FST file through GTKWave, or its own converter."""
 
 import subprocess
+import tempfile
 
+from launcher import PATIENCE
 from support import require_tool
+
+
+def ask_gtkwave(script, waves, view):
+    """What a Tcl script prints, once GTKWave has opened the two files."""
+    with tempfile.NamedTemporaryFile("w", suffix=".tcl") as file:
+        print(script, "gtkwave::/File/Quit", sep="\n", file=file, flush=True)
+        return subprocess.check_output(
+            [require_tool("xvfb-run"), "--auto-servernum", require_tool("gtkwave"),
+             "--script", file.name, waves, view], text=True, timeout=PATIENCE)
 
 
 class Waveform:
