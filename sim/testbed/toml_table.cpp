@@ -7,6 +7,7 @@
 #include <array>
 #include <cstring>
 #include <sstream>
+#include <utility>
 #include <vector>
 
 #include "driver/abi/unique_fd.h"
@@ -16,6 +17,7 @@ namespace nicasim::testbed {
 namespace {
 
 constexpr std::size_t kMaxFileBytes = 1 << 20;
+constexpr std::size_t kMostKeyParts = 64;
 
 class LocatedError : public std::invalid_argument {
  public:
@@ -38,6 +40,21 @@ std::string read_file(const std::filesystem::path& path) {
     text.append(block.data(), size);
   }
   throw std::invalid_argument(path.string() + " is larger than 1 MiB");
+}
+
+// The parser limits how deep values nest, but not dotted keys, and would run out of stack.
+void check_key_depth(std::string_view text, const std::filesystem::path& path) {
+  std::size_t line = 1;
+  std::size_t parts = 1;
+  char previous = 0;
+  for (const char letter : text) {
+    if (letter == '\n') ++line;
+    if (letter == '\n' || letter == '=' || letter == ',') parts = 1;
+    if (std::exchange(previous, letter) == '.') continue;  // a comment's row of dots
+    if (letter != '.' || ++parts <= kMostKeyParts) continue;
+    throw std::invalid_argument(
+        fmt::format("{}:{}: a key has {} parts at most", path.string(), line, kMostKeyParts));
+  }
 }
 
 std::string_view trimmed(std::string_view text) {
@@ -97,6 +114,7 @@ toml::table parse_toml_file(const std::filesystem::path& path) {
   if (text.find('\0') != std::string::npos) {
     throw std::invalid_argument(path.string() + " is not UTF-8 text: save it as UTF-8");
   }
+  check_key_depth(text, path);
   try {
     return toml::parse(text, path.string());
   } catch (const toml::parse_error& error) {

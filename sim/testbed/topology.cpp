@@ -11,6 +11,8 @@ namespace nicasim::testbed {
 namespace {
 
 constexpr std::size_t kNoWire = SIZE_MAX;
+// Each takes memory and has counters of its own.
+constexpr std::size_t kMostPlacedFaults = 1 << 20;
 
 class TopologyBuilder {
  public:
@@ -154,6 +156,12 @@ class TopologyBuilder {
       if (sender.kind == Place::Kind::kLooseEnd || (anywhere && sender.is_switch())) continue;
       if (!rule.from.empty() && !end_to_end && rule.from != sender.name) continue;
       if (!rule.to.empty() && rule.to != places_[wire.to].name) continue;
+      if (++placed_faults_ > kMostPlacedFaults) {
+        throw std::invalid_argument(
+            fmt::format("the fault {} is too many: counted once for each link that they are on, a "
+                        "testbed has {} at most",
+                        rule.name, kMostPlacedFaults));
+      }
       wire.faults.push_back(rule);
       placed = true;
     }
@@ -167,6 +175,7 @@ class TopologyBuilder {
   std::vector<Place>& places_;
   std::vector<NamedSwitch> switches_ = config_.switches_in_use();
   std::size_t first_switch_ = 0;
+  std::size_t placed_faults_ = 0;
 };
 
 }  // namespace

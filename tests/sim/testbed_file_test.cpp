@@ -194,6 +194,26 @@ TEST(TestbedFileTest, ReadsSizes) {
   }
 }
 
+std::string repeated(const std::string& text, int times) {
+  std::string all;
+  while (times-- > 0) all += text;
+  return all;
+}
+
+TEST(TestbedFileTest, RefusesKeysThatWouldExhaustTheStack) {
+  EXPECT_THAT([] { read("\n[" + repeated("a.", 200'000) + "a]"); },
+              ThrowsMessage<std::invalid_argument>(HasSubstr(":2: a key has 64 parts at most")));
+  EXPECT_THAT([] { read("# " + repeated(".", 99) + "\n" + repeated("a.", 63) + "a = 0.5"); },
+              ThrowsMessage<std::invalid_argument>(HasSubstr(":2: a: unknown key")));
+}
+
+TEST(TopologyTest, FaultsAreCountedForEachLink) {
+  const TestbedConfig config = read("format_version = 1\n[[host]]\ncount = 1024\n" +
+                                    repeated("[[fault]]\naction = 'drop'\n", 1025));
+  EXPECT_THAT([&] { Topology{config}; },
+              ThrowsMessage<std::invalid_argument>(HasSubstr("the fault fault1025 is too many")));
+}
+
 TEST(TopologyTest, MistakesNameThePlaces) {
   const std::pair<std::string, std::string> cases[] = {
       {"switch = [{links = 's1'}, {links = 's2'}, {links = 's0'}]\nhost = [{switch = 's0'}]",
