@@ -13,7 +13,9 @@ namespace {
 
 constexpr std::uint16_t kPartitionMask = 0x7fff;  // the top bit is the kind of membership
 constexpr std::uint64_t kMostOwnPackets = 65536;
-constexpr std::size_t kMostCompletionsUnderWay = 65536;
+// Of completions that are crossing PCIe. The host's own posts give way first.
+constexpr std::size_t kBacklogThatHoldsDoorbells = 65536;
+constexpr std::size_t kBacklogThatDropsPackets = 2 * kBacklogThatHoldsDoorbells;
 
 HcaConfig checked(HcaConfig config) {
   if (config.gids.size() > abi::limits::kGids) {
@@ -63,7 +65,7 @@ void Device::ring_doorbell(const QueuePair& qp) {
   const Timing& timing = config.timing;
   Time due = scheduler.now() + timing.doorbell + 4 * timing.pcie_latency;
   // A program can have requests flushed faster than PCIe carries their completions.
-  if (completions_.size() >= kMostCompletionsUnderWay) due = std::max(due, dma_writes_end_);
+  if (completions_.size() >= kBacklogThatHoldsDoorbells) due = std::max(due, dma_writes_end_);
   doorbells_.push(due, qp.number());
 }
 
@@ -107,6 +109,9 @@ void Device::deliver(const IncomingPacket& packet) {
   const wire::TransportHeaders& headers = packet.headers;
   if ((headers.pkey & kPartitionMask) != (wire::kDefaultPkey & kPartitionMask)) {
     return diagnostics.dropped(Drop::kBadPkey, headers.destination_qp);
+  }
+  if (completions_.size() >= kBacklogThatDropsPackets) {
+    return diagnostics.dropped(Drop::kPcieBacklog, headers.destination_qp);
   }
   const wire::IpAddress& destination = packet.datagram.envelope.destination;
   if (destination.is_multicast()) {

@@ -42,6 +42,7 @@ constexpr auto kDropTexts = std::to_array<DropText>({
     {"no_neighbour", "no MAC address is known for its destination"},
     {"no_network_stack", "it is not RoCE, and the host has no network stack"},
     {"port_backlog", "too many answers and management packets are waiting for the wire"},
+    {"pcie_backlog", "too many completions are waiting for PCIe"},
 });
 static_assert(kDropTexts.size() == static_cast<std::size_t>(Drop::kCount));
 

@@ -39,6 +39,7 @@ enum class Drop {
   kNoNeighbour,
   kNoNetworkStack,
   kPortBacklog,
+  kPcieBacklog,
   kCount,
 };
 

@@ -129,6 +129,17 @@ TEST_F(Backlogs, PostsWaitForTheCompletionsAheadOfThem) {
   EXPECT_EQ(flushed(), 4 * kSlots);
 }
 
+TEST_F(Backlogs, PacketsAreDroppedWhilePcieIsFarBehindAndTheConnectionSurvives) {
+  connect();
+  for (int i = 0; i < 140'000; ++i) b.device.complete(nullptr, 0, {});
+  b.post_receive({});
+  a.post({.opcode = IBV_WR_SEND});
+  run_for(10ms);
+  EXPECT_EQ(b.counter("drops.pcie_backlog"), 1);
+  EXPECT_THAT(a.statuses(), ElementsAre(kOk));
+  EXPECT_THAT(b.statuses(), ElementsAre(kOk));
+}
+
 TEST_F(Backlogs, ADestroyedQueuePairGivesUpOnlyItsOwnTurn) {
   a.link.set_paused(true);
   std::vector<abi::Handle> waiting;
