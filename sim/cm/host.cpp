@@ -34,6 +34,13 @@ Host::Host(Scheduler& scheduler, Config settings, std::function<void(hca::Manage
             {std::move(send), [this](const auto& connection) { offer(connection); },
              [this](const auto& lookup) { offer(lookup); }}) {}
 
+std::uint32_t Host::new_handle() {
+  do {
+    ++latest_handle_;
+  } while (latest_handle_ == 0 || identifiers_.contains(latest_handle_));
+  return latest_handle_;
+}
+
 Identifier& Host::create(Identifier::Kind kind, EventQueue& queue, std::uint64_t context) {
   require(has_room_for_identifier(), ENOMEM);
   const std::uint32_t handle = new_handle();

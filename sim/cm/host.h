@@ -23,7 +23,7 @@ class Host {
   Identifier& find(std::uint32_t handle, const EventQueue& queue) const;
   Identifier& find_member(std::uint32_t membership, const EventQueue& queue) const;
   Identifier& find(std::uint32_t handle) const;
-  std::uint32_t new_handle() { return ++latest_handle_; }
+  std::uint32_t new_handle();
 
   // These take along its waiting events, and the requests that the program has not seen yet.
   void destroy(Identifier& identifier);
