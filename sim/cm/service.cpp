@@ -19,9 +19,11 @@ struct Service::Client {
 Service::Service(Scheduler& scheduler, Config config, ServiceWiring wiring)
     : scheduler_(scheduler),
       wiring_(std::move(wiring)),
-      host_(std::make_unique<Host>(scheduler, std::move(config), wiring_.send)) {
-  listen();
-}
+      host_(std::make_unique<Host>(scheduler, std::move(config), wiring_.send)),
+      acceptor_(scheduler, std::move(wiring_.listener), std::bind_front(&Service::accept, this),
+                [this](std::string_view text) {
+                  host_->agent.report("errors.no_descriptors", std::string(text));
+                }) {}
 
 Service::~Service() = default;
 
@@ -35,19 +37,7 @@ Counters Service::counters() const {
   return counters;
 }
 
-void Service::listen() {
-  watch_ = scheduler_.watch(wiring_.listener.get(), [this] { accept(); });
-}
-
-void Service::accept() {
-  UniqueFd socket(
-      ::accept4(wiring_.listener.get(), nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK));
-  if (!socket) {
-    if (errno != EMFILE && errno != ENFILE) return;
-    host_->agent.report("errors.no_descriptors",
-                        "out of file descriptors; a channel waits until another closes");
-    return watch_.reset();
-  }
+void Service::accept(UniqueFd socket) {
   const auto client = clients_.emplace(clients_.end(), *host_, std::move(socket));
   client->watch = scheduler_.watch(client->socket.get(), [this, client] {
     if (!serve(*client)) drop(client);
@@ -75,7 +65,6 @@ bool Service::serve(Client& client) {
 void Service::drop(std::list<Client>::iterator client) {
   clients_.erase(client);
   publish_listeners();
-  if (!watch_) listen();
 }
 
 void Service::publish_listeners() {

@@ -9,6 +9,7 @@
 #include "driver/abi/unique_fd.h"
 #include "sim/cm/config.h"
 #include "sim/cm/listener.h"
+#include "sim/core/acceptor.h"
 #include "sim/core/counters.h"
 #include "sim/core/scheduler.h"
 #include "sim/hca/management.h"
@@ -18,7 +19,7 @@ namespace nicasim::cm {
 class Host;
 
 struct ServiceWiring {
-  UniqueFd listener;  // the non-blocking socket that abi::kCmSocketVariable names
+  UniqueFd listener;  // the socket that abi::kCmSocketVariable names
   std::function<void(hca::ManagementDatagram)> send;
   std::function<void(const std::vector<Listener>&)> listeners_changed;
 };
@@ -34,8 +35,7 @@ class Service {
  private:
   struct Client;
 
-  void listen();
-  void accept();
+  void accept(UniqueFd socket);
   // Returns whether the client lives on.
   bool serve(Client& client);
   void drop(std::list<Client>::iterator client);
@@ -46,7 +46,7 @@ class Service {
   std::unique_ptr<Host> host_;
   std::list<Client> clients_;
   std::vector<Listener> published_;
-  std::unique_ptr<Watch> watch_;
+  Acceptor acceptor_;
 };
 
 }  // namespace nicasim::cm

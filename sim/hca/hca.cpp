@@ -1,12 +1,11 @@
 #include "sim/hca/hca.h"
 
-#include <fcntl.h>
-#include <sys/socket.h>
-
 #include <cstring>
 #include <list>
 #include <map>
+#include <optional>
 
+#include "sim/core/acceptor.h"
 #include "sim/hca/device.h"
 #include "sim/hca/queue_pair.h"
 #include "sim/hca/session.h"
@@ -18,39 +17,25 @@ class Hca::Impl {
   Impl(Scheduler& scheduler, HcaConfig config, HcaWiring wiring)
       : device(scheduler, std::move(config),
                {wiring.wire, std::move(wiring.resolve), std::move(wiring.to_kernel),
-                std::move(wiring.from_kernel)}),
-        listener_(std::move(wiring.listener)) {
-    if (!listener_) return;
-    ::fcntl(listener_.get(), F_SETFL, O_NONBLOCK);
-    listen();
+                std::move(wiring.from_kernel)}) {
+    if (!wiring.listener) return;
+    acceptor_.emplace(scheduler, std::move(wiring.listener), std::bind_front(&Impl::accept, this),
+                      [this](std::string_view text) {
+                        device.diagnostics.failed("adapter", "no_descriptors", text);
+                      });
   }
 
   Device device;
 
  private:
-  void listen() {
-    watch_ = device.scheduler.watch(listener_.get(), [this] { accept(); });
+  void accept(UniqueFd socket) {
+    sessions_.emplace_back(device, std::move(socket), [this](Session& ended) {
+      sessions_.remove_if([&](const Session& session) { return &session == &ended; });
+    });
   }
 
-  void accept() {
-    UniqueFd socket(::accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC));
-    if (socket) {
-      sessions_.emplace_back(device, std::move(socket), [this](Session& ended) { end(ended); });
-    } else if (errno == EMFILE || errno == ENFILE) {
-      device.diagnostics.failed("adapter", "no_descriptors",
-                                "out of file descriptors; a program waits until another ends");
-      watch_.reset();
-    }
-  }
-
-  void end(const Session& ended) {
-    sessions_.remove_if([&](const Session& session) { return &session == &ended; });
-    if (!watch_) listen();
-  }
-
-  UniqueFd listener_;
   std::list<Session> sessions_;
-  std::unique_ptr<Watch> watch_;
+  std::optional<Acceptor> acceptor_;
 };
 
 Hca::Hca(Scheduler& scheduler, HcaConfig config, HcaWiring wiring)

@@ -23,12 +23,9 @@ CardGateway::CardGateway(Scheduler& scheduler, UniqueFd listener, const SharedKe
     : scheduler_(scheduler),
       key_(key),
       card_socket_(std::move(card_socket)),
-      listener_(std::move(listener)),
-      listener_watch_(scheduler.watch(listener_.get(), [this] { accept(); })) {}
+      acceptor_(scheduler, std::move(listener), std::bind_front(&CardGateway::accept, this)) {}
 
-void CardGateway::accept() {
-  UniqueFd socket(::accept4(listener_.get(), nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC));
-  if (!socket) return;
+void CardGateway::accept(UniqueFd socket) {
   make_room_for_a_stranger();
   const CallerId id = next_id_++;
   Caller caller{peer_endpoint(socket.get()), SecureChannel::accept(std::move(socket), key_)};

@@ -7,6 +7,7 @@
 #include <string>
 
 #include "driver/abi/secure_channel.h"
+#include "sim/core/acceptor.h"
 #include "sim/core/counters.h"
 #include "sim/core/scheduler.h"
 
@@ -30,7 +31,7 @@ class CardGateway {
   };
   using CallerId = std::uint64_t;
 
-  void accept();
+  void accept(UniqueFd socket);
   void make_room_for_a_stranger();
   void admit(CallerId id);
   void pass_requests(CallerId id);
@@ -40,8 +41,7 @@ class CardGateway {
   Scheduler& scheduler_;
   SharedKey key_;
   std::filesystem::path card_socket_;
-  UniqueFd listener_;
-  std::unique_ptr<Watch> listener_watch_;
+  Acceptor acceptor_;
   std::map<CallerId, Caller> callers_;
   CallerId next_id_ = 0;
   std::uint64_t admitted_ = 0;

@@ -14,14 +14,11 @@ CardServer::CardServer(Scheduler& scheduler, const std::filesystem::path& socket
     : scheduler_(scheduler),
       fpga_(fpga),
       qp_owner_(std::move(qp_owner)),
-      listener_(listen_at(socket)),
-      listener_watch_(scheduler.watch(listener_.get(), [this] { accept(); })) {
+      acceptor_(scheduler, listen_at(socket), std::bind_front(&CardServer::accept, this)) {
   write_text(abi::catalog_beside(socket), abi::catalog_text(fpga.ikernels()));
 }
 
-void CardServer::accept() {
-  UniqueFd socket(::accept4(listener_.get(), nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC));
-  if (!socket) return;
+void CardServer::accept(UniqueFd socket) {
   clients_[next_id_].socket = std::move(socket);
   listen_to(next_id_++);
 }

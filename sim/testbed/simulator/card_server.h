@@ -11,6 +11,7 @@
 
 #include "driver/abi/card_link.h"
 #include "driver/abi/unique_fd.h"
+#include "sim/core/acceptor.h"
 #include "sim/core/scheduler.h"
 #include "sim/fpga/fpga_device.h"
 
@@ -33,7 +34,7 @@ class CardServer {
   };
   using ClientId = std::uint64_t;
 
-  void accept();
+  void accept(UniqueFd socket);
   void listen_to(ClientId id);
   void serve(ClientId id);
   void reply(ClientId id, abi::CardReply reply);
@@ -41,8 +42,7 @@ class CardServer {
   Scheduler& scheduler_;
   fpga::FpgaDevice& fpga_;
   QpOwner qp_owner_;
-  UniqueFd listener_;
-  std::unique_ptr<Watch> listener_watch_;
+  Acceptor acceptor_;
   std::map<ClientId, Client> clients_;
   ClientId next_id_ = 0;
 };

@@ -16,12 +16,10 @@ NicNode::NicNode(const NodeContext& context, std::size_t index, fabric::Link& to
                .seed = context.config.network.seed,
                .skip_idle = context.config.fpga.skip_idle,
                .on_lull = std::move(on_lull)}),
-      listener_(listen_at(context.directory->nic_socket(name_))),
-      listener_watch_(scheduler_.watch(listener_.get(), [this] { accept(); })) {}
+      acceptor_(scheduler_, listen_at(context.directory->nic_socket(name_)),
+                std::bind_front(&NicNode::accept, this)) {}
 
-void NicNode::accept() {
-  UniqueFd socket(::accept4(listener_.get(), nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC));
-  if (!socket) return;
+void NicNode::accept(UniqueFd socket) {
   const auto client = std::make_shared<Client>(Client{std::move(socket)});
   client->watch = scheduler_.watch(client->socket.get(),
                                    [this, weak = std::weak_ptr(client)] { serve(weak.lock()); });

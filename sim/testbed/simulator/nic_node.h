@@ -5,6 +5,7 @@
 #include <set>
 #include <string>
 
+#include "sim/core/acceptor.h"
 #include "sim/nic/nic_device.h"
 #include "sim/testbed/simulator/node.h"
 
@@ -30,14 +31,13 @@ class NicNode {
     std::unique_ptr<Watch> watch;
   };
 
-  void accept();
+  void accept(UniqueFd socket);
   void serve(const std::shared_ptr<Client>& client);
 
   Scheduler& scheduler_;
   std::string name_;
   nic::NicDevice device_;
-  UniqueFd listener_;
-  std::unique_ptr<Watch> listener_watch_;
+  Acceptor acceptor_;
   std::set<std::shared_ptr<Client>> clients_;
 };
 
