@@ -1,8 +1,10 @@
-"""The manual's links, and the commands of its first page."""
+"""The manual's links, and the commands of its first page and of each ikernel's."""
 
 import os
 import re
 import subprocess
+
+import pytest
 
 from launcher import PATIENCE
 from support import ON_PATH, ROOT, require_tool
@@ -26,6 +28,17 @@ def anchors_of(page):
             for title in re.findall(r"(?m)^#+ (.*)", prose_of(page))}
 
 
+def shell_blocks_of(page):
+    return re.findall(r"(?ms)^```sh\n(.*?)^```", (ROOT / "docs" / page).read_text())
+
+
+def output_of(script, folder):
+    done = subprocess.run(["sh", "-ec", script], cwd=folder, capture_output=True, text=True,
+                          env={**os.environ, **ON_PATH}, timeout=PATIENCE)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
 def test_every_link_leads_somewhere():
     assert [f"{page.name}: {target.name}#{anchor}"
             for page in (README, *PAGES) for target, anchor in links_of(page)
@@ -40,11 +53,18 @@ def test_every_page_is_listed():
 def test_getting_started_runs(tmp_path):
     for tool in ("ib_write_bw", "ibv_rc_pingpong", "ping", "tshark"):
         require_tool(tool)
-    blocks = re.findall(r"(?ms)^```sh\n(.*?)^```", (ROOT / "docs/getting-started.md").read_text())
-    done = subprocess.run(["sh", "-ec", "".join(["nicasim demo\n", *blocks])], cwd=tmp_path,
-                          capture_output=True, text=True, env={**os.environ, **ON_PATH},
-                          timeout=PATIENCE)
-    assert done.returncode == 0, done.stdout + done.stderr
-    assert "dropped=896" in done.stdout.splitlines()
+    script = "".join(["nicasim demo\n", *shell_blocks_of("getting-started.md")])
+    assert "dropped=896" in output_of(script, tmp_path).splitlines()
     assert (tmp_path / "out/lossy/report.html").exists()
     assert (tmp_path / "out/again/waves.fst").exists()
+
+
+@pytest.mark.parametrize("ikernel, tools, printed", [
+    ("cms", [], "packets=1000"), ("coap", ["coap-client-notls"], "authenticated"),
+    ("echo", [], "echoed=10"), ("memcached", ["memcached", "nc"], "hello\nEND\nVALUE"),
+    ("passthrough", ["nc"], "hello"), ("pktgen", [], "sent=100000"),
+    ("threshold", [], "received=104")])
+def test_an_ikernels_page_opens_with_an_example_that_runs(tmp_path, ikernel, tools, printed):
+    for tool in tools:
+        require_tool(tool)
+    assert printed in output_of(shell_blocks_of(f"ikernels/{ikernel}.md")[0], tmp_path)
