@@ -5,7 +5,8 @@ import tempfile
 from pathlib import Path
 
 from coap import signed_request
-from feeding import Feed, inbound
+from feeding import Feed
+from frames import inbound
 
 REQUESTS = 20
 

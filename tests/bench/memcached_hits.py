@@ -13,7 +13,8 @@ from pathlib import Path
 from scapy.layers.inet import UDP
 from scapy.layers.l2 import Ether
 
-from feeding import RECORDING_STARTS, Feed, inbound, outbound, pcap
+from feeding import Feed
+from frames import RECORDING_STARTS, inbound, outbound, pcap
 
 KEYS = 1000
 GETS = 20_000

@@ -4,7 +4,8 @@ import sys
 import tempfile
 from pathlib import Path
 
-from feeding import Feed, outbound
+from feeding import Feed
+from frames import outbound
 
 LINK_BITS_PER_NS = 100
 HEADER_BYTES, FCS_BYTES, PREAMBLE_AND_GAP_BYTES = 42, 4, 20

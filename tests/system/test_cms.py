@@ -3,7 +3,7 @@
 import random
 from collections import Counter
 
-from feeding import inbound, measurement, normalised, outbound
+from frames import inbound, measurement, normalised, outbound
 from launcher import python
 from support import ON_PATH
 

@@ -12,8 +12,8 @@ import pytest
 from jwt.utils import base64url_encode
 from scapy.contrib.coap import CoAP
 
-from feeding import (PEER_IP, PEER_PORT, assert_checksums_valid, inbound, normalised, outbound,
-                     padded, read_frames, ring_message)
+from decoders import assert_checksums_valid, read_frames, ring_message
+from frames import PEER_IP, PEER_PORT, inbound, normalised, outbound, padded
 from launcher import python
 from support import ON_PATH, program, require_tool, third_party_capture
 

@@ -10,9 +10,9 @@ from scapy.layers.inet import IP, UDP, IPOption_NOP
 from scapy.layers.inet6 import IPv6
 from scapy.layers.l2 import CookedLinux, CookedLinuxV2, Ether
 
-from decoders import tshark
-from feeding import (ETHERNET, HOST_MAC, HOUR, MICROSECOND, PEER_MAC, RECORDING_STARTS, SECOND,
-                     assert_checksums_valid, inbound, outbound, padded, pcap, spaced)
+from decoders import assert_checksums_valid, tshark
+from frames import (ETHERNET, HOST_MAC, HOUR, MICROSECOND, PEER_MAC, RECORDING_STARTS, SECOND,
+                    inbound, outbound, padded, pcap, spaced)
 from support import require_tool
 
 LINUX_COOKED, LINUX_COOKED_2, RAW_IP, BSD_LOOPBACK, WIFI = 113, 276, 101, 0, 105

@@ -5,7 +5,7 @@ from scapy.layers.inet import UDP
 from scapy.layers.l2 import Ether
 
 from burglar import OUT_OF_BOUNDS, PLUGIN, WORD, order
-from feeding import inbound
+from frames import inbound
 
 
 def answers(result):

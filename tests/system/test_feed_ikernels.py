@@ -9,10 +9,9 @@ from scapy.layers.inet import IP, TCP, UDP, IPOption_NOP
 from scapy.layers.inet6 import ICMPv6EchoRequest, IPv6
 from scapy.layers.l2 import ARP, Ether
 
-from decoders import tshark
-from feeding import (HOST_IP, HOST_MAC, HOST_PORT, PEER_IP, PEER_MAC, ROCE_PORT,
-                     assert_checksums_valid, inbound, measurement, normalised, outbound, padded,
-                     read_frames, ring_message, swapped)
+from decoders import assert_checksums_valid, read_frames, ring_message, tshark
+from frames import (HOST_IP, HOST_MAC, HOST_PORT, PEER_IP, PEER_MAC, ROCE_PORT, inbound,
+                    measurement, normalised, outbound, padded, swapped)
 from support import third_party_capture
 
 UC_SEND_ONLY = 0x24

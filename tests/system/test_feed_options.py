@@ -10,8 +10,10 @@ import pytest
 from scapy.layers.l2 import Ether
 
 import rogue
-from feeding import (HOST_PORT, MICROSECOND, RECORDING_STARTS, Result, inbound, measurement,
-                     normalised, outbound, padded, pcap, ring_message, spaced)
+from decoders import ring_message
+from feeding import Result
+from frames import (HOST_PORT, MICROSECOND, RECORDING_STARTS, inbound, measurement, normalised,
+                    outbound, padded, pcap, spaced)
 from launcher import PATIENCE, named_drops
 from waveform import Waveform
 

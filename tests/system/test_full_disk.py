@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from feeding import inbound, measurement
+from frames import inbound, measurement
 from launcher import PATIENCE, ping
 from support import require_tool
 

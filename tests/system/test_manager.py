@@ -15,7 +15,7 @@ from pathlib import Path
 import pytest
 
 import nica_protocol as nica
-from feeding import measurement
+from frames import measurement
 from launcher import PYTHON, wait_for
 from nica_protocol import ECHO, PASSTHROUGH, THRESHOLD, refusal, request, words
 from support import ROOT, program

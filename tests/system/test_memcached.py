@@ -11,8 +11,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from feeding import (PEER_PORT, assert_checksums_valid, inbound, normalised, outbound, read_frames,
-                     ring_message)
+from decoders import assert_checksums_valid, read_frames, ring_message
+from frames import PEER_PORT, inbound, normalised, outbound
 from hosts import Host
 from launcher import PATIENCE, wait_for
 from support import program, require_tool, third_party_capture

@@ -7,7 +7,7 @@ from collections import Counter
 
 import pytest
 
-from feeding import measurement
+from frames import measurement
 from nica_protocol import THRESHOLD, refusal, words
 from support import require_tool
 from waveform import Waveform, ask_gtkwave

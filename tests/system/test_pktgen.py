@@ -4,7 +4,8 @@ import pytest
 from scapy.layers.inet import IP
 from scapy.layers.l2 import Ether
 
-from feeding import assert_checksums_valid, inbound, normalised, outbound, padded, read_frames
+from decoders import assert_checksums_valid, read_frames
+from frames import inbound, normalised, outbound, padded
 from launcher import python, read_stats
 from support import ON_PATH, third_party_capture
 

@@ -11,7 +11,7 @@ import termios
 import pyte
 import pytest
 
-from feeding import inbound, pcap
+from frames import inbound, pcap
 from launcher import PATIENCE, ping
 
 ROWS, COLUMNS = 8, 72

@@ -15,8 +15,9 @@ import pytest
 import journal
 import rogue
 from burglar import PLUGIN as BURGLAR, order
-from decoders import tshark
-from feeding import Feed, inbound, measurement, outbound, read_frames
+from decoders import read_frames, tshark
+from feeding import Feed
+from frames import inbound, measurement, outbound
 from journal import PICOSECONDS_PER_CYCLE, Record
 from launcher import PATIENCE, WITHOUT_IPV6, RunningCard, ping, read_stats, wait_for
 from support import BUILD, ROOT, program

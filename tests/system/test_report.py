@@ -13,7 +13,8 @@ import pytest
 
 import rogue
 from browser import Browser
-from feeding import SECOND, Feed, inbound, measurement, pcap, spaced
+from feeding import Feed
+from frames import SECOND, inbound, measurement, pcap, spaced
 from launcher import Nicasim, ping, python, read_stats
 from support import program, require_tool
 from waveform import Waveform

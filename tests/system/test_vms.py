@@ -14,7 +14,7 @@ import coap
 import nica_protocol as nica
 import vm_protocol as vm
 from coap import FORGED, KEY, PASSED
-from feeding import measurement
+from frames import measurement
 from launcher import PATIENCE, wait_for
 from nica_protocol import ECHO, PASSTHROUGH, THRESHOLD, receive_message, refusal, request, words
 from support import program, require_tool

@@ -7,7 +7,8 @@ import pytest
 
 import rogue
 from decoders import tshark
-from feeding import Feed, inbound, measurement
+from feeding import Feed
+from frames import inbound, measurement
 from launcher import WITHOUT_IPV6, ping, read_stats, wait_for
 from support import program, require_tool
 from waveform import Waveform
