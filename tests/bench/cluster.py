@@ -1,11 +1,11 @@
 """How the cost of built-in traffic through one switch grows with the hosts and with the bytes."""
 
-import subprocess
 import sys
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
+from costs import usage_of
 from goals import Goals
 from launcher import read_stats
 
@@ -30,12 +30,9 @@ def frames_delivered(group):
 def run(nicasim, folder, pattern, hosts, total_bytes):
     testbed = folder / "testbed.toml"
     testbed.write_text(f"format_version = 1\n{pattern}\nsize = {total_bytes // hosts}\n")
-    report = subprocess.run(
-        ["/usr/bin/time", "-f", "%U %S %M", nicasim, "run", "--testbed", testbed, "--fpga", "none",
-         "--hosts", str(hosts), "--out", folder / "out"],
-        capture_output=True, text=True, check=True).stderr
-    user, system, kilobytes = map(float, report.splitlines()[-1].split())
-    return Cost(user + system, kilobytes / 1000, frames_delivered(read_stats(folder / "out")))
+    usage = usage_of([nicasim, "run", "--testbed", testbed, "--fpga", "none", "--hosts", hosts,
+                      "--out", folder / "out"])
+    return Cost(usage.seconds, usage.kilobytes / 1000, frames_delivered(read_stats(folder / "out")))
 
 
 def leanest(nicasim, folder, pattern, cases):

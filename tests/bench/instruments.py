@@ -9,9 +9,10 @@ import sys
 import tempfile
 from pathlib import Path
 
-from instructions_per_cycle import LOADS, measure, write_capture
+from costs import LOADS, marginal_cost
+from launcher import read_stats
+from support import ROOT
 
-ROOT = Path(__file__).resolve().parents[2]
 RECORDING_GOAL, TRACING_GOAL = 0.10, 0.02
 
 
@@ -21,11 +22,6 @@ def build_untraced(folder):
     return f"{folder}/bin/nicasim"
 
 
-def per_cycle(nicasim, folder, load, *options):
-    short, long = (measure(nicasim, folder, load, n * load.passes, *options) for n in (1, 3))
-    return (long.instructions - short.instructions) / (long.cycles - short.cycles), long
-
-
 def main(nicasim):
     untraced = build_untraced(f"{Path(nicasim).parents[1]}-untraced")
     met = True
@@ -33,15 +29,15 @@ def main(nicasim):
     for load in LOADS:
         with tempfile.TemporaryDirectory() as name:
             folder = Path(name)
-            write_capture(folder / "in.pcap", load.frame_bytes)
-            bare, _ = per_cycle(untraced, folder, load)
-            usual, _ = per_cycle(nicasim, folder, load)
-            recorded, run = per_cycle(nicasim, folder, load, "--record")
+            bare = marginal_cost(untraced, folder, load).per_cycle
+            usual = marginal_cost(nicasim, folder, load).per_cycle
+            recorded = marginal_cost(nicasim, folder, load, "--record").per_cycle
+            frames = read_stats(folder)["to_host"]
             size = (folder / "recording/h0.journal").stat().st_size
         tracing, recording = usual / bare - 1, recorded / usual - 1
         met &= tracing < TRACING_GOAL and recording < RECORDING_GOAL
         print(f"{load.frame_bytes:11}  {'ring' if load.ring else 'datagram':8}  {usual:18,.0f}  "
-              f"{tracing:+12.1%}  {recording:+9.1%}  {size / run.frames:19,.0f}", flush=True)
+              f"{tracing:+12.1%}  {recording:+9.1%}  {size / frames:19,.0f}", flush=True)
     if not met:
         sys.exit(f"the goals are {TRACING_GOAL:.0%} and {RECORDING_GOAL:.0%}")
 

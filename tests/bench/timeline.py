@@ -6,7 +6,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from instructions_per_cycle import FRAMES_PER_PASS, LOADS, Load, measure, write_capture
+from costs import FRAMES_PER_PASS, LOADS, Load, feed, marginal_cost, usage_of
 
 SMALLEST = LOADS[0]
 # Long enough that both runs keep as many packets as they ever will.
@@ -14,25 +14,16 @@ STEADY = Load(SMALLEST.frame_bytes, ring=False, passes=400)
 GROWTH_ALLOWED = 1.25
 
 
-def per_frame(nicasim, folder, *options):
-    short, long = (measure(nicasim, folder, STEADY, n * STEADY.passes, *options) for n in (1, 3))
-    return (long.instructions - short.instructions) / (long.frames - short.frames)
-
-
 def peak_megabytes(nicasim, folder, frames, *options):
-    """A child of this process would inherit its peak, so GNU time starts the run."""
-    subprocess.run(
-        ["/usr/bin/time", "-f%M", "-o", folder / "peak", nicasim, "feed", "--ikernel", "threshold",
-         "--net-in", folder / "in.pcap", "--line-rate", "--repeat", str(frames // FRAMES_PER_PASS),
-         "--out", folder, *options], check=True, capture_output=True)
-    return int((folder / "peak").read_text()) * 1024 / 1e6
+    command = feed(nicasim, folder, SMALLEST, frames // FRAMES_PER_PASS)
+    return usage_of([*command, *options]).kilobytes * 1024 / 1e6
 
 
 def main(nicasim):
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        write_capture(folder / "in.pcap", SMALLEST.frame_bytes)
-        plain, followed = per_frame(nicasim, folder), per_frame(nicasim, folder, "--timeline")
+        plain = marginal_cost(nicasim, folder, STEADY).per_frame
+        followed = marginal_cost(nicasim, folder, STEADY, "--timeline").per_frame
         print(f"instructions for a {SMALLEST.frame_bytes}-byte frame: {plain:,.0f}, and with "
               f"--timeline {followed / plain - 1:+.0%}")
 
