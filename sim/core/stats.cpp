@@ -9,7 +9,7 @@
 namespace nicasim {
 namespace {
 
-using Json = nlohmann::ordered_json;
+using Json = nlohmann::json;
 
 // Names come sorted, so "drops" is always placed before "drops.runt".
 void place(Json& root, const std::string& name, std::uint64_t value) {
@@ -29,11 +29,14 @@ void Stats::add(std::string_view prefix, const Counters& part) {
 }
 
 void write_stats(const std::filesystem::path& path, const Stats& stats) {
-  Json root{{"format_version", kStatsFormatVersion},
-            {"simulated_ps", stats.simulated_time.count()},
-            {"cycles", stats.cycles},
-            {"cycles_evaluated", stats.cycles_evaluated}};
-  for (const auto& [name, value] : stats.counters) place(root, name, value);
+  // Not in the ordered kind, which searches its keys one by one: there may be 65,536 flows.
+  Json counters = Json::object();
+  for (const auto& [name, value] : stats.counters) place(counters, name, value);
+  nlohmann::ordered_json root{{"format_version", kStatsFormatVersion},
+                              {"simulated_ps", stats.simulated_time.count()},
+                              {"cycles", stats.cycles},
+                              {"cycles_evaluated", stats.cycles_evaluated}};
+  root.update(counters);
 
   const std::string draft = path.string() + ".partial";
   std::ofstream file(draft);
