@@ -334,12 +334,15 @@ TEST_F(Ikernels, InstancesKeepTheirOwnStateUntilCleared) {
   exercise();
 }
 
-TEST_F(Ikernels, EveryThresholdRegisterCanBeWritten) {
-  const Instance instance{kThresholdSlot, 63};
-  for (const hw::Register& reg : hw::threshold::kRegisters) {
-    card.write(Gateway::of(instance), reg.address,
-               reg.address == hw::threshold::kRingId ? 63 : traffic.word());
-    EXPECT_TRUE(bench.registers_match(instance));
+TEST_F(Ikernels, EveryRegisterKeepsTheSameBitsAsItsModel) {
+  for (const unsigned slot : {kPassthroughSlot, kThresholdSlot, kEchoSlot}) {
+    const Instance instance{slot, 63};
+    for (const hw::Register& reg : bench.bridge.ikernels()[slot].registers) {
+      for (const std::uint32_t value : {~0U, traffic.word()}) {
+        card.write(Gateway::of(instance), reg.address, value);
+        EXPECT_TRUE(bench.registers_match(instance));
+      }
+    }
   }
 }
 

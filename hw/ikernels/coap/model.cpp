@@ -2,6 +2,7 @@
 
 #include <plugin_description.h>
 
+#include "hw/sender_prefix.h"
 #include "request.h"
 #include "token.h"
 
@@ -11,12 +12,6 @@ namespace {
 namespace reg = hw::plugin;
 
 constexpr std::uint32_t kQuantumCycles = 512;
-constexpr std::size_t kRingMessageBytes = 1024;
-constexpr std::size_t kPrefixBytes = 32;
-
-void append_big_endian(Bytes& bytes, std::uint32_t value, unsigned size) {
-  while (size-- > 0) bytes.push_back(static_cast<std::uint8_t>(value >> 8 * size));
-}
 
 // Requests are judged as they come, so none waits, and no class's turn ever runs out.
 class Coap final : public Ikernel {
@@ -25,7 +20,7 @@ class Coap final : public Ikernel {
 
   void from_net(Packet& packet) override {
     const unsigned owner = packet.owner;
-    packet.ring = at(owner, reg::kRingId) % 64;
+    packet.ring = at(owner, reg::kRingId) % kRings;
     const std::optional<Drop> drop = judge(packet);
     ++at(owner, reg::kParsed);
     ++at(owner, drop ? reg::kDropped : reg::kPassed);
@@ -33,14 +28,7 @@ class Coap final : public Ikernel {
       if (drop->counter) ++at(owner, *drop->counter);
       return shell.raise(drop->event);
     }
-
-    if (packet.ring != 0) {
-      Bytes prefix;
-      append_big_endian(prefix, packet.source.port, 2);
-      append_big_endian(prefix, packet.source.ip, 4);
-      prefix.resize(kPrefixBytes);
-      packet.payload.insert(packet.payload.begin(), prefix.begin(), prefix.end());
-    }
+    prefix_sender(packet);
     shell.send(kToHost, packet);
   }
 
@@ -73,7 +61,7 @@ class Coap final : public Ikernel {
     if (const std::uint32_t time = at(owner, reg::kTime); time != 0 && !token->is_current(time)) {
       return Drop{"drops.expired", reg::kDroppedExpired};
     }
-    if (packet.ring != 0 && kPrefixBytes + packet.payload.size() > kRingMessageBytes) {
+    if (packet.ring != 0 && packet.payload.size() > kMaxPrefixedBytes) {
       return Drop{"drops.too_long_for_ring", std::nullopt};
     }
     if (!shell.may_send(kToHost, owner, packet.ring)) {
@@ -85,7 +73,7 @@ class Coap final : public Ikernel {
   Bytes key_of(unsigned owner) {
     Bytes key;
     for (std::uint32_t word = reg::kKey0; word <= reg::kKey15; ++word) {
-      append_big_endian(key, at(owner, word), 4);
+      for (const int shift : {24, 16, 8, 0}) key.push_back(at(owner, word) >> shift);
     }
     return key;
   }

@@ -15,7 +15,7 @@ class Echo final : public Ikernel {
   using Ikernel::Ikernel;
 
   void from_net(Packet& packet) override {
-    if ((at(packet.owner, hw::plugin::kSockperf) & 1) != 0) {
+    if (at(packet.owner, hw::plugin::kSockperf) != 0) {
       if (packet.payload.size() <= kFlagsAt || (packet.payload[kFlagsAt] & kWantsReply) == 0) {
         return shell.raise("drops.no_reply_wanted");
       }
@@ -23,6 +23,10 @@ class Echo final : public Ikernel {
     }
     if (!shell.may_send(kToNet, packet.owner)) return shell.raise("drops.may_not_send");
     shell.send(kToNet, reply_to(packet));
+  }
+
+  bool write(unsigned owner, std::uint32_t address, std::uint32_t value) override {
+    return Ikernel::write(owner, address, value & 1);
   }
 };
 

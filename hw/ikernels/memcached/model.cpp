@@ -3,6 +3,7 @@
 #include <plugin_description.h>
 
 #include "hw/ikernels/memcached/entries.h"
+#include "hw/sender_prefix.h"
 
 namespace nicasim::model {
 namespace memcached {
@@ -13,8 +14,6 @@ namespace reg = hw::plugin;
 constexpr std::uint32_t kMaxLogSize = 25;
 constexpr std::uint32_t kDefaultMaxAgeMs = 10'000;
 constexpr std::uint32_t kDefaultHoldOffMs = 500;
-constexpr std::size_t kPrefixBytes = 32;
-constexpr std::size_t kRingMessageBytes = 1024;
 constexpr Cycle kKeepTime = kNever - 1;        // as KEEP_TIME in ikernel_pkg.sv
 constexpr Stamp kFirstStamp = Stamp{1} << 55;  // so that no span reaches back past zero
 
@@ -179,18 +178,12 @@ class Cache final : public Ikernel {
   }
 
   bool pass_on(Packet packet) {
-    if (kPrefixBytes + packet.payload.size() <= kRingMessageBytes) {
-      packet.ring = at(packet.owner, reg::kRingId);
-    }
+    if (packet.payload.size() <= kMaxPrefixedBytes) packet.ring = at(packet.owner, reg::kRingId);
     if (!shell.may_send(kToHost, packet.owner, packet.ring)) {
       count(packet.owner, reg::kDroppedRequests, "drops.request_may_not_send");
       return false;
     }
-    if (packet.ring != 0) {
-      const std::uint64_t sender = std::uint64_t{packet.source.port} << 32 | packet.source.ip;
-      packet.payload.insert(packet.payload.begin(), kPrefixBytes, 0);
-      for (int i = 0; i < 6; ++i) packet.payload[i] = sender >> 8 * (5 - i);
-    }
+    prefix_sender(packet);
     shell.send(kToHost, packet);
     return true;
   }

@@ -75,8 +75,6 @@ class Pktgen final : public Ikernel {
     std::int64_t deficit = 0;
   };
 
-  static unsigned class_of(unsigned owner) { return owner % (kClasses + 1) % kClasses; }
-
   bool send_copy(unsigned traffic_class) {
     for (unsigned step = 0; step < kInstances; ++step) {
       const unsigned owner = (turns_[traffic_class] + step) % kInstances;

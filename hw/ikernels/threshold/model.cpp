@@ -36,7 +36,7 @@ class Threshold final : public Ikernel {
     own(kSumLow) += value;
     if (own(kSumLow) < value) ++own(kSumHigh);
 
-    packet.ring = own(kRingId) % kRings;
+    packet.ring = own(kRingId);
     if (!shell.may_send(kToHost, packet.owner, packet.ring)) {
       ++own(kDroppedBackpressure);
       return shell.raise("drops.may_not_send");
@@ -47,6 +47,10 @@ class Threshold final : public Ikernel {
     }
     if (packet.ring != 0) packet.payload = bytes;
     shell.send(kToHost, packet);
+  }
+
+  bool write(unsigned owner, std::uint32_t address, std::uint32_t value) override {
+    return Ikernel::write(owner, address, address == kRingId ? value % kRings : value);
   }
 
   void clear(unsigned owner) override {
