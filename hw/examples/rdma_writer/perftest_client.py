@@ -19,6 +19,9 @@ MTU_1024 = b"3\0"
 
 
 def main() -> int:
+    if len(sys.argv) < 2:
+        print(f"usage: {sys.argv[0]} COMMAND [ARGUMENT]...", file=sys.stderr)
+        return 2
     server = socket.create_connection(("127.0.0.1", 18515))
 
     def swap(ours: bytes) -> bytes:
