@@ -199,6 +199,8 @@ TEST(BusyRegister, HoldsUpNoOtherGatewayAndNoPacket) {
   EXPECT_EQ(bench.scoreboard.delivered(), 20);
   // The request must stand still, whatever software does meanwhile.
   bench.card.write(base + kCommand, rogue::kDram | kCommandGo.encode(1));
+  bench.card.write(base + kDataIn, 1);
+  EXPECT_EQ(bench.card.read(base + kDataIn), 3900);
   EXPECT_EQ(bench.card.read(base + kDone), 0);
 
   bench.run(kTimeoutCycles);

@@ -101,8 +101,8 @@ TEST_F(Control, CanBeDrivenAsNicaDrivesIt) {
 
 TEST_F(Control, UnmappedAddressesReadAsSuchAndIgnoreWrites) {
   for (const std::uint32_t address : {0x0U, 0x300U, 0x7fcU, 0x1800U, slot_base(kEmptySlot),
-                                      slot_base(hw::card::kSlots - 1) + 0x14, 0x8004U, 0x9700U,
-                                      0x10010U, 0x11000U, 0x80000010U, 0xfffffffcU}) {
+                                      slot_base(hw::card::kSlots - 1) + 0x14, 0x8004U, 0x8820U,
+                                      0x9700U, 0x10010U, 0x11000U, 0x80000010U, 0xfffffffcU}) {
     card.write(address, kAllOnes);
     const Cycle start = bench.cycle();
     EXPECT_EQ(card.read(address), 0xdeadf00d) << std::hex << address;
@@ -159,6 +159,12 @@ TEST_F(Control, RegistersStartAsDocumentedAndKeepWhatIsWritten) {
   for (std::size_t i = 0; i < cases.size(); ++i) {
     EXPECT_EQ(card.read(cases[i].gateway, cases[i].address), values[i]) << "case " << i;
   }
+}
+
+TEST_F(Control, AnIkernelsGatewayTellsItsInstance) {
+  const std::uint32_t address = Gateway::of({kEchoSlot}).base() + hw::gateway::kInstance;
+  card.write(address, 37);
+  EXPECT_EQ(card.read(address), 37);
 }
 
 TEST_F(Control, ARingContextCanBeLoadedBack) {

@@ -164,6 +164,18 @@ TEST(Memory, OneInstanceCanHaveItAll) {
   for (const Order& order : orders) EXPECT_EQ(bench.ask({.address = order.address}), kZeros);
 }
 
+TEST(Memory, IgnoresAnEntryThatIsWrittenWhileAnotherTakesEffect) {
+  using namespace hw::card;
+  BurglarBench bench;
+  bench.answers();  // the MMU is also busy after reset
+  bench.bridge.write(kMmuEntry, kMmuEntryLogSize.encode(30));
+  bench.bridge.write(kMmuEntry + 4, kMmuEntryLogSize.encode(12) | kMmuEntryBase.encode(1 << 18));
+  ASSERT_EQ(bench.card.read(kMmuBusy), 1);
+  bench.answers();
+  EXPECT_EQ(bench.ask({.owner = 0}), kZeros);
+  EXPECT_EQ(bench.ask({.owner = 1}), kError);
+}
+
 class Sharing : public testing::Test {
  protected:
   Sharing() {

@@ -245,6 +245,17 @@ TEST(Monitor, StopsSoManyEntriesAfterTheFirstTrigger) {
   }
 }
 
+TEST(Monitor, KeepsItsSettingsWhileItRecords) {
+  MonitorBench bench;
+  bench.arm({1}, {2}, 3);
+  std::uint32_t expected = 0;
+  for (const std::uint32_t setting : {monitor::kSelect, monitor::kTrigger, monitor::kAfter}) {
+    bench.set(setting, 99);
+    EXPECT_EQ(bench.get(setting), ++expected);
+  }
+  EXPECT_EQ(bench.get(monitor::kArm), 1);
+}
+
 TEST(Monitor, RecordsOnlyWhatWasSelectedAndOnlyWhileArmed) {
   MonitorBench bench;
   const Lines steered = line("n2h.steered");

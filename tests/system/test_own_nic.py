@@ -94,6 +94,12 @@ def test_a_bad_key_is_named(run, tmp_path):
     assert_written(tmp_path, 0, 0)
 
 
+def test_a_wrong_psn_is_refused(run, tmp_path):
+    errors = run(WRITER, into_memory(f"nicasim nic 0x04=9 && {WRITE} 4"), status=1).stderr
+    assert "PSN 9; the next PSN is 0" in errors and "NAK with syndrome 0x60" in errors
+    assert_written(tmp_path, 0, 0)
+
+
 def test_each_dropped_frame_is_explained(run, tmp_path):
     fault = "[[fault]]\naction = 'corrupt'\nfrom = 'nic'\nnth = 2"
     errors = run(WRITER, into_memory(f"{WRITE} 1024"), "--fpga", "none", settings=fault,

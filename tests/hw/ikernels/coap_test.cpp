@@ -152,6 +152,52 @@ TEST(CoapTokens, FailWithAnyBitChangedOrAnyEndCutOff) {
   EXPECT_EQ(bench.read(1, reg::kDropped), whole.size() + 8 * token.size());
 }
 
+// Each value stands before a good token, in a map of two entries.
+TEST(CoapMaps, MayHoldAnyWellFormedValueWithinTheLimits) {
+  const auto nested = [](std::size_t depth) {
+    Bytes arrays(depth, 0x9f);
+    arrays.resize(2 * depth, 0xff);
+    return arrays;
+  };
+  const std::vector<std::pair<Bytes, bool>> values{
+      {nested(8), true},
+      {nested(9), false},
+      {{0xf8, 32}, true},
+      {{0xf8, 31}, false},                // a simple value that has a shorter form
+      {{0x1f}, false},                    // a number of indefinite length
+      {{0x1c}, false},                    // a reserved length
+      {{0x9a, 0x80, 0, 0, 0}, false},     // more items than a datagram holds
+      {{0x5f, 0x41, 0, 0xff}, true},      // bytes in chunks
+      {{0x5f, 0x61, 0, 0xff}, false},     // with a chunk of text
+      {{0xbf, 0, 0xff}, false},           // a key without a value
+      {{0x9f, 0x82, 0, 0xff, 0}, false},  // a break within a definite array
+      {{0xff}, false}};
+
+  Coap bench;
+  bench.open(1, "key");
+  for (const auto& [value, passes] : values) {
+    constexpr std::size_t kMapAt = 5;
+    Bytes request = coap::request(coap::token("key", "{}"));
+    ++request[kMapAt];
+    request.insert(request.insert(request.begin() + kMapAt + 1, 0) + 1, value.begin(), value.end());
+    const std::uint32_t before = bench.read(1, reg::kPassed);
+    bench.offer(kToHost, bench.frame(1, request));
+    EXPECT_TRUE(bench.matches_model());
+    EXPECT_EQ(bench.read(1, reg::kPassed) - before, passes) << testing::PrintToString(value);
+  }
+}
+
+TEST(CoapRegisters, CanBeWrittenApartFromThoseOfTheTurn) {
+  Coap bench;
+  for (const hw::Register& each : reg::kRegisters) {
+    const bool refuses = each.address == reg::kQuantum || each.address == reg::kDeficit;
+    EXPECT_EQ(bench.card.access(Coap::gateway(1), each.address, bench.traffic.word()).status,
+              refuses ? hw::gateway::kFailed : hw::gateway::kOk)
+        << each.name;
+  }
+  for (const unsigned id : {0, 1}) bench.expect_registers_as_modelled(id);
+}
+
 TEST(CoapKeys, BelongToOneInstanceAndCannotBeRead) {
   Coap bench;
   const std::string key(64, 'k');

@@ -222,6 +222,21 @@ TEST_F(Memcached, AWriteWithNoSingleAnswerWaitsOutTheHoldOff) {
   EXPECT_TRUE(caches("k"));
 }
 
+TEST_F(Memcached, TheHoldOffCanBeShortened) {
+  write(0, reg::kHoldOffMs, 20);
+  ask("delete k noreply\r\n");
+  bench.run(19 * kMillisecond);
+  EXPECT_FALSE(caches("k"));
+  bench.run(2 * kMillisecond);
+  EXPECT_TRUE(caches("k"));
+}
+
+TEST_F(Memcached, ACounterGoesOnFromWhatIsWritten) {
+  write(0, reg::kGets, 41);
+  EXPECT_FALSE(hits("k"));
+  EXPECT_EQ(read(0, reg::kGets), 42);
+}
+
 TEST_F(Memcached, AWriteToUnknownKeysEmptiesTheCache) {
   for (const std::string& request : {"flush_all\r\n"s, "flush_all 0\r\n"s, "md aw== b\r\n"s,
                                      binary(4, "k"), binary(8, "", std::string(4, '\0'))}) {
@@ -369,6 +384,35 @@ TEST_F(Memcached, ASizeBeyondItsDramOnlyMisses) {
   write(0, reg::kLogSize, 25);
   EXPECT_FALSE(caches("k"));
   EXPECT_EQ(bench.card.access(Gateway::of({0, 0}), reg::kLogSize, 26).status, hw::gateway::kFailed);
+}
+
+// A get is noted only once it has missed, by when a later request has opened their exchange.
+TEST(MemcachedSlowMemory, AMissIsStillDatedByItsArrival) {
+  Rig rig({.dram = {.latency = Time(2'000'000)}});
+  rig.add(0);
+  const auto offer = [&](Direction direction, Call call, const std::string& text) {
+    rig.bench.offer(direction, Rig::frame(direction, call, message(call, text)));
+    rig.bench.run(100);
+  };
+  const Call write = rig.ask("delete k\r\n");
+  const Call get = rig.next_call();
+  offer(kToHost, get, "get k\r\n");
+  offer(kToNet, write, "DELETED\r\n");
+  offer(kToHost, get, "gets j\r\n");
+  rig.bench.drain();
+  EXPECT_FALSE(rig.fills(get, value_of("k", "old")));
+  EXPECT_TRUE(rig.bench.matches_model());
+}
+
+TEST(MemcachedSlowMemory, AClearEndsInTimeWhileARequestWaits) {
+  Rig rig({.dram = {.latency = Time(20'000'000)}});  // longer than the gateway waits
+  rig.add(0);
+  rig.bench.offer(kToHost, Rig::frame(kToHost, {}, message({}, "get k\r\n")));
+  rig.bench.run(200);
+  EXPECT_NO_THROW(rig.write(0, hw::gateway::kClearAddress, 0));
+  EXPECT_EQ(rig.bench.scoreboard.delivered(), 0);
+  EXPECT_TRUE(rig.bench.accounts_for_every_frame());
+  EXPECT_EQ(rig.bench.scoreboard.delivered(), 1);
 }
 
 // A server with many threads: it runs requests and sends replies in any order, and loses some.

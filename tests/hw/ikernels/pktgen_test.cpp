@@ -173,6 +173,10 @@ TEST(PktgenRegisters, DoNotLetAnInstanceLengthenItsTurn) {
   EXPECT_EQ(bench.card.read(Pktgen::gateway(3), reg::kQuantum), 47);
 }
 
+TEST(PktgenRegisters, ThatAreNotDescribedCannotBeRead) {
+  EXPECT_EQ(Pktgen().card.access(Pktgen::gateway(3), 0x99).status, hw::gateway::kFailed);
+}
+
 TEST(PktgenSharing, ClassesGetTheirWeightsAndSplitThemEvenly) {
   Pktgen bench({.stalls = 0.6});
   bench.card.write(Gateway::arbiter(kToNet), hw::arbiter::kQuantum + 2 * 1,
