@@ -122,8 +122,6 @@ module dpi_slots
         end
       end
       wake_at_q <= nica_earliest_wake(bridge_i);
-    end else if (rst_i) begin
-      wake_at_q <= NEVER;
     end
 
     if (slots.control.watched) begin

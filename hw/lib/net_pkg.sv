@@ -10,6 +10,8 @@ package net_pkg;
   localparam length_t MAX_FRAME_BYTES = 9018;
 
   /* verilator lint_off UNUSEDPARAM */  // a slot never sees a frame
+  localparam int unsigned MAX_FRAME_BEATS = 32'(MAX_FRAME_BYTES) / BEAT_BYTES + 1;
+  localparam length_t WIRE_OVERHEAD_BYTES = 24;  // preamble, FCS and gap
   localparam length_t ICRC_BYTES = 4;
   localparam logic [15:0] ETHERTYPE_IPV4 = 16'h0800;
   localparam logic [15:0] ETHERTYPE_VLAN = 16'h8100;

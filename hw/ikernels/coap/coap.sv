@@ -47,7 +47,7 @@ module coap
       .beat_i(from_net.beat),
       .request_i(arriving),
       .overflow_o(overflow),
-      .may_begin_i(free_beats >= 16'(MAX_BEATS)),
+      .may_begin_i(free_beats >= 16'(net_pkg::MAX_FRAME_BEATS)),
       .valid_o(verifying_valid),
       .take_i(verifier_takes),
       .beat_o(verifying_beat),
@@ -70,7 +70,9 @@ module coap
       .idle_o(verifier_idle)
   );
 
-  frame_queue #(.descriptor_t(verified_t), .BEATS(2 ** $clog2(MAX_BEATS))) u_verified (
+  frame_queue #(
+      .descriptor_t(verified_t), .BEATS(2 ** $clog2(net_pkg::MAX_FRAME_BEATS))
+  ) u_verified (
       .clk_i,
       .rst_i,
       .push_i(verifier_takes),

@@ -25,11 +25,9 @@ module coap_delivery
 
     packet_out_if.ikernel to_host
 );
-  localparam int unsigned PREFIX_BYTES = 32;
-
   logic fits_ring, passes, passing_q;
 
-  assign fits_ring = 32'(request_i.meta.length) <= regs_pkg::CARD_RING_MESSAGE_BYTES - PREFIX_BYTES;
+  assign fits_ring = request_i.meta.length <= MAX_PREFIXED_BYTES;
 
   always_comb begin
     if (request_i.tenure != tenure_i) verdict_o = OWNER_LEFT;

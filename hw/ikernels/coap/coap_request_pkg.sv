@@ -1,8 +1,6 @@
 // What travels with a request through the coap ikernel.
 package coap_request_pkg;
 
-  localparam int unsigned MAX_BEATS = 32'(net_pkg::MAX_FRAME_BYTES) / stream_pkg::BEAT_BYTES + 1;
-
   // Counts the owners of an instance, so that a new one gets nothing that came for the last.
   typedef logic [15:0] tenure_t;
 

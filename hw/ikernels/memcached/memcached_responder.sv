@@ -32,8 +32,6 @@ module memcached_responder
   localparam int unsigned REQUEST_KEY = HEADER_BYTES + $bits("get ") / 8;
   localparam count_t NEAR_KEY_BYTES = count_t'(BEAT_BYTES - LABEL_BYTES);  // in the first word
   localparam logic [47:0] ONLY_DATAGRAM = 48'h0000_0100_0000;  // the header behind the id
-  localparam int unsigned PREFIX_BYTES = 32;  // of sender_prefix
-  localparam length_t RING_BYTES = length_t'(regs_pkg::CARD_RING_MESSAGE_BYTES - PREFIX_BYTES);
 
   typedef enum logic [2:0] {
     TAKE,
@@ -122,7 +120,7 @@ module memcached_responder
       request_q <= requests.beat;
       more_request_q <= !requests.beat.last;
       meta_q <= requests.meta;
-      meta_q.ring <= requests.meta.length <= RING_BYTES ? found_i.ring : '0;
+      meta_q.ring <= requests.meta.length <= MAX_PREFIXED_BYTES ? found_i.ring : '0;
       is_get_q <= found_i.is_get;
       is_set_q <= found_i.is_set;
       miss_client_o <= found_i.client;

@@ -3,6 +3,7 @@
 module pktgen_templates
   import regs_pkg::*;
   import stream_pkg::*;
+  import net_pkg::*;
   import ikernel_pkg::*;
 #(
     parameter int unsigned BYTES = 2048  // a power of two
@@ -29,7 +30,6 @@ module pktgen_templates
     output meta_t meta_o
 );
   localparam int unsigned BEATS = BYTES / BEAT_BYTES;
-  localparam length_t WIRE_OVERHEAD_BYTES = 24;  // preamble, FCS and gap
   typedef logic [$clog2(BEATS)-1:0] index_t;
 
   data_t beats[CARD_INSTANCES*BEATS];
@@ -43,8 +43,8 @@ module pktgen_templates
   assign can_start_o = !valid_o || ready_i;
 
   function automatic length_t on_the_wire(length_t header_bytes);
-    logic is_short = meta_i.length < net_pkg::MIN_FRAME_BYTES - header_bytes;
-    return is_short ? net_pkg::MIN_FRAME_BYTES + WIRE_OVERHEAD_BYTES :
+    logic is_short = meta_i.length < MIN_FRAME_BYTES - header_bytes;
+    return is_short ? MIN_FRAME_BYTES + WIRE_OVERHEAD_BYTES :
         meta_i.length + header_bytes + WIRE_OVERHEAD_BYTES;
   endfunction
 
@@ -55,7 +55,7 @@ module pktgen_templates
       write_at_q <= at + 1'b1;
       if (first_i) begin
         metas[owner_i] <= meta_i;
-        wire_bytes[owner_i] <= on_the_wire(net_pkg::udp_payload_offset(meta_i.has_tag));
+        wire_bytes[owner_i] <= on_the_wire(udp_payload_offset(meta_i.has_tag));
       end
     end
 

@@ -12,6 +12,8 @@ package ikernel_pkg;
   localparam cycle_t NEVER = '1;
   // As a wake-up: none, but `now` must keep up with the world while a testbed is idle.
   localparam cycle_t KEEP_TIME = NEVER - 1;
+  // The longest payload that fits a ring message behind the 32 bytes of sender_prefix.
+  localparam length_t MAX_PREFIXED_BYTES = length_t'(CARD_RING_MESSAGE_BYTES - 32);
   /* verilator lint_on UNUSEDPARAM */
 
   typedef enum logic {

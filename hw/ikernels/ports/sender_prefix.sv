@@ -1,5 +1,6 @@
 // Puts 32 bytes before each ring message, which say where its datagram came from: the source port
-// and address in network byte order, then zeros. Datagrams pass unchanged.
+// and address in network byte order, then zeros. Datagrams pass unchanged. A message whose payload
+// is over MAX_PREFIXED_BYTES becomes too long, and the shell drops it.
 //
 // A message's last beat moves only once all of it has left, so may_send() stays exact.
 module sender_prefix

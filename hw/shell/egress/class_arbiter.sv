@@ -25,7 +25,6 @@ module class_arbiter
     output reply_t  reply_o,
     output logic    idle_o
 );
-  localparam length_t WIRE_OVERHEAD_BYTES = 24;  // preamble, FCS and gap
   localparam int unsigned LOG_BORROW_LIMIT_BYTES = 14;
 
   // Holds the greatest quantum, and the debt of the few frames that start before a charge shows.
@@ -87,7 +86,7 @@ module class_arbiter
     charged_q <= '0;
     if (started_i) begin
       if (!free_q) charged_q <= class_mask_t'(1) << started_class_i;
-      cost_q <= length_i + WIRE_OVERHEAD_BYTES;
+      cost_q <= length_i + net_pkg::WIRE_OVERHEAD_BYTES;
       turn_q <= started_class_i + class_t'(in_debt_q[started_class_i]);
     end
     free_q <= (candidates & at_limit_q) != '0;

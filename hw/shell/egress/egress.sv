@@ -41,7 +41,6 @@ module egress
 );
   // The stages before a queue do not stall, so room is granted early enough for what they hold.
   localparam int unsigned BEATS_IN_FLIGHT = 16;
-  localparam int unsigned MAX_FRAME_BEATS = 32'(net_pkg::MAX_FRAME_BYTES) / BEAT_BYTES + 1;
 
   class_mask_t waiting;
   logic in_frame, bypass_in_frame, built_in_frame, chosen, sends, built_overflow, arbiter_idle;
@@ -105,7 +104,7 @@ module egress
   always_ff @(posedge clk_i) begin
     if (levels_moved_q) begin
       for (int c = 0; c < BYPASS_CLASS; c++) begin
-        room_o[c] <= built_free[c] >= 16'(BEATS_IN_FLIGHT + MAX_FRAME_BEATS);
+        room_o[c] <= built_free[c] >= 16'(BEATS_IN_FLIGHT + net_pkg::MAX_FRAME_BEATS);
         uncongested_o[c] <= built_free[c] >= 16'(DEEP_QUEUE_BEATS - QUEUE_BEATS / 2);
         backlogged_o[c] <= built_free[c] < 16'(DEEP_QUEUE_BEATS - QUEUE_BEATS);
       end
