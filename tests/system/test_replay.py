@@ -255,7 +255,7 @@ def test_an_interrupted_replay_completes_its_waveform(nicasim, recorded, tmp_pat
     process = nicasim.start("replay", recorded, "--waves", "--out", tmp_path / "again")
     with contextlib.suppress(BrokenPipeError), open(path, "wb", buffering=0) as pipe:
         pipe.write(data[:-1])
-        wait_for((tmp_path / "again/waves.fst.hier").exists)
+        wait_for((tmp_path / "again/waves.fst").exists)
         process.send_signal(signal.SIGINT)
         pipe.write(data[-1:])
     process.communicate(timeout=PATIENCE)
