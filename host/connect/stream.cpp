@@ -45,7 +45,9 @@ Stream dial_one(SocketAddress address, Deadline deadline) {
 }  // namespace
 
 Stream::Stream(UniqueFd socket) : socket_(std::move(socket)) {
-  set_option(socket_, IPPROTO_TCP, TCP_NODELAY, 1);
+  // Only a stream other than TCP refuses, and that holds nothing back.
+  const int enabled = 1;
+  ::setsockopt(socket_.get(), IPPROTO_TCP, TCP_NODELAY, &enabled, sizeof enabled);
 }
 
 Stream Stream::dial(std::span<const SocketAddress> addresses, Deadline deadline) {

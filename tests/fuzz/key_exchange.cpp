@@ -1,6 +1,7 @@
 // What a peer may send in a TCP key exchange: one record, or a whole dialogue.
 #include <sys/socket.h>
 
+#include <array>
 #include <system_error>
 
 #include "host/connect/dialogue.h"
@@ -25,24 +26,20 @@ void check_record(std::string_view bytes, auto decode, auto encode) {
   check(encode(decode(again)) == again, "a record that is accepted can be passed on");
 }
 
-// The peer has said it all before the server starts, so nothing waits.
+// The peer has said it all before the server starts, so nothing waits. Not over TCP, whose ports
+// and handshakes would make a long run depend on the machine.
 void serve(PerftestProgram program, std::string_view peers_words) {
-  static StreamListener listener = [] {
-    const sockaddr_in loopback{AF_INET, 0, {htonl(INADDR_LOOPBACK)}};
-    return StreamListener(SocketAddress(reinterpret_cast<const sockaddr&>(loopback)));
-  }();
-  const sockaddr_in address{AF_INET, htons(listener.port()), {htonl(INADDR_LOOPBACK)}};
-  const linger reset{.l_onoff = 1};  // or ports would run out, in TIME_WAIT
-  const UniqueFd peer(::socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
-  check(::setsockopt(peer.get(), SOL_SOCKET, SO_LINGER, &reset, sizeof reset) == 0 &&
-            ::connect(peer.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) == 0,
-        "the peer can connect");
+  std::array<int, 2> ends{};
+  check(::socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0, ends.data()) == 0,
+        "there is a socket for the peer");
+  const UniqueFd peer(ends[0]);
+  Stream stream{UniqueFd(ends[1])};
   ::send(peer.get(), peers_words.data(), peers_words.size(), MSG_DONTWAIT);
   ::shutdown(peer.get(), SHUT_WR);
 
   const Deadline never(kForever);
   const Options options{.perftest_program = program, .mtu = IBV_MTU_1024};
-  const auto dialogue = perftest_dialogue(listener.accept(never), Role::kServer, options);
+  const auto dialogue = perftest_dialogue(std::move(stream), Role::kServer, options);
   try {
     dialogue->open({}, options, never);
     dialogue->send_record(dialogue->receive_record(never), never);
