@@ -1,6 +1,7 @@
 """--record and `nicasim replay`."""
 
 import contextlib
+import fcntl
 import os
 import random
 import re
@@ -9,6 +10,8 @@ import shutil
 import signal
 import struct
 import subprocess
+import termios
+from pathlib import Path
 
 import pytest
 
@@ -246,6 +249,11 @@ def test_a_simulator_that_is_killed_leaves_what_it_has_done(nicasim, up, tmp_pat
     assert any(mark in frame for _, _, frame in replayed_frames(tmp_path)["h0.from_net"])
 
 
+def waits_for_more(reader, pipe):
+    unread, = struct.unpack("i", fcntl.ioctl(pipe, termios.FIONREAD, bytes(4)))
+    return unread == 0 and "(sleeping)" in Path(f"/proc/{reader.pid}/status").read_text()
+
+
 def test_an_interrupted_replay_completes_its_waveform(nicasim, recorded, tmp_path):
     """The journal is a pipe, which holds the replay up until the signal has been sent."""
     path = journal.path_in(recorded)
@@ -255,7 +263,7 @@ def test_an_interrupted_replay_completes_its_waveform(nicasim, recorded, tmp_pat
     process = nicasim.start("replay", recorded, "--waves", "--out", tmp_path / "again")
     with contextlib.suppress(BrokenPipeError), open(path, "wb", buffering=0) as pipe:
         pipe.write(data[:-1])
-        wait_for((tmp_path / "again/waves.fst").exists)
+        wait_for(lambda: waits_for_more(process, pipe))
         process.send_signal(signal.SIGINT)
         pipe.write(data[-1:])
     process.communicate(timeout=PATIENCE)
