@@ -1,22 +1,18 @@
 #include "sim/testbed/toml_table.h"
 
-#include <fcntl.h>
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
-#include <cstring>
 #include <sstream>
 #include <utility>
 #include <vector>
 
-#include "driver/abi/unique_fd.h"
+#include "driver/abi/small_file.h"
 #include "sim/core/nearest.h"
 
 namespace nicasim::testbed {
 namespace {
 
-constexpr std::size_t kMaxFileBytes = 1 << 20;
 constexpr std::size_t kMostKeyParts = 64;
 
 class LocatedError : public std::invalid_argument {
@@ -26,20 +22,10 @@ class LocatedError : public std::invalid_argument {
             fmt::format("{}:{}: {}", where.path ? *where.path : "", where.begin.line, message)) {}
 };
 
-// In sequence, since the file may be a pipe.
-std::string read_file(const std::filesystem::path& path) {
-  const UniqueFd file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
-  std::string text;
-  std::array<char, 4096> block;
-  while (text.size() <= kMaxFileBytes) {
-    const ssize_t size = file ? ::read(file.get(), block.data(), block.size()) : -1;
-    if (size == 0) return text;
-    if (size < 0)
-      throw std::invalid_argument(
-          fmt::format("cannot read {}: {}", path.string(), std::strerror(errno)));
-    text.append(block.data(), size);
-  }
-  throw std::invalid_argument(path.string() + " is larger than 1 MiB");
+std::string read_file(const std::filesystem::path& path) try {
+  return read_small_file(path);
+} catch (const std::runtime_error& error) {
+  throw std::invalid_argument(fmt::format("cannot read {}: {}", path.string(), error.what()));
 }
 
 // The parser limits how deep values nest, but not dotted keys, and would run out of stack.
