@@ -55,7 +55,8 @@ po::options_description testbed_options() {
   add("mtu", value<std::int64_t>("N"), "of the interfaces and the links (9000)");
   add("link-delay", value("TIME"), "one way (500ns)");
   add("loss", value<double>("P"), "the probability that a link loses a frame (0)");
-  add("seed", value<std::int64_t>("N"), "for losses, faults and ECN marks (1)");
+  add("seed", value<std::int64_t>("N"),
+      "for losses, faults and ECN marks (1), and for keys (random)");
   add("clock", value("wall|sim"), "which time the programs see (wall)");
   add("lids", "give each port a LID, for programs that know only InfiniBand");
   add("no-namespaces", "for containers without user namespaces or TAP: RDMA only");
@@ -93,7 +94,7 @@ testbed::TestbedConfig read_config(const CommandLine& line) {
             [&](const auto& time) { config.network.latency = testbed::checked_delay(time); });
   line.with<double>("loss",
                     [&](auto loss) { config.network.loss = testbed::checked_probability(loss); });
-  line.with<std::int64_t>("seed", [&](auto seed) { config.network.seed = seed; });
+  line.with<std::int64_t>("seed", [&](auto seed) { config.set_seed(seed); });
   line.with("clock", [&](const auto& kind) {
     config.simulated_clock = testbed::parse_simulated_clock(kind);
   });

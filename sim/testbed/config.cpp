@@ -175,6 +175,18 @@ std::uint64_t TestbedConfig::seed_of_stream(std::uint64_t number) const {
   return network.seed ^ number * 0x9e3779b97f4a7c15;
 }
 
+void TestbedConfig::set_seed(std::uint64_t seed) {
+  network.seed = seed;
+  seeded = true;
+}
+
+std::size_t TestbedConfig::mtu_of(const HostConfig& host) const {
+  const std::size_t mtu = host.mtu.value_or(network.mtu);
+  if (mtu <= network.mtu) return mtu;
+  throw std::invalid_argument(fmt::format("{} has an mtu of {}, but the network's is only {}",
+                                          host.name, mtu, network.mtu));
+}
+
 std::vector<Neighbour> TestbedConfig::neighbours_of(const HostConfig& host) const {
   std::vector<Neighbour> neighbours;
   for (const HostConfig& other : endpoints()) {

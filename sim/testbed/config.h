@@ -42,7 +42,9 @@ struct HostConfig {
   wire::MacAddress mac;
   std::vector<InterfaceConfig> interfaces;  // the untagged one, then its VLANs
   bool has_fpga = true;
-  std::string switch_name;  // need not be given if there is only one
+  std::string switch_name;               // need not be given if there is only one
+  std::optional<std::size_t> mtu;        // the network's, if not given
+  std::optional<std::uint64_t> memlock;  // the bytes that one process may register
 
   // Host n as it is when nothing else is said.
   static HostConfig numbered(std::size_t n);
@@ -84,6 +86,7 @@ struct TestbedConfig {
   std::vector<traffic::Flow> flows;  // what plan_flows() makes of `traffic`
   fpga::FpgaConfig fpga;
   std::string file_contents;  // in a standard form, for telling whether two files agree
+  bool seeded = false;        // the user chose the seed
   bool namespaces = true;
   bool simulated_clock = false;       // what programs see
   bool lids = false;                  // host n has LID n + 1
@@ -106,6 +109,9 @@ struct TestbedConfig {
   std::vector<std::string> place_names() const;
   // Each wire and each switch has a number, which gives it random numbers of its own.
   std::uint64_t seed_of_stream(std::uint64_t number) const;
+  void set_seed(std::uint64_t seed);
+  // Throws if the host's is larger than the links can carry.
+  std::size_t mtu_of(const HostConfig& host) const;
   // Every address of every other endpoint.
   std::vector<Neighbour> neighbours_of(const HostConfig& host) const;
   void check_hosts_are_distinct() const;

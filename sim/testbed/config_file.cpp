@@ -34,7 +34,9 @@ const TomlTable::Schema kSchema{
     {"switch", switch_keys()},
     {"hca", {"doorbell", "pcie_latency", "pcie_gbps", "per_packet"}},
     {"fpga", {"ikernels", "skip_idle", "dram_latency", "dram_gbps"}},
-    {"host", {"name", "count", "switch", "fpga", "mac", "interface", "addresses", "vlan"}},
+    {"host",
+     {"name", "count", "switch", "fpga", "mac", "interface", "addresses", "vlan", "mtu",
+      "memlock"}},
     {"host.vlan", {"id", "addresses"}},
     {"nic",
      {"design", "top", "sources", "folders", "parameters", "name", "switch", "mac", "addresses",
@@ -74,6 +76,14 @@ void read_vlan(const TomlTable& table, HostConfig& host) {
   host.interfaces.push_back(std::move(vlan));
 }
 
+void read_memlock(const TomlTable& table, HostConfig& host) {
+  bool unlimited = false;
+  if (table.has_text("memlock")) {
+    table.text("memlock", [&](const std::string& text) { unlimited = text == "unlimited"; });
+  }
+  if (!unlimited) read_size(table, "memlock", [&](std::uint64_t bytes) { host.memlock = bytes; });
+}
+
 void read_endpoint(const TomlTable& table, const TestbedConfig& config, HostConfig& host) {
   table.text("switch", [&](const auto& name) { host.switch_name = config.checked_switch(name); });
   table.text("name",
@@ -88,6 +98,8 @@ void read_endpoint(const TomlTable& table, const TestbedConfig& config, HostConf
   table.text("interface", [&](const std::string& name) {
     host.interfaces.front().name = checked_name(name, kLongestInterfaceName);
   });
+  table.integer("mtu", [&](std::int64_t mtu) { host.mtu = checked_mtu(mtu); });
+  read_memlock(table, host);
   read_addresses(table, host.interfaces.front());
   table.each_table("vlan", [&](const TomlTable& vlan) { read_vlan(vlan, host); });
 }
@@ -173,7 +185,7 @@ TestbedConfig read_testbed_file(const std::filesystem::path& path, bool nic_give
   file.choice("clock", {"wall", "sim"},
               [&](std::size_t index) { config.simulated_clock = index == 1; });
   file.integer("seed", [&](std::int64_t seed) {
-    config.network.seed = within<std::int64_t>(seed, 0, INT64_MAX);
+    config.set_seed(within<std::int64_t>(seed, 0, INT64_MAX));
   });
   file.table("network", [&](const TomlTable& table) {
     read_network(table, config.network);

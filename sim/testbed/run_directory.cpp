@@ -77,6 +77,10 @@ fs::path RunDirectory::clock_file() const {
   return path_ / kSockets / "clock";
 }
 
+fs::path RunDirectory::adapter_directory(const std::string& host) const {
+  return path_ / kSockets / (host + ".adapter");
+}
+
 fs::path RunDirectory::verbs_socket(const std::string& host) const {
   return path_ / kSockets / (host + ".verbs");
 }

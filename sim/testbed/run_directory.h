@@ -29,6 +29,8 @@ class RunDirectory {
   std::filesystem::path waves_file() const { return path_ / "waves.fst"; }
   std::filesystem::path capture_file() const { return path_ / "wire.pcapng"; }
   std::filesystem::path clock_file() const;
+  // Holds the next two, and what else any user's programs on that host may reach.
+  std::filesystem::path adapter_directory(const std::string& host) const;
   std::filesystem::path verbs_socket(const std::string& host) const;
   std::filesystem::path cm_socket(const std::string& host) const;
   // A line "PID PORT" for each rdma_cm listener, kept current by the simulator.

@@ -37,6 +37,7 @@ class TopologyBuilder {
       places_.push_back({kind, index, name});
     };
     for (std::size_t index = 0; index < config_.hosts.size(); ++index) {
+      config_.mtu_of(config_.hosts[index]);
       add(Place::Kind::kHost, index, config_.hosts[index].name);
     }
     for (std::size_t index = 0; index < config_.nics.size(); ++index) {
