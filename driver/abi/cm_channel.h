@@ -1,7 +1,7 @@
 // An rdma_cm event channel: one SOCK_SEQPACKET connection to the simulator.
 //
-// The driver sends each command with a socket for its reply, so threads and forked children can
-// share a channel without a lock. The simulator sends only one-byte tokens, and one lies in the
+// The driver sends each command with a socket for its reply, so threads can share a channel
+// without a lock. The simulator sends only one-byte tokens, and one lies in the
 // socket while events wait. The descriptor is therefore readable just when the kernel's would be.
 #pragma once
 
@@ -30,6 +30,7 @@ struct CmRequest {
   std::array<std::byte, 512> command;  // the kernel's structure, padded with zeros
   CmRoute route;                       // for RESOLVE_ADDR
   std::array<std::byte, 8> option;     // the start of the value that SET_OPTION points to
+  std::uint8_t from_stranger;          // not from the process and user that opened the channel
 
   template <typename Command>
   Command as() const {

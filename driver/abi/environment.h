@@ -5,12 +5,21 @@
 
 namespace nicasim::abi {
 
+inline constexpr const char* kDirectoryVariable = "NICASIM_DIR";
+inline constexpr const char* kHostVariable = "NICASIM_HOST";
+
 // Paths of the host's SOCK_SEQPACKET sockets, which the launcher sets for every command.
 inline constexpr const char* kVerbsSocketVariable = "NICASIM_VERBS_SOCKET";
 inline constexpr const char* kCmSocketVariable = "NICASIM_CM_SOCKET";
 inline constexpr const char* kCardSocketVariable = "NICASIM_CARD_SOCKET";
 inline constexpr const char* kNicSocketVariable = "NICASIM_NIC_SOCKET";
 
+// With namespaces, the first two are also here, where a program that changes its uid can reach
+// them.
+inline constexpr const char* kAdapterDirectory = "/run/nicasim/adapter";
+
+// Without namespaces: a directory that has the host's own files of /sys, /dev and /proc.
+inline constexpr const char* kHostRootVariable = "NICASIM_HOST_ROOT";
 // Without namespaces: what the resolver should answer, as "NAME=ADDRESS NAME=ADDRESS ...".
 inline constexpr const char* kAliasesVariable = "NICASIM_ALIASES";
 
@@ -25,6 +34,11 @@ inline const char* manager_socket_path() {
 // The path of a catalog_file.h.
 inline constexpr const char* kCatalogVariable = "NICA_CATALOG";
 
+// Without this, a program built with AddressSanitizer refuses to start beside any preload.
+inline constexpr const char* kAsanOption = "verify_asan_link_order=0";
+
 inline constexpr const char* kDeviceName = "nica0";
+inline constexpr const char* kVerbsNode = "/dev/infiniband/uverbs0";
+inline constexpr const char* kBootIdFile = "/proc/sys/kernel/random/boot_id";
 
 }  // namespace nicasim::abi

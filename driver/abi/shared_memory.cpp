@@ -14,8 +14,9 @@ UniqueFd SharedMemory::create(std::size_t bytes) {
   return fd;
 }
 
-SharedMemory::SharedMemory(int fd, std::size_t bytes) : bytes_(bytes) {
-  void* mapped = ::mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+SharedMemory::SharedMemory(int fd, std::size_t bytes, std::uint64_t offset) : bytes_(bytes) {
+  void* mapped =
+      ::mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, fd, static_cast<off_t>(offset));
   if (mapped != MAP_FAILED) data_ = static_cast<std::byte*>(mapped);
 }
 

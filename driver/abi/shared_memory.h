@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <utility>
 
 #include "driver/abi/unique_fd.h"
@@ -15,7 +16,7 @@ class SharedMemory {
 
   SharedMemory() = default;
   // False on failure, with errno.
-  SharedMemory(int fd, std::size_t bytes);
+  SharedMemory(int fd, std::size_t bytes, std::uint64_t offset = 0);
   SharedMemory(SharedMemory&& other) noexcept { *this = std::move(other); }
   SharedMemory& operator=(SharedMemory&& other) noexcept;
   ~SharedMemory();

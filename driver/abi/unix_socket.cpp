@@ -28,7 +28,7 @@ UniqueFd open_at_path(std::string path, int type, AddressCall call) {
     // A descriptor gives the directory a short name.
     directory.reset(::open(path.substr(0, slash + 1).c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC));
     if (!directory) return {};
-    path = "/proc/self/fd/" + std::to_string(directory.get()) + path.substr(slash);
+    path = "/proc/thread-self/fd/" + std::to_string(directory.get()) + path.substr(slash);
   }
   if (path.size() >= sizeof address.sun_path) {
     errno = ENAMETOOLONG;

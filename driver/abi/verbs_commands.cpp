@@ -39,6 +39,46 @@ void copy_address(const ibv_ah_attr& from, ibv_ah_attr& to) {
   to.grh.traffic_class = from.grh.traffic_class;
 }
 
+const char* opcode_name(std::uint32_t opcode) {
+  switch (opcode) {
+    case IBV_WR_SEND:
+      return "SEND";
+    case IBV_WR_SEND_WITH_IMM:
+      return "SEND with immediate";
+    case IBV_WR_SEND_WITH_INV:
+      return "SEND with invalidate";
+    case IBV_WR_RDMA_WRITE:
+      return "WRITE";
+    case IBV_WR_RDMA_WRITE_WITH_IMM:
+      return "WRITE with immediate";
+    case IBV_WR_RDMA_READ:
+      return "READ";
+    case IBV_WR_ATOMIC_CMP_AND_SWP:
+      return "compare-and-swap";
+    case IBV_WR_ATOMIC_FETCH_AND_ADD:
+      return "fetch-and-add";
+    case IBV_WR_ATOMIC_WRITE:
+      return "atomic write";
+    case IBV_WR_BIND_MW:
+      return "window bind";
+    case IBV_WR_LOCAL_INV:
+      return "local invalidate";
+    default:
+      return "request of an unknown kind";
+  }
+}
+
+const char* type_name(ibv_qp_type type) {
+  if (type == IBV_QPT_RC) return "RC";
+  if (type == IBV_QPT_UC) return "UC";
+  return type == IBV_QPT_UD ? "UD" : "XRC";
+}
+
+const char* state_name(ibv_qp_state state) {
+  constexpr std::array kNames = {"RESET", "INIT", "RTR", "RTS", "SQD", "SQE", "ERR"};
+  return state < kNames.size() ? kNames[state] : "an unknown state";
+}
+
 bool supports(ibv_qp_type type, std::uint32_t opcode) {
   const bool reliable = type == IBV_QPT_RC || type == IBV_QPT_XRC_SEND;
   switch (opcode) {

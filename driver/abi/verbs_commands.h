@@ -1,9 +1,10 @@
 // What the verbs driver asks of the adapter. Each open device is one SOCK_SEQPACKET connection. A
-// message is a Request and, but for a doorbell, gets one Response. Objects are named by handles,
-// which mean something only on their own connection, and go when it closes.
+// message is a Request and gets one Response if its command has a Reply. Objects are named by
+// handles, which mean something only on their own connection, and go when it closes.
 #pragma once
 
 #include <infiniband/verbs.h>
+#include <sys/resource.h>
 
 #include <array>
 #include <cstdint>
@@ -13,11 +14,11 @@
 
 namespace nicasim::abi {
 
-inline constexpr std::uint32_t kVerbsAbiVersion = 1;
+inline constexpr std::uint32_t kVerbsAbiVersion = 2;
 
 namespace limits {
 inline constexpr std::uint32_t kQueuePairs = 16384;
-inline constexpr std::uint32_t kKeys = 1U << 20;  // regions and windows together
+inline constexpr std::uint32_t kKeys = 1U << 20;  // regions, and as many windows
 inline constexpr std::uint32_t kObjects = 65536;  // of each other kind
 inline constexpr std::uint32_t kCompletionVectors = 4;
 inline constexpr std::uint32_t kQueueDepth = 32768;
@@ -29,6 +30,9 @@ inline constexpr std::uint32_t kReadDepth = 16;
 inline constexpr std::uint32_t kGids = 16;
 inline constexpr std::uint32_t kMulticastGroups = 1024;
 inline constexpr std::uint32_t kQpsPerGroup = 256;
+inline constexpr std::uint32_t kDeviceMemoryBytes = 128 << 10;
+inline constexpr std::uint16_t kModerationCount = 0xffff;
+inline constexpr std::uint16_t kModerationMicroseconds = 0xfff;
 }  // namespace limits
 
 inline constexpr std::uint8_t kPortNumber = 1;
@@ -39,38 +43,51 @@ struct Done {};
 
 struct Created {
   Handle handle;
-  std::uint32_t number;  // the key, QP number or SRQ number
+  std::uint32_t number;  // a window's key, or a QP number
 };
 
-// Comes with the descriptor of the queue's memory.
+struct CreatedRegion {
+  Handle handle;
+  std::uint32_t lkey;
+  std::uint32_t rkey;
+};
+
 struct CreatedQueue {
   Handle handle;
   std::uint32_t number;
+  std::uint64_t place;  // in the QueueMemory
   RingLayout ring;
 };
 
 // Read from a completion channel (where `type` is unused) or the asynchronous event descriptor.
 struct Event {
-  Handle handle;
+  Handle handle;  // none for an event of the port
   std::uint32_t type;
 };
 
-// Comes first, with the descriptor of /proc/self/mem. The reply comes with those of the
-// asynchronous events and the WakePage.
+// Comes first, with the descriptors of the process's `mem` and `maps` in /proc and, if it can have
+// one, a new userfaultfd. The reply comes with those of the asynchronous events, the WakePage and
+// the QueueMemory.
 struct Open {
   static constexpr const char* kName = "ibv_open_device";
   struct Reply {
     std::uint64_t guid;  // in network order
-    std::uint16_t active_mtu;
     std::uint16_t lid;
-    std::uint32_t gid_count;
-    std::array<ibv_gid_entry, limits::kGids> gids;
   };
   std::uint32_t version = kVerbsAbiVersion;
+  std::uint32_t reserved = 0;
+  std::uint64_t image = 0;  // tells apart the programs that one process executes in turn
 };
 
 struct Doorbell {
   Handle qp;
+};
+
+// For the log: the driver has refused a verb by itself.
+struct ReportRefusal {
+  std::int32_t error;
+  std::array<char, 36> verb;
+  std::array<char, 216> explanation;
 };
 
 // Fails with EBUSY while another object needs this one.
@@ -86,8 +103,19 @@ struct QueryStatus {
     std::uint64_t nanoseconds;
     std::uint32_t pkey_violations;
     std::uint32_t qkey_violations;
+    ibv_port_state state;
+    ibv_mtu active_mtu;
   };
   std::uint32_t port = kPortNumber;
+};
+
+// An empty place in the table has the port number 0.
+using GidTable = std::array<ibv_gid_entry, limits::kGids>;
+
+struct QueryGids {
+  static constexpr const char* kName = "ibv_query_gid";
+  using Reply = GidTable;
+  std::uint32_t reserved = 0;
 };
 
 struct AllocatePd {
@@ -98,14 +126,32 @@ struct AllocatePd {
 
 struct RegisterMemory {
   static constexpr const char* kName = "ibv_reg_mr";
-  using Reply = Created;
+  using Reply = CreatedRegion;
   std::uint64_t address;
   std::uint64_t length;
   std::uint64_t iova;
   Handle pd;
   std::uint32_t access;
-  Handle replaces;       // a region to change in place, keeping its key
-  std::uint32_t mapped;  // PROT_READ and PROT_WRITE, as far as the whole range has them
+  std::uint64_t memlock = RLIM_INFINITY;  // the process's soft limit
+  Handle replaces;                        // a region to change in place, keeping its keys
+  Handle device_memory;                   // that `address` is in, if not in the process
+  std::uint64_t keeps_pages;              // of the region that it replaces
+};
+
+// A region that reads as zeros, and discards what is written to it.
+struct AllocateNullRegion {
+  static constexpr const char* kName = "ibv_alloc_null_mr";
+  using Reply = CreatedRegion;
+  Handle pd;
+};
+
+struct AllocateDeviceMemory {
+  static constexpr const char* kName = "ibv_alloc_dm";
+  struct Reply {
+    std::uint64_t place;  // in the QueueMemory
+    Handle handle;
+  };
+  std::uint64_t length;
 };
 
 // Only checks the range: the adapter reaches pages as it needs them.
@@ -147,6 +193,14 @@ struct CreateCq {
   std::uint32_t entries;
   Handle channel;
   std::uint32_t vector;
+  std::uint32_t stamps_time_of_day;
+};
+
+struct ModerateCq {
+  static constexpr const char* kName = "ibv_modify_cq";
+  using Reply = Done;
+  Handle cq;
+  ibv_moderate_cq moderation;
 };
 
 struct ResizeCq {
@@ -184,10 +238,10 @@ struct ModifySrq {
 
 struct CreateQp {
   static constexpr const char* kName = "ibv_create_qp";
-  // Comes with the descriptor of the memory that holds both rings.
   struct Reply {
     Handle handle;
     std::uint32_t number;
+    std::uint64_t place;  // of both rings, in the QueueMemory
     ibv_qp_cap capacity;
     RingLayout send;
     RingLayout receive;
@@ -245,7 +299,12 @@ struct CommandList {
 using VerbsCommands =
     CommandList<Open, Doorbell, Destroy, QueryStatus, AllocatePd, RegisterMemory, Prefetch,
                 AllocateWindow, CreateAddress, CreateChannel, CreateCq, ResizeCq, OpenXrcDomain,
-                CreateSrq, ModifySrq, CreateQp, OpenXrcQp, ModifyQp, QueryQp, SetMembership>;
+                CreateSrq, ModifySrq, CreateQp, OpenXrcQp, ModifyQp, QueryQp, SetMembership,
+                ReportRefusal, QueryGids, AllocateNullRegion, AllocateDeviceMemory, ModerateCq>;
+
+// In a request's code: its last descriptor is a socket for the response. A forked child shares its
+// parent's connection, as it would a kernel's device, but must not take its parent's responses.
+inline constexpr std::uint64_t kRespondAside = std::uint64_t{1} << 63;
 
 template <typename Command>
 struct [[gnu::packed]] Request {
@@ -262,6 +321,11 @@ struct Response {
 // Copy only the fields that mean something: callers leave the rest uninitialised.
 void copy_qp_attributes(const ibv_qp_attr& from, std::uint32_t mask, ibv_qp_attr& to);
 void copy_address(const ibv_ah_attr& from, ibv_ah_attr& to);
+
+// As in "WRITE" and "RC", for messages.
+const char* opcode_name(std::uint32_t opcode);
+const char* type_name(ibv_qp_type type);
+const char* state_name(ibv_qp_state state);
 
 // Whether queue pairs of this type can do the operation.
 bool supports(ibv_qp_type type, std::uint32_t opcode);

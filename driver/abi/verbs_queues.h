@@ -4,6 +4,7 @@
 
 #include <infiniband/verbs.h>
 
+#include <array>
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
@@ -18,14 +19,16 @@ enum class Wanted : std::uint32_t { kNothing, kSolicited, kAnything };
 
 struct RingHeader {
   alignas(64) std::atomic<std::uint32_t> produced;
+  // In a work queue, what the adapter has finished with. Only polling makes those slots free.
   alignas(64) std::atomic<std::uint32_t> consumed;
   std::atomic<Wanted> wanted;  // a doorbell for a work queue, an event for a completion queue
 };
 
 struct RingLayout {
-  std::uint32_t offset;  // of the header in the shared memory; the slots follow it
+  std::uint32_t offset;  // of the header in the queue's memory; the slots follow it
   std::uint32_t slots;   // zero or a power of two
   std::uint32_t stride;
+  std::uint32_t depth;  // how many of the slots may be in use
 
   std::size_t end() const { return offset + sizeof(RingHeader) + std::size_t{slots} * stride; }
 };
@@ -48,7 +51,9 @@ class Ring {
 
 struct AddressVector {
   ibv_global_route route;
-  std::uint64_t service_level;
+  std::uint8_t service_level;
+  std::uint8_t has_next_hop;  // otherwise it is looked up for each packet
+  std::array<std::uint8_t, 6> next_hop;
 };
 
 // Followed by `count` ibv_sge, or by `count` bytes if IBV_SEND_INLINE is set.
@@ -88,8 +93,10 @@ struct ReceiveEntry {
 
 struct CompletionEntry {
   ibv_wc completion;
-  std::uint64_t timestamp;  // simulated nanoseconds
-  std::uint64_t queue;      // the handle of the QP or XRC SRQ whose request this was
+  std::uint32_t queue;       // the handle of the QP or XRC SRQ whose request this was
+  std::uint32_t send_slots;  // that polling it frees. A receive has 0, and frees its own slot
+  std::uint64_t timestamp;   // simulated nanoseconds
+  std::uint64_t time_of_day;
 };
 
 // One for each process. A thread that finds its completion queues empty sleeps on it.
@@ -99,6 +106,6 @@ struct WakePage {
 };
 
 static_assert(sizeof(RingHeader) == 128 && sizeof(SendEntry) == 80);
-static_assert(sizeof(ReceiveEntry) == 16 && sizeof(CompletionEntry) == 64);
+static_assert(sizeof(ReceiveEntry) == 16 && sizeof(CompletionEntry) == 72);
 
 }  // namespace nicasim::abi

@@ -1,11 +1,9 @@
-// Every way to start a program, since the trap on the cycle counter outlives exec. Within the C
-// library these call each other directly, so each needs replacing.
+// The trap on the cycle counter outlives exec. The verbs library, which is preloaded before this
+// one, brings every way to start a program down to these.
 
-#include <alloca.h>
 #include <spawn.h>
 #include <unistd.h>
 
-#include <cstdarg>
 #include <cstdio>
 #include <cstdlib>
 
@@ -22,23 +20,6 @@ auto untrapped(Function* function, Arguments... arguments) {
   return function(arguments...);
 }
 
-// Passes an execl's arguments on as a vector. It is on the stack, as a forked child needs.
-template <typename Execute>
-int with_vector(const char* first, va_list* rest, Execute execute) {
-  va_list counting;
-  va_copy(counting, *rest);
-  std::size_t count = 1;
-  for (const char* word = first; word != nullptr; word = va_arg(counting, char*)) ++count;
-  va_end(counting);
-
-  auto** words = static_cast<const char**>(alloca(count * sizeof(char*)));
-  words[0] = first;
-  for (std::size_t index = 1; index < count; ++index) words[index] = va_arg(*rest, char*);
-  const int result = execute(const_cast<Words>(words));
-  va_end(*rest);
-  return result;
-}
-
 }  // namespace
 
 NICASIM_EXPORT int execve(const char* path, Words words, Words environment) noexcept {
@@ -51,33 +32,6 @@ NICASIM_EXPORT int execvpe(const char* name, Words words, Words environment) noe
 
 NICASIM_EXPORT int fexecve(int file, Words words, Words environment) noexcept {
   return untrapped(NICASIM_STOCK(fexecve), file, words, environment);
-}
-
-NICASIM_EXPORT int execv(const char* path, Words words) noexcept {
-  return execve(path, words, environ);
-}
-
-NICASIM_EXPORT int execvp(const char* name, Words words) noexcept {
-  return execvpe(name, words, environ);
-}
-
-NICASIM_EXPORT int execl(const char* path, const char* first, ...) noexcept {
-  va_list rest;
-  va_start(rest, first);
-  return with_vector(first, &rest, [&](Words words) { return execv(path, words); });
-}
-
-NICASIM_EXPORT int execlp(const char* name, const char* first, ...) noexcept {
-  va_list rest;
-  va_start(rest, first);
-  return with_vector(first, &rest, [&](Words words) { return execvp(name, words); });
-}
-
-NICASIM_EXPORT int execle(const char* path, const char* first, ...) noexcept {
-  va_list rest;
-  va_start(rest, first);
-  return with_vector(first, &rest,
-                     [&](Words words) { return execve(path, words, va_arg(rest, Words)); });
 }
 
 NICASIM_EXPORT int posix_spawn(pid_t* child, const char* path,

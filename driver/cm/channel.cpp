@@ -15,6 +15,7 @@
 #include "driver/abi/cm_channel.h"
 #include "driver/abi/unix_socket.h"
 #include "driver/cm/route.h"
+#include "driver/preload/host.h"
 
 namespace nicasim::cm {
 namespace {
@@ -29,12 +30,30 @@ int fail(int error) {
   return -1;
 }
 
+// Linux takes commands only with the credentials that opened the device, which a fork replaces too.
+std::array<char, 48> prefix_for_caller() {
+  std::array<char, 48> prefix{};
+  std::snprintf(prefix.data(), prefix.size(), "%s%d-%u-", kNamePrefix.data(), ::getpid(),
+                ::geteuid());
+  return prefix;
+}
+
+bool name_starts_with(int fd, std::string_view prefix) {
+  const int saved = errno;
+  sockaddr_un name{};
+  socklen_t size = sizeof name;
+  ::getsockname(fd, reinterpret_cast<sockaddr*>(&name), &size);
+  errno = saved;
+  return name.sun_family == AF_UNIX && name.sun_path[0] == '\0' &&
+         std::string_view(name.sun_path + 1, prefix.size()) == prefix;
+}
+
 bool name_as_channel(int fd) {
   struct stat status {};
   if (::fstat(fd, &status) != 0) return false;
   sockaddr_un name{.sun_family = AF_UNIX};
   const int length = std::snprintf(name.sun_path + 1, sizeof name.sun_path - 1, "%s%ju",
-                                   kNamePrefix.data(), std::uintmax_t{status.st_ino});
+                                   prefix_for_caller().data(), std::uintmax_t{status.st_ino});
   return ::bind(fd, reinterpret_cast<sockaddr*>(&name),
                 offsetof(sockaddr_un, sun_path) + 1 + length) == 0;
 }
@@ -110,7 +129,7 @@ int get_event(int channel, abi::CmRequest& request) {
 
 int open_channel(const char* socket_path, int flags) {
   const CancellationDeferred deferred;
-  UniqueFd channel = connect_unix(socket_path, SOCK_SEQPACKET);
+  UniqueFd channel = preload::connect_to_adapter(socket_path);
   if (!channel) return fail(errno == EMFILE || errno == ENFILE ? errno : ENODEV);
   if (!name_as_channel(channel.get())) return -1;
   if ((flags & O_NONBLOCK) != 0) ::fcntl(channel.get(), F_SETFL, O_NONBLOCK);
@@ -119,14 +138,7 @@ int open_channel(const char* socket_path, int flags) {
 }
 
 bool is_channel(int fd) {
-  if (!any_channel_opened) return false;
-  const int saved = errno;
-  sockaddr_un name{};
-  socklen_t size = sizeof name;
-  ::getsockname(fd, reinterpret_cast<sockaddr*>(&name), &size);
-  errno = saved;
-  return name.sun_family == AF_UNIX && name.sun_path[0] == '\0' &&
-         std::string_view(name.sun_path + 1, kNamePrefix.size()) == kNamePrefix;
+  return any_channel_opened && name_starts_with(fd, kNamePrefix);
 }
 
 ssize_t execute(int channel, std::span<const std::byte> bytes) {
@@ -138,8 +150,9 @@ ssize_t execute(int channel, std::span<const std::byte> bytes) {
   std::copy_n(command.begin(), std::min<std::size_t>(request.header.in, request.command.size()),
               request.command.begin());
 
-  const int error = request.header.cmd == RDMA_USER_CM_CMD_GET_EVENT ? get_event(channel, request)
-                                                                     : exchange(channel, request);
+  request.from_stranger = !name_starts_with(channel, prefix_for_caller().data());
+  const bool waits = request.header.cmd == RDMA_USER_CM_CMD_GET_EVENT && !request.from_stranger;
+  const int error = waits ? get_event(channel, request) : exchange(channel, request);
   return error == 0 ? std::ssize(bytes) : fail(error);
 }
 

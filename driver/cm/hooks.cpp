@@ -1,48 +1,33 @@
-// The three system calls through which the stock librdmacm reaches its device. Every other file
+// The system calls through which the stock librdmacm reaches its device. Every other file
 // goes to the C library.
 
 #undef _FILE_OFFSET_BITS  // both widths of each function are defined here
 
-#include <dlfcn.h>
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <atomic>
 #include <cerrno>
 #include <cstdarg>
-#include <cstdlib>
 #include <cstring>
 
 #include "driver/abi/environment.h"
 #include "driver/cm/channel.h"
-#include "driver/verbs/stock.h"
+#include "driver/preload/host.h"
+#include "driver/preload/interpose.h"
 
 namespace nicasim::cm {
 namespace {
 
-// The function that a hook hides. Other libraries' constructors may call it before ours has run.
-template <typename Function>
-class Next {
- public:
-  explicit constexpr Next(const char* name) : name_(name) {}
-
-  Function* get() {
-    if (function_ == nullptr) function_ = reinterpret_cast<Function*>(::dlsym(RTLD_NEXT, name_));
-    return function_;
-  }
-
- private:
-  const char* name_;
-  std::atomic<Function*> function_ = nullptr;
-};
-
+using preload::Next;
 using Open = int(const char*, int, ...);
 
 constinit Next<Open> next_open("open");
 constinit Next<Open> next_open64("open64");
 constinit Next<int(int, struct stat*)> next_fstat("fstat");
 constinit Next<int(int, struct stat64*)> next_fstat64("fstat64");
+constinit Next<int(int, int, struct stat*)> next_fxstat("__fxstat");
+constinit Next<int(int, int, struct stat64*)> next_fxstat64("__fxstat64");
 constinit Next<ssize_t(int, const void*, size_t)> next_write("write");
 
 // These may first be called from a signal handler, where dlsym is not safe.
@@ -51,6 +36,8 @@ constinit Next<ssize_t(int, const void*, size_t)> next_write("write");
   next_open64.get();
   next_fstat.get();
   next_fstat64.get();
+  next_fxstat.get();
+  next_fxstat64.get();
   next_write.get();
 }
 
@@ -58,7 +45,7 @@ const char* socket_behind(const char* opened) {
   // Volatile, so that the compiler keeps the test for null: open(NULL) must give EFAULT.
   const char* const volatile path = opened;
   if (path == nullptr || std::strcmp(path, kDeviceNode) != 0) return nullptr;
-  return std::getenv(abi::kCmSocketVariable);
+  return preload::host_variable(abi::kCmSocketVariable);
 }
 
 int open_file(Next<Open>& next, const char* path, int flags, std::va_list rest) {
@@ -105,6 +92,17 @@ NICASIM_EXPORT int fstat(int fd, struct stat* status) noexcept {
 NICASIM_EXPORT int fstat64(int fd, struct stat64* status) noexcept {
   return disguise(next_fstat64.get()(fd, status), fd, status);
 }
+
+// What fstat is in a library that was built for glibc before 2.33, as conda-forge's are.
+// NOLINTBEGIN(bugprone-reserved-identifier)
+NICASIM_EXPORT int __fxstat(int version, int fd, struct stat* status) noexcept {
+  return disguise(next_fxstat.get()(version, fd, status), fd, status);
+}
+
+NICASIM_EXPORT int __fxstat64(int version, int fd, struct stat64* status) noexcept {
+  return disguise(next_fxstat64.get()(version, fd, status), fd, status);
+}
+// NOLINTEND(bugprone-reserved-identifier)
 
 NICASIM_EXPORT ssize_t write(int fd, const void* data, size_t size) {
   if (!is_channel(fd)) return next_write.get()(fd, data, size);

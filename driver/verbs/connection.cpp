@@ -3,20 +3,21 @@
 #include <poll.h>
 #include <sys/socket.h>
 
-#include <cstdlib>
+#include <cstdio>
 
 #include "driver/abi/cancellation.h"
 #include "driver/abi/environment.h"
+#include "driver/preload/host.h"
 #include "driver/verbs/clock.h"
 
 namespace nicasim::verbs {
 
 const char* socket_path() {
-  return std::getenv(abi::kVerbsSocketVariable);
+  return preload::host_variable(abi::kVerbsSocketVariable);
 }
 
 Connection::Connection() : opener_(::getpid()) {
-  if (const char* path = socket_path()) socket_ = connect_unix(path, SOCK_SEQPACKET);
+  if (const char* path = socket_path()) socket_ = preload::connect_to_adapter(path);
   require(static_cast<bool>(socket_), errno == EMFILE ? EMFILE : ENODEV);
 }
 
@@ -24,24 +25,70 @@ bool Connection::inherited() const {
   return ::getpid() != opener_;
 }
 
-void Connection::exchange(std::span<const std::byte> request, std::span<const int> sent,
-                          std::span<std::byte> response, std::vector<UniqueFd>& received) {
-  // A child would take its parent's replies, and DMA would still reach the parent.
-  require(!inherited(), EPERM);
-  const std::lock_guard lock(mutex_);
-  if (send_with_fds(socket_.get(), request, sent) < 0) {
-    require(errno == EPIPE || errno == ECONNRESET, errno);
-  } else if (receive_with_fds(socket_.get(), response, received) == std::ssize(response)) {
+void Connection::send(std::span<const std::byte> request, std::span<const int> fds) {
+  if (send_with_fds(socket_.get(), request, fds) >= 0) return;
+  require(errno == EPIPE || errno == ECONNRESET, errno);
+  lost_ = true;
+  throw Failure{EIO};
+}
+
+void Connection::receive(int socket, const Exchange& exchange) {
+  if (receive_with_fds(socket, exchange.response, exchange.received) ==
+      std::ssize(exchange.response)) {
     return;
   }
   lost_ = true;
   throw Failure{EIO};
 }
 
+void Connection::perform(const Exchange& exchange) {
+  const std::lock_guard lock(mutex_);
+  send(exchange.request, exchange.sent);
+  receive(socket_.get(), exchange);
+}
+
+void Connection::perform_aside(const Exchange& exchange) {
+  std::array<int, 2> ends{};
+  require(::socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()) == 0, EMFILE);
+  const UniqueFd ours(ends[0]);
+  UniqueFd theirs(ends[1]);
+  std::vector<int> fds(exchange.sent.begin(), exchange.sent.end());
+  fds.push_back(theirs.get());
+  send(exchange.request, fds);
+  theirs.reset();
+  receive(ours.get(), exchange);
+}
+
 void Connection::ring_doorbell(abi::Handle qp) {
   const CancellationDeferred deferred;
   if (simulated_clock() != nullptr) simulated_clock()->hardware_has_work();
   if (send_with_fds(socket_.get(), bytes_of(request_for(abi::Doorbell{qp}))) < 0) lost_ = true;
+}
+
+int Connection::refuse(const char* verb, int error, const char* format, ...) {
+  std::va_list arguments;
+  va_start(arguments, format);
+  vrefuse(verb, error, format, arguments);
+  va_end(arguments);
+  return error;
+}
+
+int Connection::vrefuse(const char* verb, int error, const char* format, std::va_list arguments) {
+  const CancellationDeferred deferred;
+  abi::ReportRefusal report{.error = error};
+  std::snprintf(report.verb.data(), report.verb.size(), "%s", verb);
+  std::vsnprintf(report.explanation.data(), report.explanation.size(), format, arguments);
+  send_with_fds(socket_.get(), bytes_of(request_for(report)));
+  return error;
+}
+
+void Checks::require(bool condition, int error, const char* format, ...) const {
+  if (condition) return;
+  std::va_list arguments;
+  va_start(arguments, format);
+  connection_.vrefuse(verb_, error, format, arguments);
+  va_end(arguments);
+  throw Failure{error};
 }
 
 void Connection::check_for_hangup(std::chrono::steady_clock::time_point now) {

@@ -9,6 +9,7 @@
 
 #include "driver/abi/environment.h"
 #include "driver/verbs/clock.h"
+#include "driver/verbs/own_process.h"
 #include "driver/verbs/stock.h"
 
 // Private to libibverbs and its providers.
@@ -63,19 +64,22 @@ Context& Context::of(ibv_context* context) {
 }
 
 Context::Context() {
-  const UniqueFd memory(::open("/proc/self/mem", O_RDWR | O_CLOEXEC));
-  require(static_cast<bool>(memory), errno);
+  const OwnProcess own;
+  const std::array sent{own.memory.get(), own.maps.get(), own.userfaultfd.get()};
   std::vector<UniqueFd> fds;
-  device_ = connection_.call(abi::Open{}, &fds, std::array{memory.get()});
-  require(fds.size() == 2, EMFILE);
+  device_ = connection_.call(abi::Open{.image = own.image}, &fds,
+                             std::span(sent).first(own.userfaultfd ? 3 : 2));
+  require(fds.size() == 3, EMFILE);
   events_ = std::move(fds[0]);
+  queue_memory_ = abi::QueueMemory(std::move(fds[2]));
   wake_page_ = abi::SharedMemory(fds[1].get(), sizeof(abi::WakePage));
   require(static_cast<bool>(wake_page_), ENOMEM);
 
   allocate_base();
   owner_of(base_) = this;
   // Programs expect a valid descriptor, but kernel commands written to it must go nowhere.
-  inert_command_fd_.reset(::open(socket_path(), O_PATH | O_CLOEXEC));
+  inert_command_fd_.reset(::open(
+      ("/proc/thread-self/fd/" + std::to_string(connection_.fd())).c_str(), O_PATH | O_CLOEXEC));
   base_->cmd_fd = inert_command_fd_.get();
   base_->async_fd = events_.get();
   base_->num_comp_vectors = abi::limits::kCompletionVectors;
@@ -105,16 +109,18 @@ void Context::allocate_base() {
       std::find(words, words + kContextBlockBytes / sizeof *words, device));
 }
 
-abi::SharedMemory Context::map_queue(abi::Handle handle, const std::vector<UniqueFd>& fds,
-                                     const abi::RingLayout& last_ring) {
-  abi::SharedMemory memory(fds.empty() ? -1 : fds[0].get(), last_ring.end());
-  if (memory) return memory;
+std::byte* Context::queue_memory(std::uint64_t place) {
+  const std::lock_guard lock(mutex_);
+  return queue_memory_.at(place);
+}
+
+std::byte* Context::map_new(abi::Handle handle, std::uint64_t place) {
+  if (std::byte* memory = queue_memory(place)) return memory;
   destroy(handle);
-  throw Failure{fds.empty() ? EMFILE : ENOMEM};
+  throw Failure{ENOMEM};
 }
 
 EventCounts Context::destroy(abi::Handle handle) {
-  if (connection_.inherited()) return {};
   try {
     connection_.call(abi::Destroy{handle});
   } catch (const Failure&) {
@@ -148,9 +154,11 @@ ibv_cq* Context::next_completion_event(int channel_fd) {
 
 ibv_async_event Context::next_asynchronous_event() {
   while (const auto event = read_event(events_.get())) {
+    const auto type = static_cast<ibv_event_type>(event->type);
+    if (event->handle == 0) return {{.port_num = abi::kPortNumber}, type};
     if (void* object = claim(event->handle, &EventCounts::asynchronous)) {
       // The type tells the program which member of the union this pointer is.
-      return {{static_cast<ibv_cq*>(object)}, static_cast<ibv_event_type>(event->type)};
+      return {{static_cast<ibv_cq*>(object)}, type};
     }
   }
   require(!reported_fatal_.exchange(true), EIO);

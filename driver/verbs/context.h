@@ -8,7 +8,7 @@
 #include <mutex>
 #include <unordered_map>
 
-#include "driver/abi/shared_memory.h"
+#include "driver/abi/queue_memory.h"
 #include "driver/verbs/connection.h"
 
 namespace nicasim::verbs {
@@ -45,10 +45,11 @@ class Context {
     return object->context == base_ ? object->handle : ~abi::Handle{0};
   }
 
-  // Maps the memory that came with a new queue, or else destroys the queue.
-  abi::SharedMemory map_queue(abi::Handle handle, const std::vector<UniqueFd>& fds,
-                              const abi::RingLayout& last_ring);
-  // Succeeds, with nothing to do, in a forked child or once the simulator has gone.
+  // Null if it cannot be mapped.
+  std::byte* queue_memory(std::uint64_t place);
+  // The same for a new object, which is destroyed on failure.
+  std::byte* map_new(abi::Handle handle, std::uint64_t place);
+  // Succeeds, with nothing to do, once the simulator has gone.
   EventCounts destroy(abi::Handle handle);
 
   // Events name a CQ, QP or SRQ by its handle.
@@ -73,9 +74,14 @@ class Context {
   std::unique_ptr<void, decltype(&std::free)> block_{nullptr, std::free};
   ibv_context* base_ = nullptr;  // inside the block
   std::mutex mutex_;
+  abi::QueueMemory queue_memory_;
   std::unordered_map<abi::Handle, Tracked> tracked_;
   std::atomic<bool> reported_fatal_ = false;
 };
+
+inline Checks checks_of(ibv_context* context, const char* verb) {
+  return {Context::of(context).connection(), verb};
+}
 
 // Destroys an object that is nothing but a handle.
 template <typename Object>

@@ -32,6 +32,16 @@ std::span<ibv_device*> devices_in(ibv_device** list) {
 
 }  // namespace
 
+// DMA keeps to the parent's pages, as with Linux since 5.12. Other devices may need the call.
+NICASIM_EXPORT int ibv_fork_init() {
+  const int error = NICASIM_STOCK(ibv_fork_init)();
+  return socket_path() == nullptr ? error : 0;
+}
+
+NICASIM_EXPORT ibv_fork_status ibv_is_fork_initialized() {
+  return socket_path() == nullptr ? NICASIM_STOCK(ibv_is_fork_initialized)() : IBV_FORK_UNNEEDED;
+}
+
 // The list is a plain malloc block, as the stock one is: some programs release it with free.
 NICASIM_EXPORT ibv_device** ibv_get_device_list(int* count) {
   ibv_device** stock = NICASIM_STOCK(ibv_get_device_list)(count);
@@ -110,16 +120,13 @@ NICASIM_EXPORT int ibv_query_port(ibv_context* context, std::uint8_t port,
 
 NICASIM_EXPORT int ibv_query_gid(ibv_context* context, std::uint8_t port, int index, ibv_gid* gid) {
   if (!is_ours(context)) return NICASIM_STOCK(ibv_query_gid)(context, port, index, gid);
-  return status_of([&] {
-    const ibv_gid_entry* entry = find_gid(context, port, index);
-    *gid = entry != nullptr ? entry->gid : ibv_gid{};
-  });
+  return status_of([&] { *gid = find_gid(context, port, index).value_or(ibv_gid_entry{}).gid; });
 }
 
 NICASIM_EXPORT int ibv_query_gid_type(ibv_context* context, std::uint8_t port, unsigned index,
                                       int* type) {
   if (!is_ours(context)) return NICASIM_STOCK(ibv_query_gid_type)(context, port, index, type);
-  return status_of([&] { *type = find_gid(context, port, index) != nullptr ? kSysfsRoceV2 : 0; });
+  return status_of([&] { *type = find_gid(context, port, index) ? kSysfsRoceV2 : 0; });
 }
 
 NICASIM_EXPORT int _ibv_query_gid_ex(ibv_context* context, std::uint32_t port, std::uint32_t index,
@@ -128,9 +135,9 @@ NICASIM_EXPORT int _ibv_query_gid_ex(ibv_context* context, std::uint32_t port, s
     return NICASIM_STOCK(_ibv_query_gid_ex)(context, port, index, entry, flags, size);
   }
   return error_of([&] {
-    require(flags == 0);
-    const ibv_gid_entry* found = find_gid(context, port, index);
-    if (found == nullptr) throw Failure{ENODATA};
+    checks_of(context, "ibv_query_gid_ex").require(flags == 0, EINVAL, "the flags are not 0");
+    const auto found = find_gid(context, port, index);
+    if (!found) throw Failure{ENODATA};
     copy_gid_entry(*found, entry, size);
   });
 }
@@ -141,21 +148,25 @@ NICASIM_EXPORT ssize_t _ibv_query_gid_table(ibv_context* context, ibv_gid_entry*
   if (!is_ours(context)) {
     return NICASIM_STOCK(_ibv_query_gid_table)(context, entries, room, flags, size);
   }
-  const auto& device = Context::of(context).device();
+  std::size_t count = 0;
   const int error = error_of([&] {
-    require(flags == 0 && room >= device.gid_count);
-    for (std::size_t index = 0; index < device.gid_count; ++index) {
-      copy_gid_entry(device.gids[index], reinterpret_cast<char*>(entries) + index * size, size);
+    const Checks checks = checks_of(context, "ibv_query_gid_table");
+    checks.require(flags == 0, EINVAL, "the flags are not 0");
+    for (const ibv_gid_entry& entry : Context::of(context).connection().call(abi::QueryGids{})) {
+      if (entry.port_num == 0) continue;
+      checks.require(count < room, EINVAL, "the port has more than %zu GIDs", room);
+      copy_gid_entry(entry, reinterpret_cast<char*>(entries) + count++ * size, size);
     }
   });
-  return error != 0 ? -error : ssize_t{device.gid_count};
+  return error != 0 ? -error : static_cast<ssize_t>(count);
 }
 
 NICASIM_EXPORT int ibv_query_pkey(ibv_context* context, std::uint8_t port, int index,
                                   __be16* pkey) {
   if (!is_ours(context)) return NICASIM_STOCK(ibv_query_pkey)(context, port, index, pkey);
   return status_of([&] {
-    require(port == abi::kPortNumber && index == 0);
+    checks_of(context, "ibv_query_pkey")
+        .require(port == abi::kPortNumber && index == 0, EINVAL, "there is only index 0 of port 1");
     *pkey = kDefaultPkey;
   });
 }

@@ -1,9 +1,7 @@
 #include "driver/verbs/memory.h"
 
-#include <sys/mman.h>
+#include <sys/resource.h>
 
-#include <cinttypes>
-#include <cstdio>
 #include <cstring>
 #include <memory>
 
@@ -12,52 +10,39 @@
 namespace nicasim::verbs {
 namespace {
 
-// The protection that a whole range has. DMA through /proc/self/mem would ignore it.
-std::uint32_t protection_of(std::uint64_t address, std::uint64_t length) {
-  const std::unique_ptr<FILE, int (*)(FILE*)> maps(std::fopen("/proc/self/maps", "re"),
-                                                   std::fclose);
-  require(maps != nullptr, errno);
-  std::uint32_t protection = PROT_READ | PROT_WRITE;
-  const std::uint64_t end = address + length;
-  std::uint64_t low = 0;
-  std::uint64_t high = 0;
-  std::array<char, 2> rights{};
-  while (address < end && std::fscanf(maps.get(), "%" SCNx64 "-%" SCNx64 " %2c%*[^\n]", &low, &high,
-                                      rights.data()) == 3) {
-    if (high <= address) continue;
-    if (low > address) break;
-    protection &= (rights[0] == 'r' ? PROT_READ : 0) | (rights[1] == 'w' ? PROT_WRITE : 0);
-    address = high;
-  }
-  return address >= end ? protection : PROT_NONE;
+std::unique_ptr<Region> make_region(ibv_pd* pd, Region::Kind kind) {
+  return std::make_unique<Region>(Region{{.context = pd->context, .pd = pd}, kind});
+}
+
+void take_keys(Region& region, const abi::CreatedRegion& created) {
+  region.handle = created.handle;
+  region.lkey = created.lkey;
+  region.rkey = created.rkey;
 }
 
 void submit(Region& region, ibv_pd* pd, abi::RegisterMemory registration) {
   Context& context = Context::of(region.context);
+  checks_of(region.context, "ibv_reg_mr")
+      .require(registration.device_memory != 0 || !context.connection().inherited(), EPERM,
+               "a forked child must open the device itself to register its own memory");
+  rlimit memlock{};
+  ::getrlimit(RLIMIT_MEMLOCK, &memlock);
+  registration.memlock = memlock.rlim_cur;
   registration.pd = context.handle_of(pd);
   registration.replaces = region.handle;
-  if ((registration.access & IBV_ACCESS_ON_DEMAND) == 0) {
-    registration.mapped = protection_of(registration.address, registration.length);
-  }
-  const abi::Created created = context.connection().call(registration);
+  take_keys(region, context.connection().call(registration));
   region.pd = pd;
   region.addr = reinterpret_cast<void*>(registration.address);
   region.length = registration.length;
-  region.handle = created.handle;
-  region.lkey = region.rkey = created.number;
+  region.access = static_cast<int>(registration.access);
   region.registration = registration;
 }
 
 }  // namespace
 
-ibv_pd* allocate_pd(ibv_context* context) {
-  return new ibv_pd{context, Context::of(context).connection().call(abi::AllocatePd{}).handle};
-}
-
 ibv_mr* register_memory(ibv_pd* pd, void* address, std::size_t length, std::uint64_t iova,
                         unsigned access) {
-  auto region = std::make_unique<Region>();
-  region->context = pd->context;
+  auto region = make_region(pd, Region::Kind::kPlain);
   submit(*region, pd,
          {.address = reinterpret_cast<std::uintptr_t>(address),
           .length = length,
@@ -66,23 +51,62 @@ ibv_mr* register_memory(ibv_pd* pd, void* address, std::size_t length, std::uint
   return region.release();
 }
 
+ibv_mr* register_device_memory(ibv_pd* pd, ibv_dm* dm, std::uint64_t offset, std::size_t length,
+                               unsigned access) {
+  auto region = make_region(pd, Region::Kind::kOther);
+  submit(*region, pd,
+         {.address = offset,
+          .length = length,
+          .access = access,
+          .device_memory = Context::of(pd->context).handle_of(dm)});
+  region->addr = nullptr;
+  return region.release();
+}
+
+ibv_mr* allocate_null_region(ibv_pd* pd) {
+  auto region = make_region(pd, Region::Kind::kOther);
+  take_keys(*region,
+            Context::of(pd->context).connection().call(abi::AllocateNullRegion{pd->handle}));
+  region->length = SIZE_MAX;
+  return region.release();
+}
+
+void check_reregistration(ibv_mr* mr, int flags, void* address, std::size_t length, int access) {
+  const Checks checks = checks_of(mr->context, "ibv_rereg_mr");
+  checks.require(static_cast<Region&>(*mr).kind == Region::Kind::kPlain, EINVAL,
+                 "only a region from ibv_reg_mr can change");
+  checks.require((flags & ~IBV_REREG_MR_FLAGS_SUPPORTED) == 0, EINVAL, "the flags are unknown");
+  checks.require(
+      (flags & IBV_REREG_MR_CHANGE_TRANSLATION) == 0 || (address != nullptr && length != 0), EINVAL,
+      "the new range is empty, or at address 0");
+  checks.require(access == 0 || (flags & IBV_REREG_MR_CHANGE_ACCESS) != 0, EINVAL,
+                 "it has access flags, but no IBV_REREG_MR_CHANGE_ACCESS");
+}
+
 void reregister_memory(ibv_mr* mr, int flags, ibv_pd* pd, void* address, std::size_t length,
                        int access) {
-  require(flags != 0 && (flags & ~IBV_REREG_MR_FLAGS_SUPPORTED) == 0);
+  checks_of(mr->context, "ibv_rereg_mr").require(flags != 0, EINVAL, "the flags name no change");
   auto& region = static_cast<Region&>(*mr);
   abi::RegisterMemory registration = region.registration;
-  if ((flags & IBV_REREG_MR_CHANGE_TRANSLATION) != 0) {
+  const bool moves = (flags & IBV_REREG_MR_CHANGE_TRANSLATION) != 0;
+  if (moves) {
     registration.address = registration.iova = reinterpret_cast<std::uintptr_t>(address);
     registration.length = length;
   }
   if ((flags & IBV_REREG_MR_CHANGE_ACCESS) != 0) registration.access = access;
+  // Pages that were pinned for reading have to be pinned anew for writing.
+  constexpr unsigned kPinning = IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_MW_BIND | IBV_ACCESS_ON_DEMAND;
+  registration.keeps_pages =
+      !moves && ((registration.access ^ region.registration.access) & kPinning) == 0 ? 1 : 0;
   submit(region, (flags & IBV_REREG_MR_CHANGE_PD) != 0 ? pd : region.pd, registration);
 }
 
 void advise_memory(ibv_pd* pd, ibv_advise_mr_advice advice, std::uint32_t flags, ibv_sge* list,
                    std::uint32_t count) {
-  require(advice <= IBV_ADVISE_MR_ADVICE_PREFETCH_NO_FAULT, EOPNOTSUPP);
-  require((flags & ~IBV_ADVISE_MR_FLAG_FLUSH) == 0);
+  const Checks checks = checks_of(pd->context, "ibv_advise_mr");
+  checks.require(advice <= IBV_ADVISE_MR_ADVICE_PREFETCH_NO_FAULT, EOPNOTSUPP,
+                 "the advice %d is unknown", advice);
+  checks.require((flags & ~IBV_ADVISE_MR_FLAG_FLUSH) == 0, EINVAL, "the flags are unknown");
   for (const ibv_sge& range : std::span(list, count)) {
     Context::of(pd->context)
         .connection()

@@ -1,4 +1,4 @@
-// Protection domains, and the regions, windows and addresses in them.
+// The regions, windows and addresses in a protection domain.
 #pragma once
 
 #include <infiniband/verbs.h>
@@ -11,6 +11,9 @@
 namespace nicasim::verbs {
 
 struct Region : ibv_mr {
+  // libibverbs expects a kind and the access flags here, and takes 0 for a plain region.
+  enum class Kind { kPlain, kOther } kind;
+  int access;
   abi::RegisterMemory registration;
 };
 
@@ -18,10 +21,13 @@ struct Address : ibv_ah {
   abi::AddressVector vector;
 };
 
-ibv_pd* allocate_pd(ibv_context* context);
-
 ibv_mr* register_memory(ibv_pd* pd, void* address, std::size_t length, std::uint64_t iova,
                         unsigned access);
+ibv_mr* register_device_memory(ibv_pd* pd, ibv_dm* dm, std::uint64_t offset, std::size_t length,
+                               unsigned access);
+ibv_mr* allocate_null_region(ibv_pd* pd);
+// What libibverbs checks before it asks the driver.
+void check_reregistration(ibv_mr* mr, int flags, void* address, std::size_t length, int access);
 void reregister_memory(ibv_mr* mr, int flags, ibv_pd* pd, void* address, std::size_t length,
                        int access);
 void advise_memory(ibv_pd* pd, ibv_advise_mr_advice advice, std::uint32_t flags, ibv_sge* list,

@@ -2,6 +2,7 @@
 
 #include "driver/verbs/boundary.h"
 #include "driver/verbs/completion_queue.h"
+#include "driver/verbs/domains.h"
 #include "driver/verbs/memory.h"
 #include "driver/verbs/queue_pair.h"
 #include "driver/verbs/shared_queue.h"
@@ -31,7 +32,7 @@ NICASIM_EXPORT ibv_pd* ibv_alloc_pd(ibv_context* context) {
 
 NICASIM_EXPORT int ibv_dealloc_pd(ibv_pd* pd) {
   if (!is_ours(pd->context)) return NICASIM_STOCK(ibv_dealloc_pd)(pd);
-  return error_of([&] { destroy_plain(pd); });
+  return error_of([&] { free_domain(pd); });
 }
 
 NICASIM_EXPORT ibv_mr* ibv_reg_mr_iova2(ibv_pd* pd, void* address, std::size_t length,
@@ -56,9 +57,11 @@ NICASIM_EXPORT int ibv_rereg_mr(ibv_mr* mr, int flags, ibv_pd* pd, void* address
   if (!is_ours(mr->context)) {
     return NICASIM_STOCK(ibv_rereg_mr)(mr, flags, pd, address, length, access);
   }
-  // A refusal leaves the region as it was, which is what this code promises.
+  if (error_of([&] { check_reregistration(mr, flags, address, length, access); }) != 0) {
+    return IBV_REREG_MR_ERR_INPUT;
+  }
   const int error = error_of([&] { reregister_memory(mr, flags, pd, address, length, access); });
-  return error == 0 ? 0 : IBV_REREG_MR_ERR_INPUT;
+  return error == 0 ? 0 : IBV_REREG_MR_ERR_CMD;
 }
 
 NICASIM_EXPORT int ibv_dereg_mr(ibv_mr* mr) {

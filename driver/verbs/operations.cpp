@@ -4,6 +4,8 @@
 
 #include "driver/verbs/boundary.h"
 #include "driver/verbs/completion_queue.h"
+#include "driver/verbs/device_memory.h"
+#include "driver/verbs/domains.h"
 #include "driver/verbs/memory.h"
 #include "driver/verbs/queries.h"
 #include "driver/verbs/queue_pair.h"
@@ -20,7 +22,7 @@ void install_basic(ibv_context_ops& table) {
     return QueuePair::of(qp).post_receive(request, rejected);
   };
   table.post_srq_recv = [](ibv_srq* srq, ibv_recv_wr* request, ibv_recv_wr** rejected) {
-    return post_receives(SharedQueue::of(srq).ring(), request, rejected);
+    return SharedQueue::of(srq).ring().post(request, rejected);
   };
   table.poll_cq = [](ibv_cq* cq, int count, ibv_wc* completions) {
     return CompletionQueue::of(cq).poll(std::span(completions, std::max(count, 0)));
@@ -52,6 +54,9 @@ void install_extended(verbs_context& table) {
   table.create_cq_ex = [](ibv_context* context, ibv_cq_init_attr_ex* attributes) -> ibv_cq_ex* {
     return result_of([&] { return new CompletionQueue(context, *attributes); });
   };
+  table.modify_cq = [](ibv_cq* cq, ibv_modify_cq_attr* attributes) {
+    return error_of([&] { CompletionQueue::of(cq).modify(*attributes); });
+  };
   table.create_srq_ex = [](ibv_context* context, ibv_srq_init_attr_ex* attributes) -> ibv_srq* {
     return result_of([&] { return new SharedQueue(context, *attributes); });
   };
@@ -73,11 +78,63 @@ void install_extended(verbs_context& table) {
   };
 }
 
+void install_domains_and_memory(verbs_context& table) {
+  table.alloc_td = [](auto... arguments) {
+    return result_of([&] { return allocate_thread_domain(arguments...); });
+  };
+  table.dealloc_td = [](ibv_td* td) { return error_of([&] { free_thread_domain(td); }); };
+  table.alloc_parent_domain = [](auto... arguments) {
+    return result_of([&] { return allocate_parent_domain(arguments...); });
+  };
+  table.alloc_null_mr = [](ibv_pd* pd) {
+    return result_of([&] { return allocate_null_region(pd); });
+  };
+  table.alloc_dm = [](auto... arguments) {
+    return result_of([&] { return allocate_device_memory(arguments...); });
+  };
+  table.reg_dm_mr = [](auto... arguments) {
+    return result_of([&] { return register_device_memory(arguments...); });
+  };
+  table.free_dm = [](ibv_dm* dm) {
+    return error_of([&] { destroy_plain(static_cast<DeviceMemory*>(dm)); });
+  };
+}
+
+int refuse_missing(ibv_context* context, const char* verb, const char* feature) {
+  return errno = Context::of(context).connection().refuse(verb, EOPNOTSUPP, "the adapter has no %s",
+                                                          feature);
+}
+
+// libibverbs would refuse these too, but without a word.
+void install_refusals(verbs_context& table) {
+  table.ibv_create_flow = [](ibv_qp* qp, ibv_flow_attr*) -> ibv_flow* {
+    refuse_missing(qp->context, "ibv_create_flow", "flow steering");
+    return nullptr;
+  };
+  table.create_counters = [](ibv_context* context, ibv_counters_init_attr*) -> ibv_counters* {
+    refuse_missing(context, "ibv_create_counters", "flow counters");
+    return nullptr;
+  };
+  table.create_wq = [](ibv_context* context, ibv_wq_init_attr*) -> ibv_wq* {
+    refuse_missing(context, "ibv_create_wq", "receive-side scaling");
+    return nullptr;
+  };
+  table.modify_qp_rate_limit = [](ibv_qp* qp, ibv_qp_rate_limit_attr*) {
+    return refuse_missing(qp->context, "ibv_modify_qp_rate_limit", "rate limits");
+  };
+  table.post_srq_ops = [](ibv_srq* srq, ibv_ops_wr* request, ibv_ops_wr** rejected) {
+    *rejected = request;
+    return refuse_missing(srq->context, "ibv_post_srq_ops", "tag matching");
+  };
+}
+
 }  // namespace
 
 void install_operations(ibv_context* context) {
   install_basic(context->ops);
   install_extended(*verbs_get_ctx(context));
+  install_domains_and_memory(*verbs_get_ctx(context));
+  install_refusals(*verbs_get_ctx(context));
 }
 
 }  // namespace nicasim::verbs

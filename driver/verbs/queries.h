@@ -5,6 +5,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 
 namespace nicasim::verbs {
 
@@ -15,8 +16,11 @@ void query_port(ibv_context* context, std::uint8_t port, ibv_port_attr* attribut
                 std::size_t size);
 
 void query_clock(ibv_context* context, ibv_values_ex* values);
-// Null for an empty place in the table.
-const ibv_gid_entry* find_gid(ibv_context* context, std::uint32_t port, std::uint32_t index);
+// In units of 100 Mb/s.
+std::uint64_t port_speed(ibv_context* context, std::uint32_t port);
+// Nothing for an empty place in the table.
+std::optional<ibv_gid_entry> find_gid(ibv_context* context, std::uint32_t port,
+                                      std::uint32_t index);
 void copy_gid_entry(const ibv_gid_entry& entry, void* to, std::size_t size);
 
 }  // namespace nicasim::verbs

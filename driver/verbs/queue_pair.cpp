@@ -7,29 +7,42 @@
 
 namespace nicasim::verbs {
 
+template <typename Action>
+void QueuePair::for_each_cq(Action action) {
+  if (qp_base.send_cq != nullptr) action(CompletionQueue::of(qp_base.send_cq));
+  if (qp_base.recv_cq != nullptr && qp_base.recv_cq != qp_base.send_cq) {
+    action(CompletionQueue::of(qp_base.recv_cq));
+  }
+}
+
 QueuePair::QueuePair(ibv_context* context, ibv_qp_init_attr_ex& attributes)
-    : ibv_qp_ex{{.context = context,
+    : PaddedQp{{{.context = context,
                  .qp_context = attributes.qp_context,
-                 .qp_type = attributes.qp_type}},
+                 .qp_type = attributes.qp_type}}},
       signal_all_(attributes.sq_sig_all != 0) {
   constexpr std::uint32_t kKnownFields = IBV_QP_INIT_ATTR_PD | IBV_QP_INIT_ATTR_XRCD |
                                          IBV_QP_INIT_ATTR_CREATE_FLAGS |
                                          IBV_QP_INIT_ATTR_SEND_OPS_FLAGS;
   const auto has = [&](std::uint32_t fields) { return (attributes.comp_mask & fields) != 0; };
   const ibv_qp_type type = attributes.qp_type;
-  require(!has(~kKnownFields), EOPNOTSUPP);
-  require(!has(IBV_QP_INIT_ATTR_CREATE_FLAGS) || attributes.create_flags == 0, EOPNOTSUPP);
+  const Checks checks = checks_of(context, "ibv_create_qp");
+  checks.require(!has(~kKnownFields), EOPNOTSUPP,
+                 "the adapter lacks what the bits %#x of comp_mask ask for",
+                 attributes.comp_mask & ~kKnownFields);
+  checks.require(!has(IBV_QP_INIT_ATTR_CREATE_FLAGS) || attributes.create_flags == 0, EOPNOTSUPP,
+                 "the adapter takes no create_flags");
   if (has(IBV_QP_INIT_ATTR_SEND_OPS_FLAGS)) send_queue_.enable_builders(attributes.send_ops_flags);
 
   Context& device = Context::of(context);
   abi::CreateQp command{.type = type, .signal_all = signal_all_};
   if (type == IBV_QPT_XRC_RECV) {
-    require(has(IBV_QP_INIT_ATTR_XRCD));
+    checks.require(has(IBV_QP_INIT_ATTR_XRCD), EINVAL, "comp_mask lacks IBV_QP_INIT_ATTR_XRCD");
     command.xrc_domain = device.handle_of(static_cast<XrcDomain*>(attributes.xrcd));
     // Unused here, but librdmacm takes its PD back from the queue pair.
     if (has(IBV_QP_INIT_ATTR_PD)) qp_base.pd = attributes.pd;
   } else {
-    require(has(IBV_QP_INIT_ATTR_PD));
+    checks.require(has(IBV_QP_INIT_ATTR_PD), EINVAL, "comp_mask lacks IBV_QP_INIT_ATTR_PD");
+    parent_domain_ = use_if_parent(context, attributes.pd);
     command.capacity = attributes.cap;
     command.pd = device.handle_of(qp_base.pd = attributes.pd);
     command.send_cq = device.handle_of(qp_base.send_cq = attributes.send_cq);
@@ -39,23 +52,29 @@ QueuePair::QueuePair(ibv_context* context, ibv_qp_init_attr_ex& attributes)
     command.srq = device.handle_of(qp_base.srq = attributes.srq);
   }
 
-  std::vector<UniqueFd> fds;
-  const abi::CreateQp::Reply created = device.connection().call(command, &fds);
+  const abi::CreateQp::Reply created = device.connection().call(command);
   qp_base.handle = created.handle;
   qp_base.qp_num = created.number;
-  memory_ = device.map_queue(created.handle, fds, created.receive);
-  send_queue_.ring().attach(device.connection(), created.handle, {memory_.data(), created.send});
-  receive_ring_.attach(device.connection(), created.handle, {memory_.data(), created.receive});
+  std::byte* memory = device.map_new(created.handle, created.place);
+  send_queue_.ring().attach(device.connection(), created.handle, {memory, created.send});
+  receive_ring_.attach(device.connection(), created.handle, {memory, created.receive});
+  receive_ring_.qp_number = created.number;
+  WorkRing& receives = qp_base.srq != nullptr ? SharedQueue::of(qp_base.srq).ring() : receive_ring_;
+  for_each_cq([&](CompletionQueue& cq) {
+    cq.attach(created.handle, {&send_queue_.ring(), &receives});
+  });
   device.track(created.handle, &qp_base);
   attributes.cap = capacity_ = created.capacity;
 }
 
 QueuePair::QueuePair(ibv_context* context, const ibv_qp_open_attr& attributes)
-    : ibv_qp_ex{{.context = context, .qp_type = IBV_QPT_XRC_RECV}} {
+    : PaddedQp{{{.context = context, .qp_type = IBV_QPT_XRC_RECV}}} {
   constexpr std::uint32_t kRequired =
       IBV_QP_OPEN_ATTR_NUM | IBV_QP_OPEN_ATTR_XRCD | IBV_QP_OPEN_ATTR_TYPE;
-  require((attributes.comp_mask & kRequired) == kRequired &&
-          attributes.qp_type == IBV_QPT_XRC_RECV);
+  checks_of(context, "ibv_open_qp")
+      .require(
+          (attributes.comp_mask & kRequired) == kRequired && attributes.qp_type == IBV_QPT_XRC_RECV,
+          EINVAL, "it needs a number, a domain and the type IBV_QPT_XRC_RECV");
   if ((attributes.comp_mask & IBV_QP_OPEN_ATTR_CONTEXT) != 0) {
     qp_base.qp_context = attributes.qp_context;
   }
@@ -68,14 +87,8 @@ QueuePair::QueuePair(ibv_context* context, const ibv_qp_open_attr& attributes)
 
 void QueuePair::destroy() {
   const EventCounts given = Context::of(qp_base.context).destroy(qp_base.handle);
-  purge_completions();
+  for_each_cq([&](CompletionQueue& cq) { cq.detach(qp_base.handle); });
   await_acknowledgement(qp_base, qp_base.events_completed, given.asynchronous);
-}
-
-void QueuePair::purge_completions() {
-  for (ibv_cq* cq : {qp_base.send_cq, qp_base.recv_cq}) {
-    if (cq != nullptr) CompletionQueue::of(cq).purge(qp_base.handle);
-  }
 }
 
 void QueuePair::set_state(ibv_qp_state state) {
@@ -91,7 +104,10 @@ void QueuePair::modify(const ibv_qp_attr& attributes, int mask) {
   Context::of(qp_base.context).connection().call(command);
   if ((mask & IBV_QP_STATE) == 0) return;
   set_state(attributes.qp_state);
-  if (attributes.qp_state == IBV_QPS_RESET) purge_completions();
+  if (attributes.qp_state != IBV_QPS_RESET || qp_base.send_cq == nullptr) return;
+  for_each_cq([&](CompletionQueue& cq) { cq.purge(qp_base.handle); });
+  send_queue_.ring().free_all();
+  receive_ring_.free_all();
 }
 
 void QueuePair::query(ibv_qp_attr& attributes, ibv_qp_init_attr& initial) {
@@ -107,11 +123,15 @@ void QueuePair::set_membership(const ibv_gid& group, bool member) {
 }
 
 int QueuePair::post_receive(ibv_recv_wr* request, ibv_recv_wr** rejected) {
-  if (state_ != IBV_QPS_RESET && qp_base.recv_cq != nullptr && qp_base.srq == nullptr) {
-    return post_receives(receive_ring_, request, rejected);
-  }
+  const char* obstacle = qp_base.srq != nullptr       ? "takes its receives from an SRQ"
+                         : qp_base.recv_cq == nullptr ? "has no receive queue"
+                         : state_ == IBV_QPS_RESET ? "is in RESET, and takes receives from INIT on"
+                                                   : nullptr;
+  if (obstacle == nullptr) return receive_ring_.post(request, rejected);
   *rejected = request;
-  return EINVAL;
+  return Context::of(qp_base.context)
+      .connection()
+      .refuse("ibv_post_recv", EINVAL, "qp %u %s", qp_base.qp_num, obstacle);
 }
 
 }  // namespace nicasim::verbs

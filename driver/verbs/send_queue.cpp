@@ -3,7 +3,10 @@
 #include <endian.h>
 
 #include <algorithm>
+#include <cinttypes>
+#include <cstdio>
 #include <cstring>
+#include <string>
 #include <utility>
 
 #include "driver/verbs/memory.h"
@@ -11,6 +14,8 @@
 
 namespace nicasim::verbs {
 namespace {
+
+constexpr const char* kBindVerb = "ibv_bind_mw";
 
 // Every other IBV_QP_EX_WITH_* flag is 1 << its opcode.
 std::uint32_t opcode_of_flag(std::uint64_t flag) {
@@ -24,19 +29,58 @@ SendQueue& SendQueue::of(ibv_qp_ex* qp) {
   return QueuePair::of(qp).send_queue();
 }
 
-bool SendQueue::check(bool condition, int error) {
-  if (!condition && error_ == 0) error_ = error;
-  return error_ == 0;
+bool SendQueue::check(bool condition, const char* format, ...) {
+  if (condition || error_ != 0) return error_ == 0;
+  decltype(abi::ReportRefusal::explanation) text;
+  std::va_list arguments;
+  va_start(arguments, format);
+  std::vsnprintf(text.data(), text.size(), format, arguments);
+  va_end(arguments);
+  error_ = Context::of(qp_.qp_base.context)
+               .connection()
+               .refuse(verb_, EINVAL, "qp %u %s", qp_.qp_base.qp_num, text.data());
+  return false;
+}
+
+bool SendQueue::holds_signalled() const {
+  for (std::uint32_t place = 0; place < ring_.layout().depth; ++place) {
+    const auto* entry = reinterpret_cast<const abi::SendEntry*>(ring_.slot(place));
+    if (qp_.signals_all() || (entry->flags & IBV_SEND_SIGNALED) != 0) return true;
+  }
+  return false;
+}
+
+void SendQueue::explain_full(std::uint32_t finished) const {
+  const std::uint32_t depth = ring_.layout().depth;
+  const std::string why =
+      finished == depth    ? "all completed but not polled"
+      : !holds_signalled() ? "none of them signalled, so no completion will ever free their slots"
+                           : std::to_string(finished) + " completed but not polled and " +
+                                 std::to_string(depth - finished) + " without a completion yet";
+  ring_.connection().refuse(verb_, ENOMEM, "the send queue of qp %u is full: %u requests, %s",
+                            qp_.qp_base.qp_num, depth, why.c_str());
+}
+
+bool SendQueue::check_room(const std::byte* slot) {
+  if (slot != nullptr) return true;
+  if (const auto finished = ring_.finished_when_full()) explain_full(*finished);
+  error_ = ENOMEM;
+  return false;
 }
 
 SendQueue& SendQueue::begin(std::uint32_t opcode, std::uint64_t id, std::uint32_t flags) {
   entry_ = &scratch_;
-  if (!check(qp_.accepts_sends() && abi::supports(qp_.qp_base.qp_type, opcode)) ||
-      !check(!ring_.lost(), EIO)) {
-    return *this;
+  const ibv_qp_type type = qp_.qp_base.qp_type;
+  if (const ibv_qp_state state = qp_.state(); state < IBV_QPS_RTS) {
+    check(false, "is in %s, and sends only from RTS on", abi::state_name(state));
+  } else if (!abi::supports(type, opcode)) {
+    check(false, "is %s, which has no %s", abi::type_name(type), abi::opcode_name(opcode));
+  } else if (error_ == 0 && ring_.connection().lost()) {
+    error_ = EIO;
   }
+  if (error_ != 0) return *this;
   std::byte* slot = ring_.claim();
-  if (!check(slot != nullptr, ENOMEM)) return *this;
+  if (!check_room(slot)) return *this;
   entry_ = static_cast<abi::SendEntry*>(std::memset(slot, 0, sizeof *entry_));
   entry_->id = id;
   entry_->opcode = opcode;
@@ -45,6 +89,9 @@ SendQueue& SendQueue::begin(std::uint32_t opcode, std::uint64_t id, std::uint32_
 }
 
 SendQueue& SendQueue::begin(ibv_wr_opcode opcode) {
+  if ((buildable_ >> opcode & 1) == 0) {
+    check(false, "was made without %s in its send_ops_flags", abi::opcode_name(opcode));
+  }
   return begin(opcode, qp_.wr_id, qp_.wr_flags);
 }
 
@@ -59,20 +106,31 @@ void SendQueue::set_operands(std::uint64_t swap_or_add, std::uint64_t compare) {
 }
 
 void SendQueue::set_destination(const ibv_ah* address, std::uint32_t qp, std::uint32_t qkey) {
-  if (!check(address != nullptr && address->context == qp_.qp_base.context)) return;
+  const bool own = address != nullptr && address->context == qp_.qp_base.context &&
+                   address->pd->handle == qp_.qp_base.pd->handle;
+  if (!check(own, "needs an address handle from its own protection domain") || !own) return;
   entry_->datagram = {static_cast<const Address*>(address)->vector, qp, qkey};
 }
 
 void SendQueue::set_binding(const ibv_mw* window, std::uint32_t rkey,
                             const ibv_mw_bind_info& info) {
-  if (!check(window != nullptr && (info.mr != nullptr || info.length == 0))) return;
+  const bool complete = window != nullptr && (info.mr != nullptr || info.length == 0);
+  if (!check(complete, "cannot bind without a window and a region") || !complete) return;
+  check((window->type == IBV_MW_TYPE_1) == (verb_ == kBindVerb),
+        "can bind a window of type 1 only with ibv_bind_mw");
   set_remote(rkey, info.addr);
   entry_->bind = {info.length, window->rkey, info.mr != nullptr ? info.mr->lkey : 0,
                   info.mw_access_flags};
 }
 
+bool SendQueue::check_list(std::size_t count) {
+  const std::uint32_t most = qp_.capacity().max_send_sge;
+  return check(entry_ != &scratch_, "was given data before any operation") &&
+         check(count <= most, "takes %u SGEs, and the request has %zd", most, count);
+}
+
 void SendQueue::set_list(std::span<const ibv_sge> list) {
-  if (!check(entry_ != &scratch_ && list.size() <= qp_.capacity().max_send_sge)) return;
+  if (!check_list(list.size())) return;
   entry_->flags &= ~IBV_SEND_INLINE;
   entry_->count = list.size();
   std::copy(list.begin(), list.end(), reinterpret_cast<ibv_sge*>(entry_ + 1));
@@ -80,7 +138,12 @@ void SendQueue::set_list(std::span<const ibv_sge> list) {
 
 void SendQueue::append_inline(const void* data, std::size_t length) {
   const std::uint32_t used = (entry_->flags & IBV_SEND_INLINE) != 0 ? entry_->count : 0;
-  if (!check(entry_ != &scratch_ && length <= qp_.capacity().max_inline_data - used)) return;
+  const std::uint32_t room = qp_.capacity().max_inline_data;
+  if (!check_list(0) ||
+      !check(length <= room - used, "takes %u bytes of inline data, and the request has %zu", room,
+             used + length)) {
+    return;
+  }
   entry_->flags |= IBV_SEND_INLINE;
   entry_->count = used + length;
   std::copy_n(static_cast<const std::byte*>(data), length,
@@ -116,14 +179,15 @@ void SendQueue::write(const ibv_send_wr& request) {
   if (qp_.qp_base.qp_type == IBV_QPT_UD) {
     set_destination(request.wr.ud.ah, request.wr.ud.remote_qpn, request.wr.ud.remote_qkey);
   }
-  if (!check(request.num_sge >= 0)) return;
+  if (!check_list(request.num_sge)) return;
   const std::span<const ibv_sge> list(request.sg_list, request.num_sge);
   if ((request.send_flags & IBV_SEND_INLINE) == 0) return set_list(list);
   for (const ibv_sge& part : list) append_inline(reinterpret_cast<void*>(part.addr), part.length);
 }
 
-int SendQueue::post(ibv_send_wr* request, ibv_send_wr** rejected) {
+int SendQueue::post(ibv_send_wr* request, ibv_send_wr** rejected, const char* verb) {
   const std::lock_guard lock(ring_);
+  verb_ = verb;
   for (; request != nullptr; request = request->next) {
     write(*request);
     if (error_ == 0) continue;
@@ -139,15 +203,20 @@ int SendQueue::bind_window(ibv_mw& window, const ibv_mw_bind& bind) {
   ibv_send_wr request{.wr_id = bind.wr_id, .opcode = IBV_WR_BIND_MW, .send_flags = bind.send_flags};
   request.bind_mw = {&window, ibv_inc_rkey(window.rkey), bind.bind_info};
   ibv_send_wr* rejected = nullptr;
-  const int error = post(&request, &rejected);
+  const int error = post(&request, &rejected, kBindVerb);
   if (error == 0) window.rkey = request.bind_mw.rkey;
   return error;
 }
 
 void SendQueue::enable_builders(std::uint64_t operations) {
   for (; operations != 0; operations &= operations - 1) {
-    require(abi::supports(qp_.qp_base.qp_type, opcode_of_flag(operations & -operations)),
-            EOPNOTSUPP);
+    const std::uint32_t opcode = opcode_of_flag(operations & -operations);
+    checks_of(qp_.qp_base.context, "ibv_create_qp")
+        .require(abi::supports(qp_.qp_base.qp_type, opcode), EOPNOTSUPP,
+                 "the bit %#" PRIx64
+                 " of send_ops_flags names an operation that this type of QP lacks",
+                 operations & -operations);
+    buildable_ |= 1U << opcode;
   }
   using Qp = ibv_qp_ex*;
   using Key = std::uint32_t;
@@ -155,6 +224,7 @@ void SendQueue::enable_builders(std::uint64_t operations) {
 
   qp_.wr_start = [](Qp qp) {
     of(qp).ring_.lock();
+    of(qp).verb_ = "ibv_wr_complete";
     of(qp).entry_ = &of(qp).scratch_;
   };
   qp_.wr_abort = [](Qp qp) {
@@ -200,6 +270,8 @@ void SendQueue::enable_builders(std::uint64_t operations) {
   qp_.wr_bind_mw = [](Qp qp, ibv_mw* window, Key key, const ibv_mw_bind_info* info) {
     of(qp).begin(IBV_WR_BIND_MW).set_binding(window, key, *info);
   };
+
+  qp_.newer_builders.fill([](Qp qp) { of(qp).begin(IBV_WR_DRIVER1); });
 
   qp_.wr_set_ud_addr = [](Qp qp, ibv_ah* address, std::uint32_t number, Key qkey) {
     of(qp).set_destination(address, number, qkey);

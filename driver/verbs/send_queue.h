@@ -17,7 +17,7 @@ class SendQueue {
   explicit SendQueue(QueuePair& qp) : qp_(qp) {}
 
   WorkRing& ring() { return ring_; }
-  int post(ibv_send_wr* request, ibv_send_wr** rejected);
+  int post(ibv_send_wr* request, ibv_send_wr** rejected, const char* verb = "ibv_post_send");
   int bind_window(ibv_mw& window, const ibv_mw_bind& bind);
   // Installs the ibv_wr_* calls, if the queue pair can do all of `operations`.
   void enable_builders(std::uint64_t operations);
@@ -37,13 +37,20 @@ class SendQueue {
   void set_binding(const ibv_mw* window, std::uint32_t rkey, const ibv_mw_bind_info& info);
   void set_list(std::span<const ibv_sge> list);
   void append_inline(const void* data, std::size_t length);
-  bool check(bool condition, int error = EINVAL);
+  // These return false from the first failure on. The text follows "qp 17 ".
+  [[gnu::format(printf, 3, 4)]] bool check(bool condition, const char* format, ...);
+  bool check_list(std::size_t count);
+  bool check_room(const std::byte* slot);
+  void explain_full(std::uint32_t finished) const;
+  bool holds_signalled() const;
 
   QueuePair& qp_;
   WorkRing ring_;
   abi::SendEntry scratch_{};
   abi::SendEntry* entry_ = &scratch_;
   int error_ = 0;
+  std::uint32_t buildable_ = 0;  // a bit for each opcode that the ibv_wr_* calls may use
+  const char* verb_ = "";
 };
 
 }  // namespace nicasim::verbs

@@ -4,6 +4,7 @@
 #include <infiniband/verbs.h>
 
 #include "driver/verbs/context.h"
+#include "driver/verbs/domains.h"
 #include "driver/verbs/work_ring.h"
 
 namespace nicasim::verbs {
@@ -26,11 +27,11 @@ class SharedQueue : public ibv_srq {
   ibv_srq_attr modify(std::uint32_t mask, std::uint32_t limit);
 
   std::uint32_t number() const { return number_; }
-  WorkRing& ring() { return ring_; }
+  ReceiveRing& ring() { return ring_; }
 
  private:
-  abi::SharedMemory memory_;
-  WorkRing ring_;
+  Needed::Use parent_domain_;
+  ReceiveRing ring_;
   std::uint32_t number_ = 0;
   ibv_cq* xrc_cq_ = nullptr;
 };

@@ -1,5 +1,7 @@
-// The system's own libibverbs, which keeps every device but ours.
+// The program's own libibverbs, which keeps every device but ours.
 #pragma once
+
+#include "driver/preload/interpose.h"
 
 namespace nicasim::verbs {
 
@@ -14,5 +16,3 @@ void* find_stock(const char* name);
     static void* const function = ::nicasim::verbs::find_stock(#name); \
     return reinterpret_cast<decltype(&(name))>(function);              \
   }())
-
-#define NICASIM_EXPORT extern "C" [[gnu::visibility("default")]]

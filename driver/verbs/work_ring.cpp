@@ -1,25 +1,12 @@
 #include "driver/verbs/work_ring.h"
 
 #include <algorithm>
+#include <string>
 #include <utility>
 
 #include "driver/verbs/idle.h"
 
 namespace nicasim::verbs {
-namespace {
-
-int write_receive(WorkRing& ring, const ibv_recv_wr& request) {
-  const auto count = static_cast<std::uint32_t>(request.num_sge);
-  if (ring.lost()) return EIO;
-  if (count > max_receive_sges(ring)) return EINVAL;
-  std::byte* slot = ring.claim();
-  if (slot == nullptr) return ENOMEM;
-  auto* entry = new (slot) abi::ReceiveEntry{request.wr_id, count};
-  std::copy_n(request.sg_list, count, reinterpret_cast<ibv_sge*>(entry + 1));
-  return 0;
-}
-
-}  // namespace
 
 void WorkRing::attach(Connection& connection, abi::Handle handle, abi::Ring ring) {
   connection_ = &connection;
@@ -29,7 +16,7 @@ void WorkRing::attach(Connection& connection, abi::Handle handle, abi::Ring ring
 
 std::byte* WorkRing::claim() {
   const std::uint32_t index = ring_.header().produced + claimed_;
-  if (index - ring_.header().consumed >= layout().slots) return nullptr;
+  if (index - freed_ >= layout().depth) return nullptr;
   ++claimed_;
   return ring_.slot(index);
 }
@@ -44,17 +31,57 @@ void WorkRing::publish() {
   note_progress();
 }
 
-std::uint32_t max_receive_sges(const WorkRing& ring) {
-  return (ring.layout().stride - sizeof(abi::ReceiveEntry)) / sizeof(ibv_sge);
+void WorkRing::free_all() {
+  freed_ = ring_.header().produced.load();
 }
 
-int post_receives(WorkRing& ring, ibv_recv_wr* request, ibv_recv_wr** rejected) {
-  const std::lock_guard lock(ring);
+std::optional<std::uint32_t> WorkRing::finished_when_full() {
+  const std::uint32_t freed = freed_;
+  if (std::exchange(full_at_, freed) == freed) return {};
+  return std::min(ring_.header().consumed - freed, layout().depth);
+}
+
+std::uint32_t ReceiveRing::max_sges() const {
+  return (layout().stride - sizeof(abi::ReceiveEntry)) / sizeof(ibv_sge);
+}
+
+int ReceiveRing::refuse_as_full() {
+  const auto finished = finished_when_full();
+  if (!finished) return ENOMEM;
+  const std::uint32_t depth = layout().depth;
+  const std::string name =
+      qp_number != 0 ? "the receive queue of qp " + std::to_string(qp_number) : "the SRQ";
+  if (*finished == depth) {
+    return connection().refuse(verb(), ENOMEM,
+                               "%s is full: %u requests, all completed but not polled",
+                               name.c_str(), depth);
+  }
+  return connection().refuse(
+      verb(), ENOMEM, "%s is full: %u requests, %u completed but not polled and %u still waiting",
+      name.c_str(), depth, *finished, depth - *finished);
+}
+
+int ReceiveRing::write(const ibv_recv_wr& request) {
+  const auto count = static_cast<std::uint32_t>(request.num_sge);
+  if (connection().lost()) return EIO;
+  if (count > max_sges()) {
+    return connection().refuse(verb(), EINVAL,
+                               "the request has %d SGEs, and the queue was made for %u",
+                               request.num_sge, max_sges());
+  }
+  std::byte* slot = claim();
+  if (slot == nullptr) return refuse_as_full();
+  auto* entry = new (slot) abi::ReceiveEntry{request.wr_id, count};
+  std::copy_n(request.sg_list, count, reinterpret_cast<ibv_sge*>(entry + 1));
+  return 0;
+}
+
+int ReceiveRing::post(ibv_recv_wr* request, ibv_recv_wr** rejected) {
+  const std::lock_guard<std::mutex> lock(*this);
   int error = 0;
-  while (request != nullptr && (error = write_receive(ring, *request)) == 0)
-    request = request->next;
+  while (request != nullptr && (error = write(*request)) == 0) request = request->next;
   if (error != 0) *rejected = request;
-  ring.publish();
+  publish();
   return error;
 }
 

@@ -3,9 +3,11 @@
 
 #include <infiniband/verbs.h>
 
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <mutex>
+#include <optional>
 
 #include "driver/verbs/connection.h"
 
@@ -23,19 +25,41 @@ class WorkRing : public std::mutex {
   void abandon() { claimed_ = 0; }
   void publish();
 
+  // A completion that covers this many slots has been polled. It needs no lock.
+  void free(std::uint32_t slots) { freed_ += slots; }
+  // After a reset.
+  void free_all();
+
+  // Of a full queue: how many requests the adapter has finished with. Nothing if that was asked
+  // before and no slot was freed since, so that a program which keeps trying is told once.
+  std::optional<std::uint32_t> finished_when_full();
+  // From the oldest request that holds a slot.
+  const std::byte* slot(std::uint32_t place) const { return ring_.slot(freed_ + place); }
+
   const abi::RingLayout& layout() const { return ring_.layout(); }
-  bool lost() const { return connection_->lost(); }
+  Connection& connection() const { return *connection_; }
 
  private:
   Connection* connection_ = nullptr;
   abi::Handle handle_ = 0;
   abi::Ring ring_;
   std::uint32_t claimed_ = 0;
+  std::atomic<std::uint32_t> freed_ = abi::kFirstRingIndex;
+  std::uint32_t full_at_ = abi::kFirstRingIndex - 1;  // a value of `freed_`
 };
 
-std::uint32_t max_receive_sges(const WorkRing& ring);
+class ReceiveRing : public WorkRing {
+ public:
+  std::uint32_t max_sges() const;
+  // As ibv_post_recv.
+  int post(ibv_recv_wr* request, ibv_recv_wr** rejected);
 
-// As ibv_post_recv.
-int post_receives(WorkRing& ring, ibv_recv_wr* request, ibv_recv_wr** rejected);
+  std::uint32_t qp_number = 0;  // for messages; 0 in an SRQ
+
+ private:
+  int write(const ibv_recv_wr& request);
+  int refuse_as_full();
+  const char* verb() const { return qp_number != 0 ? "ibv_post_recv" : "ibv_post_srq_recv"; }
+};
 
 }  // namespace nicasim::verbs

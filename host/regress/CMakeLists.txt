@@ -2,7 +2,8 @@ find_package(GTest REQUIRED)
 
 nicasim_program(nica-regress
   SOURCES agent.cpp comparison.cpp end.cpp main.cpp peer.cpp target.cpp
-          cases/card.cpp cases/objects.cpp cases/rdma_cm.cpp cases/transport.cpp
+          cases/card.cpp cases/mistakes.cpp cases/objects.cpp cases/rdma_cm.cpp
+          cases/transport.cpp
   LIBRARIES Boost::headers GTest::gtest nica nicasim_registers nicasim_verbs_examples
             PkgConfig::rdmacm)
 # The cases are large and run once; the libraries under them stay optimised.

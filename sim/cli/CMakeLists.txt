@@ -9,5 +9,5 @@ target_compile_definitions(nicasim PRIVATE NICASIM_VERSION="${PROJECT_VERSION}")
 set_source_files_properties(doctor.cpp PROPERTIES COMPILE_DEFINITIONS
                             NICASIM_VERILATOR_VERSION="${verilator_VERSION}")
 # What it starts and preloads.
-add_dependencies(nicasim nica-manager nicasim-clock nicasim-names nicasim-verbs)
+add_dependencies(nicasim nica-manager nicasim-clock nicasim-names nicasim-verbs-handle)
 configure_file(nicasim-rsh ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/nicasim-rsh COPYONLY)

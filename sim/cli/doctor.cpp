@@ -43,8 +43,9 @@ std::string first_line(const std::string& text) {
 }
 
 std::string check_installation() {
-  for (const char* part : {"bin/nica-manager", "lib/libnicasim-verbs.so", "lib/libnicasim-names.so",
-                           "lib/nicasim/ikernels"}) {
+  for (const char* part :
+       {"bin/nica-manager", "lib/libnicasim-verbs.so", "lib/libnicasim-verbs-handle.so",
+        "lib/libnicasim-names.so", "lib/nicasim/ikernels"}) {
     testbed::installed_file(part);
   }
   return testbed::installed_file("bin").parent_path();
@@ -61,7 +62,8 @@ std::string check_tap() {
 }
 
 std::string check_hosts() {
-  testbed::create_hosts({});
+  const testbed::TestbedConfig config;
+  testbed::create_hosts(config, testbed::RunDirectory(std::nullopt));
   return "made two, each with a TAP interface, addresses and a sysfs";
 }
 

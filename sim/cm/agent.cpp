@@ -31,7 +31,7 @@ Agent::Agent(Scheduler& scheduler, const Config& config, Wiring wiring)
 
 template <typename Kind>
 std::shared_ptr<Kind> Agent::begin(const Path& path) {
-  require(has_room(), ENOMEM);
+  require(has_room(), "the host has too many connections", ENOMEM);
   do {
     ++latest_id_;
   } while (latest_id_ == 0 || exchanges_.contains(latest_id_));
@@ -42,7 +42,7 @@ std::shared_ptr<Kind> Agent::begin(const Path& path) {
 
 std::shared_ptr<Connection> Agent::connect(const Path& path, Request request, Observer& observer) {
   request.offer.guid = config_.guid;
-  request.sender_gid = config_.gids.at(path.gid_index).address;
+  request.sender_gid = config_.gid(path.gid_index).address;
   request.receiver_gid = path.peer;
   request.sender_response_timeout = request.receiver_response_timeout = config_.timeouts.response;
   request.max_cm_retries = config_.timeouts.retries;
@@ -110,7 +110,7 @@ void Agent::receive_request(const Path& path, const Message& message) {
   connection->take_request(message);
   if (stale) {
     connection->reject(Reason::kStaleConnection);
-  } else if (request.mtu == 0 || request.mtu > config_.mtu) {
+  } else if (request.mtu == 0 || request.mtu > config_.port->active_mtu()) {
     report("rejects.mtu", fmt::format("{} asks for a path MTU that the port does not have",
                                       path.peer.to_string()));
     connection->reject(Reason::kInvalidMtu);
@@ -121,15 +121,12 @@ void Agent::receive_request(const Path& path, const Message& message) {
 
 // A peer that offers a queue pair which we think is connected has forgotten that connection.
 bool Agent::disconnect_stale(const Offer& offer) {
-  for (const auto& [id, exchange] : exchanges_) {
-    auto* connection = dynamic_cast<Connection*>(exchange.get());
-    if (connection != nullptr && connection->is_established() &&
-        connection->theirs().qp == offer.qp && connection->theirs().guid == offer.guid) {
-      connection->disconnect();
-      return true;
-    }
-  }
-  return false;
+  const auto claim = remote_qps_.find({offer.guid, offer.qp});
+  if (claim == remote_qps_.end()) return false;
+  auto& connection = static_cast<Connection&>(*exchanges_.at(claim->second));
+  if (!connection.is_established()) return false;
+  connection.disconnect();
+  return true;
 }
 
 // An answer saves the peer its retries.
@@ -152,11 +149,21 @@ void Agent::forget(const Exchange& exchange) {
     const auto request = requests_.find({exchange.path(), exchange.peer_id(), lookup});
     if (request != requests_.end() && request->second == exchange.id()) requests_.erase(request);
   }
+  const auto claim = remote_qps_.find(exchange.remote_qp_);
+  if (claim != remote_qps_.end() && claim->second == exchange.id()) remote_qps_.erase(claim);
   exchanges_.erase(exchange.id());
 }
 
 void Agent::report(const std::string& counter, const std::string& text) {
   if (++counters_[counter] == 1) log("{}: rdma_cm: {}", config_.host, text);
+}
+
+void Agent::report_refusal(const char* call, const char* explanation) {
+  ++counters_["refusals"];
+  constexpr std::size_t kMostExplained = 100;
+  const std::string text = fmt::format("{} refused: {}", call, explanation);
+  if (explained_.size() == kMostExplained || !explained_.insert(text).second) return;
+  log("{}: rdma_cm: {}", config_.host, text);
 }
 
 Counters Agent::counters() const {

@@ -5,6 +5,7 @@
 #include <map>
 #include <memory>
 #include <random>
+#include <set>
 #include <string>
 #include <tuple>
 
@@ -40,6 +41,8 @@ class Agent {
   Counters counters() const;
   // Counts something that a user may not expect, and logs it the first time.
   void report(const std::string& counter, const std::string& text);
+  // Counts a refused call, and logs each cause once.
+  void report_refusal(const char* call, const char* explanation);
 
  private:
   friend class Exchange;
@@ -63,6 +66,8 @@ class Agent {
   std::uint32_t latest_id_;
   std::map<std::uint32_t, std::shared_ptr<Exchange>> exchanges_;
   std::map<RequestKey, std::uint32_t> requests_;
+  std::map<std::pair<Guid, std::uint32_t>, std::uint32_t> remote_qps_;  // and their connections
+  std::set<std::string> explained_;
   Counters counters_;
 };
 

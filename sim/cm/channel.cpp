@@ -15,6 +15,62 @@ constexpr std::uint32_t kNoDeviceIndex = ~0U;  // the library then goes by the G
 constexpr std::uint8_t kExactly = 2 << 6;      // a path record's selector
 constexpr std::uint8_t kReversibleSinglePath = 0x81;
 
+// Commands that are newer than Debian 12's headers.
+constexpr std::uint32_t kResolveIbService = 23;
+constexpr std::uint32_t kWriteEvent = 24;
+
+struct WriteEvent {
+  std::uint32_t id;
+  std::uint32_t reserved;
+  std::uint32_t type;
+  std::int32_t status;
+  std::uint64_t argument;
+};
+
+// The function of librdmacm that sends a command.
+const char* caller_of(std::uint32_t command) {
+  switch (command) {
+    case RDMA_USER_CM_CMD_CREATE_ID:
+      return "rdma_create_id";
+    case RDMA_USER_CM_CMD_DESTROY_ID:
+      return "rdma_destroy_id";
+    case RDMA_USER_CM_CMD_MIGRATE_ID:
+      return "rdma_migrate_id";
+    case RDMA_USER_CM_CMD_SET_OPTION:
+      return "rdma_set_option";
+    case RDMA_USER_CM_CMD_INIT_QP_ATTR:
+      return "rdma_init_qp_attr";
+    case RDMA_USER_CM_CMD_BIND:
+      return "rdma_bind_addr";
+    case RDMA_USER_CM_CMD_LISTEN:
+      return "rdma_listen";
+    case RDMA_USER_CM_CMD_RESOLVE_ADDR:
+      return "rdma_resolve_addr";
+    case RDMA_USER_CM_CMD_RESOLVE_ROUTE:
+      return "rdma_resolve_route";
+    case RDMA_USER_CM_CMD_CONNECT:
+      return "rdma_connect";
+    case RDMA_USER_CM_CMD_ACCEPT:
+      return "rdma_accept";
+    case RDMA_USER_CM_CMD_REJECT:
+      return "rdma_reject";
+    case RDMA_USER_CM_CMD_DISCONNECT:
+      return "rdma_disconnect";
+    case RDMA_USER_CM_CMD_NOTIFY:
+      return "rdma_notify";
+    case RDMA_USER_CM_CMD_JOIN_MCAST:
+      return "rdma_join_multicast";
+    case RDMA_USER_CM_CMD_LEAVE_MCAST:
+      return "rdma_leave_multicast";
+    case kResolveIbService:
+      return "rdma_resolve_addrinfo";
+    case kWriteEvent:
+      return "rdma_write_cm_event";
+    default:
+      return "a command";
+  }
+}
+
 template <typename Response>
 void respond(abi::CmReply& reply, const Response& response) {
   static_assert(sizeof response <= sizeof reply.response);
@@ -73,9 +129,14 @@ PathResponse describe_path(const Identifier& identifier) {
 abi::CmReply Channel::execute(const abi::CmRequest& request) {
   abi::CmReply reply{};
   try {
+    require(request.from_stranger == 0,
+            "the event channel was opened before a fork, or a change of uid", EACCES);
     dispatch(request, reply);
   } catch (const Refusal& refusal) {
     reply.error = refusal.error;
+    if (refusal.explanation != nullptr) {
+      host_.agent.report_refusal(caller_of(request.header.cmd), refusal.explanation);
+    }
   }
   reply.take_token = events_.recall_token();
   return reply;
@@ -126,7 +187,7 @@ void Channel::dispatch(const abi::CmRequest& request, abi::CmReply& reply) {
       return identifier(request.as<rdma_ucm_disconnect>().id).disconnect();
     case RDMA_USER_CM_CMD_NOTIFY: {
       const auto command = request.as<rdma_ucm_notify>();
-      require(command.event == IBV_EVENT_COMM_EST);
+      require(command.event == IBV_EVENT_COMM_EST, "the only event is IBV_EVENT_COMM_EST");
       return identifier(command.id).notify_established();
     }
     case RDMA_USER_CM_CMD_JOIN_MCAST:
@@ -136,8 +197,15 @@ void Channel::dispatch(const abi::CmRequest& request, abi::CmReply& reply) {
       Identifier& member = host_.find_member(membership, events_);
       return respond(reply, rdma_ucm_destroy_id_resp{member.leave(membership)});
     }
+    case kWriteEvent: {
+      const auto command = request.as<WriteEvent>();
+      return identifier(command.id).write_event(command.type, command.status, command.argument);
+    }
+    case kResolveIbService:
+      throw Refusal{EOPNOTSUPP, "RoCE has no subnet administrator to ask"};
     default:
-      throw Refusal{ENOSYS};
+      throw Refusal{request.header.cmd > kWriteEvent ? EOPNOTSUPP : ENOSYS,
+                    "nicasim does not know it"};
   }
 }
 
@@ -148,7 +216,7 @@ rdma_ucm_create_id_resp Channel::create(const rdma_ucm_create_id& command) {
   } else if (command.ps == RDMA_PS_IB) {
     kind.qp_type = static_cast<ibv_qp_type>(command.qp_type);
   } else {
-    require(command.ps == RDMA_PS_UDP || command.ps == RDMA_PS_IPOIB);
+    require(command.ps == RDMA_PS_UDP || command.ps == RDMA_PS_IPOIB, "the port space is unknown");
   }
   return {host_.create(kind, events_, command.uid).handle()};
 }
@@ -161,7 +229,7 @@ rdma_ucm_destroy_id_resp Channel::destroy(const rdma_ucm_destroy_id& command) {
 }
 
 rdma_ucm_event_resp Channel::next_event() {
-  require(!events_.empty(), EAGAIN);
+  require(!events_.empty(), nullptr, EAGAIN);
   const Event event = events_.pop();
   identifier(event.owner).count_taken(event);
   return event.response;
@@ -171,7 +239,8 @@ void Channel::resolve_address(const rdma_ucm_resolve_addr& command, const abi::C
   std::optional<SocketAddress> source;
   if (command.src_size != 0) source = SocketAddress::parse(&command.src_addr, command.src_size);
   identifier(command.id)
-      .resolve_address(source, SocketAddress::parse(&command.dst_addr, command.dst_size), route);
+      .resolve_address(source, SocketAddress::parse(&command.dst_addr, command.dst_size), route,
+                       std::chrono::milliseconds(command.timeout_ms));
 }
 
 void Channel::query(const rdma_ucm_query& command, abi::CmReply& reply) {
@@ -186,19 +255,20 @@ void Channel::query(const rdma_ucm_query& command, abi::CmReply& reply) {
     case RDMA_USER_CM_QUERY_PATH:
       return respond(reply, describe_path(id));
     default:
-      throw Refusal{ENOSYS};
+      throw Refusal{ENOSYS, "the query is unknown"};
   }
 }
 
 void Channel::reject(const rdma_ucm_reject& command) {
   const Reason reason = command.reason == 0 ? Reason::kConsumer : Reason{command.reason};
-  require(reason == Reason::kConsumer || reason == Reason::kVendorOption);
+  require(reason == Reason::kConsumer || reason == Reason::kVendorOption,
+          "a program cannot give that reason");
   identifier(command.id).reject(reason, {command.private_data, command.private_data_len});
 }
 
 void Channel::set_option(const rdma_ucm_set_option& command, std::span<const std::byte> value) {
-  require(command.level == RDMA_OPTION_ID, ENOSYS);
-  require(command.optlen <= value.size());
+  require(command.level == RDMA_OPTION_ID, "the only level is RDMA_OPTION_ID", ENOSYS);
+  require(command.optlen <= value.size(), "the value has the wrong size");
   identifier(command.id).set_option(command.optname, value.first(command.optlen));
 }
 
@@ -211,7 +281,7 @@ void Channel::migrate(const rdma_ucm_migrate_id& command, abi::CmReply& reply) {
 }
 
 rdma_ucm_create_id_resp Channel::join(const rdma_ucm_join_mcast& command) {
-  require(command.join_flags < RDMA_MC_JOIN_FLAG_RESERVED);
+  require(command.join_flags < RDMA_MC_JOIN_FLAG_RESERVED, "the join flags are unknown");
   const std::uint32_t membership = host_.new_handle();
   identifier(command.id)
       .join(membership, SocketAddress::parse(&command.addr, command.addr_size), command.uid);

@@ -1,12 +1,12 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <string>
-#include <vector>
 
 #include "sim/cm/messages.h"
-#include "sim/hca/config.h"
+#include "sim/hca/port_status.h"
 
 namespace nicasim::cm {
 
@@ -27,11 +27,17 @@ struct Limits {
 };
 
 struct Config {
+  // Zeros once the address has left the interface.
+  hca::GidEntry gid(std::size_t index) const {
+    const hca::GidEntry* entry = port->gids.at(index);
+    return entry != nullptr ? *entry : hca::GidEntry{};
+  }
+
   std::string host;  // starts every log line
   Guid guid{};
-  std::uint8_t mtu = 0;  // the port's active one, as ibv_mtu
-  std::vector<hca::GidEntry> gids;
-  hca::NeighbourResolver resolve;
+  const hca::PortStatus* port = nullptr;  // it changes with the interface
+  std::function<hca::NextHop(std::uint8_t gid_index, const wire::IpAddress& destination)> next_hop;
+  bool has_lid = false;  // then loopback addresses work, as on InfiniBand
   // Without namespaces programs know hosts by loopback addresses. Each maps to the real one.
   std::map<wire::IpAddress, wire::IpAddress> aliases;
   std::uint64_t seed = 1;

@@ -23,7 +23,8 @@ void Connection::take_request(const Message& message) {
 }
 
 void Connection::accept(Reply reply) {
-  require(state_ == State::kRequestReceived);
+  require(state_ == State::kRequestReceived,
+          "no request waits for an answer: it has had one, or the peer has given up");
   reply.offer.guid = config().guid;
   reply_ = reply;
   if (is_xrc()) reply.xrc_qp = std::exchange(reply.offer.qp, 0);
@@ -33,15 +34,16 @@ void Connection::accept(Reply reply) {
 }
 
 void Connection::confirm() {
-  require(state_ == State::kReplyReceived);
-  state_ = State::kEstablished;
+  require(state_ == State::kReplyReceived, "no response waits to be confirmed");
+  establish();
   was_usable_ = true;
   send(ReadyToUse{});
 }
 
 void Connection::reject(Reason reason, wire::Bytes private_data) {
   Reject reject{.reason = reason};
-  require(is_connecting() && private_data.size() <= reject.private_data.size());
+  require(is_connecting(), "the connection is established or over");
+  require(private_data.size() <= reject.private_data.size(), "the private data is too long");
   std::copy(private_data.begin(), private_data.end(), reject.private_data.begin());
   reject.subject = state_ == State::kRequestReceived ? Subject::kRequest
                    : state_ == State::kReplyReceived ? Subject::kReply
@@ -50,11 +52,16 @@ void Connection::reject(Reason reason, wire::Bytes private_data) {
 }
 
 void Connection::assume_established() {
-  require(state_ != State::kEstablished, EISCONN);
-  require(state_ == State::kReplySent);
+  require(state_ != State::kEstablished, nullptr, EISCONN);
+  require(state_ == State::kReplySent, "the id has not accepted a request");
   stop_repeating();
-  state_ = State::kEstablished;
+  establish();
   observer().established();
+}
+
+void Connection::establish() {
+  state_ = State::kEstablished;
+  claim_remote_qp(theirs());
 }
 
 void Connection::disconnect() {
@@ -116,10 +123,9 @@ void Connection::handle(const Message&, const ReadyToUse&) {
 }
 
 void Connection::handle(const Message& message, const DisconnectRequest&) {
-  // Only an established peer disconnects, so its RTU was lost.
-  if (state_ == State::kReplySent) assume_established();
-
-  if (state_ == State::kEstablished) {
+  // If the RTU was lost, Linux tells of the end of a connection that it never called established.
+  if (state_ == State::kEstablished || state_ == State::kReplySent) {
+    stop_repeating();
     follow(message);
     state_ = State::kDisconnectReceived;
     observer().disconnected(true);

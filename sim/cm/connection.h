@@ -63,6 +63,7 @@ class Connection final : public Exchange {
 
   bool is_xrc() const { return request_.transport == Transport::kExtended; }
   bool is_connecting() const { return state_ < State::kEstablished; }
+  void establish();
   void send_reject(const Reject& reject);
   void send_timeout_reject();
   void end();

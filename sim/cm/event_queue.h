@@ -2,11 +2,10 @@
 
 #include <sys/types.h>
 
-#include <algorithm>
 #include <cstdint>
-#include <deque>
 #include <functional>
-#include <iterator>
+#include <map>
+#include <set>
 #include <utility>
 #include <vector>
 
@@ -27,6 +26,8 @@ enum class EventType : std::uint32_t {
   kDisconnected = 10,
   kMulticastJoin = 12,
   kTimeWaitExit = 15,
+  kUser = 18,
+  kInternal = 19,
 };
 
 struct Event {
@@ -50,23 +51,32 @@ class EventQueue {
   std::size_t size() const { return events_.size(); }
 
   void push(const Event& event) {
-    events_.push_back(event);
+    events_[++latest_] = event;
+    by_owner_.emplace(event.owner, latest_);
     if (tokens_out_ == 0) send_token();
   }
 
   Event pop() {
-    const Event event = events_.front();
-    events_.pop_front();
+    const auto oldest = events_.extract(events_.begin());
+    const Event event = oldest.mapped();
+    by_owner_.erase({event.owner, oldest.key()});
     // A token wakes only one thread, so the next event needs a new one.
     if (!empty()) send_token();
     return event;
   }
 
-  template <typename Predicate>
-  std::vector<Event> extract(Predicate chosen) {
+  // Those of an identifier, or of only one of its memberships.
+  std::vector<Event> extract(std::uint32_t owner, std::uint32_t membership = 0) {
     std::vector<Event> extracted;
-    std::copy_if(events_.begin(), events_.end(), std::back_inserter(extracted), chosen);
-    std::erase_if(events_, chosen);
+    for (auto at = by_owner_.lower_bound({owner, 0});
+         at != by_owner_.end() && at->first == owner;) {
+      if (membership != 0 && events_.at(at->second).membership != membership) {
+        ++at;
+        continue;
+      }
+      extracted.push_back(events_.extract(at->second).mapped());
+      at = by_owner_.erase(at);
+    }
     return extracted;
   }
 
@@ -77,6 +87,8 @@ class EventQueue {
     return surplus;
   }
 
+  std::set<std::uint32_t> identifiers;  // whose events come here
+
  private:
   void send_token() {
     ++tokens_out_;
@@ -85,7 +97,9 @@ class EventQueue {
 
   pid_t opener_;
   std::function<void()> send_token_;
-  std::deque<Event> events_;
+  std::map<std::uint64_t, Event> events_;  // by their order of arrival
+  std::set<std::pair<std::uint32_t, std::uint64_t>> by_owner_;
+  std::uint64_t latest_ = 0;
   int tokens_out_ = 0;
 };
 

@@ -54,6 +54,11 @@ void Exchange::close() {
   agent_.forget(*this);
 }
 
+void Exchange::claim_remote_qp(const Offer& offer) {
+  remote_qp_ = {offer.guid, offer.qp};
+  agent_.remote_qps_[remote_qp_] = id_;
+}
+
 void Exchange::lead() {
   transaction_ = id_;
 }

@@ -55,6 +55,8 @@ class Exchange : public std::enable_shared_from_this<Exchange> {
   void close();
 
  protected:
+  // So that the agent knows a later request for the same queue pair to be stale.
+  void claim_remote_qp(const Offer& offer);
   const Config& config() const;
   Observer& observer() const { return *observer_; }
 
@@ -74,6 +76,8 @@ class Exchange : public std::enable_shared_from_this<Exchange> {
   void linger();
 
  private:
+  friend class Agent;
+
   virtual void say_goodbye() = 0;
   virtual void give_up() = 0;
   virtual void end_lingering() {}
@@ -86,6 +90,7 @@ class Exchange : public std::enable_shared_from_this<Exchange> {
   std::uint32_t id_;
   std::uint32_t peer_id_ = 0;
   std::uint64_t transaction_ = 0;
+  std::pair<Guid, std::uint32_t> remote_qp_{};
   Observer* observer_;
 
   Time response_timeout_{};

@@ -20,15 +20,11 @@ bool suits(const Request& request, ibv_qp_type listener) {
   }
 }
 
-std::vector<Event> extract_events_of(const Identifier& identifier) {
-  return identifier.queue().extract(
-      [&](const Event& event) { return event.owner == identifier.handle(); });
-}
-
 }  // namespace
 
-Host::Host(Scheduler& scheduler, Config settings, std::function<void(hca::ManagementDatagram)> send)
-    : config(std::move(settings)),
+Host::Host(Scheduler& time, Config settings, std::function<void(hca::ManagementDatagram)> send)
+    : scheduler(time),
+      config(std::move(settings)),
       router(config),
       agent(scheduler, config,
             {std::move(send), [this](const auto& connection) { offer(connection); },
@@ -42,7 +38,7 @@ std::uint32_t Host::new_handle() {
 }
 
 Identifier& Host::create(Identifier::Kind kind, EventQueue& queue, std::uint64_t context) {
-  require(has_room_for_identifier(), ENOMEM);
+  require(has_room_for_identifier(), "the host has too many ids", ENOMEM);
   const std::uint32_t handle = new_handle();
   return *(identifiers_[handle] =
                std::make_unique<Identifier>(*this, handle, kind, queue, context));
@@ -50,32 +46,31 @@ Identifier& Host::create(Identifier::Kind kind, EventQueue& queue, std::uint64_t
 
 Identifier& Host::find(std::uint32_t handle) const {
   const auto found = identifiers_.find(handle);
-  require(found != identifiers_.end(), ENOENT);
+  require(found != identifiers_.end(), "the id has been destroyed", ENOENT);
   return *found->second;
 }
 
 Identifier& Host::find(std::uint32_t handle, const EventQueue& queue) const {
   Identifier& identifier = find(handle);
-  require(&identifier.queue() == &queue);
+  require(&identifier.queue() == &queue, "the id is on another event channel");
   return identifier;
 }
 
 Identifier& Host::find_member(std::uint32_t membership, const EventQueue& queue) const {
-  for (const auto& [handle, identifier] : identifiers_) {
-    if (identifier->is_member(membership)) return find(handle, queue);
-  }
-  throw Refusal{ENOENT};
+  const auto found = members.find(membership);
+  require(found != members.end(), "the id is not in that group", ENOENT);
+  return find(found->second, queue);
 }
 
 void Host::destroy(Identifier& identifier) {
-  for (const Event& event : extract_events_of(identifier)) {
+  for (const Event& event : identifier.queue().extract(identifier.handle())) {
     if (event.is(EventType::kConnectRequest)) identifiers_.erase(event.response.id);
   }
   identifiers_.erase(identifier.handle());
 }
 
 void Host::migrate(Identifier& identifier, EventQueue& queue) {
-  for (const Event& event : extract_events_of(identifier)) {
+  for (const Event& event : identifier.queue().extract(identifier.handle())) {
     const auto request = identifiers_.find(event.response.id);
     if (request != identifiers_.end()) request->second->move_to(queue);
     queue.push(event);
@@ -84,12 +79,12 @@ void Host::migrate(Identifier& identifier, EventQueue& queue) {
 }
 
 void Host::destroy_all_on(const EventQueue& queue) {
-  std::erase_if(identifiers_, [&](const auto& entry) { return &entry.second->queue() == &queue; });
+  while (!queue.identifiers.empty()) identifiers_.erase(std::uint32_t{*queue.identifiers.begin()});
 }
 
 Identifier* Host::listener_for(const Path& path, std::uint64_t service, wire::Bytes private_data) {
   const auto header = IpHeader::parse(private_data);
-  const Binding* binding = ports.find_listener(service, config.gids.at(path.gid_index).address,
+  const Binding* binding = ports.find_listener(service, config.gid(path.gid_index).address,
                                                header ? &header->destination : nullptr);
   if (binding != nullptr) return &find(binding->owner);
   agent.report("rejects.no_listener",

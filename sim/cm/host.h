@@ -16,7 +16,7 @@ namespace nicasim::cm {
 // What all the programs on a host share of rdma_cm.
 class Host {
  public:
-  Host(Scheduler& scheduler, Config settings, std::function<void(hca::ManagementDatagram)> send);
+  Host(Scheduler& time, Config settings, std::function<void(hca::ManagementDatagram)> send);
 
   Identifier& create(Identifier::Kind kind, EventQueue& queue, std::uint64_t context);
   // These throw Refusal unless a channel with this queue has such an identifier or membership.
@@ -33,10 +33,12 @@ class Host {
   std::vector<Listener> listeners() const;
   Counters counters() const;
 
+  Scheduler& scheduler;
   const Config config;
   const Router router;
   PortTable ports;
   Agent agent;
+  std::map<std::uint32_t, std::uint32_t> members;  // the identifier of each membership
 
  private:
   bool has_room_for_identifier() const { return identifiers_.size() < config.limits.identifiers; }

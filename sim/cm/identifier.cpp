@@ -19,7 +19,7 @@ constexpr std::uint32_t kFlowLabelMask = 0xfffff;
 
 template <typename Value>
 Value option_value(std::span<const std::byte> bytes) {
-  require(bytes.size() == sizeof(Value));
+  require(bytes.size() == sizeof(Value), "the value has the wrong size");
   Value value;
   std::memcpy(&value, bytes.data(), sizeof value);
   return value;
@@ -31,7 +31,7 @@ wire::Bytes private_data_of(const rdma_ucm_conn_param& parameters) {
 
 template <typename Body>
 void fill_private_data(Body& body, wire::Bytes data) {
-  require(data.size() <= body.private_data.size());
+  require(data.size() <= body.private_data.size(), "the private data is too long");
   std::ranges::copy(data, body.private_data.begin());
 }
 
@@ -73,12 +73,22 @@ Identifier::Identifier(Host& host, std::uint32_t handle, Kind kind, EventQueue& 
       queue_(&queue),
       context_(context),
       binding_{.owner = handle},
-      route_{.mtu = host.config.mtu, .ack_timeout = host.config.timeouts.ack},
-      first_psn_(host.agent.random() & wire::kMask24) {}
+      route_{.ack_timeout = host.config.timeouts.ack},
+      first_psn_(host.agent.random() & wire::kMask24) {
+  queue_->identifiers.insert(handle);
+}
 
 Identifier::~Identifier() {
   host_.ports.remove(binding_);
+  queue_->identifiers.erase(handle());
+  for (const auto& [membership, taken] : memberships_) host_.members.erase(membership);
   if (exchange_) exchange_->abandon();
+}
+
+void Identifier::move_to(EventQueue& queue) {
+  queue_->identifiers.erase(handle());
+  queue_ = &queue;
+  queue_->identifiers.insert(handle());
 }
 
 void Identifier::set_option(std::uint32_t name, std::span<const std::byte> value) {
@@ -88,20 +98,22 @@ void Identifier::set_option(std::uint32_t name, std::span<const std::byte> value
       break;
     case RDMA_OPTION_ID_REUSEADDR: {
       const bool reusable = option_value<int>(value) != 0;
-      require(state_ == State::kIdle || (reusable && state_ != State::kListening));
+      require(state_ == State::kIdle || (reusable && state_ != State::kListening),
+              "REUSEADDR must be set before the id is bound");
       binding_.reusable = reusable;
       break;
     }
     case RDMA_OPTION_ID_AFONLY:
-      require(state_ <= State::kBound);
+      require(state_ <= State::kBound, "AFONLY must be set before the id listens or resolves");
       family_only_ = binding_.family_only = option_value<int>(value) != 0;
       break;
     case RDMA_OPTION_ID_ACK_TIMEOUT:
-      require(kind_.qp_type == IBV_QPT_RC || kind_.qp_type == IBV_QPT_XRC_SEND);
+      require(kind_.qp_type == IBV_QPT_RC || kind_.qp_type == IBV_QPT_XRC_SEND,
+              "only a reliable connection has an ACK timeout");
       route_.ack_timeout = std::min(option_value<std::uint8_t>(value), kMaxTimeout);
       break;
     default:
-      throw Refusal{ENOSYS};
+      throw Refusal{ENOSYS, "the option is unknown"};
   }
 }
 
@@ -110,18 +122,19 @@ std::uint16_t Identifier::port_space_of(const SocketAddress& address) const {
   if (address.port_space == 0 || address.port_space == kind_.port_space) return kind_.port_space;
   require(kind_.port_space == RDMA_PS_IB &&
               (address.port_space == RDMA_PS_TCP || address.port_space == RDMA_PS_UDP),
-          EPROTONOSUPPORT);
+          "the address names another port space than the id's", EPROTONOSUPPORT);
   return address.port_space;
 }
 
 void Identifier::bind(const SocketAddress& address) {
-  require(state_ == State::kIdle);
+  require(state_ == State::kIdle, "the id is bound already");
   Binding binding = binding_;
   binding.address = host_.router.without_alias(address);
   binding.address.port_space = port_space_of(address);
   binding.family_only = family_only_.value_or(address.family == AF_INET);
   const auto gid_index = host_.router.gid_index_of(binding.address);
-  require(gid_index || binding.address.is_unspecific(), EADDRNOTAVAIL);
+  require(gid_index || binding.address.is_unspecific(), "the adapter has no such address",
+          EADDRNOTAVAIL);
 
   host_.ports.make_room(binding);
   binding_ = binding;
@@ -132,26 +145,57 @@ void Identifier::bind(const SocketAddress& address) {
 
 void Identifier::listen(std::uint32_t backlog) {
   if (state_ == State::kIdle) bind(SocketAddress::wildcard(AF_INET));
-  require(state_ == State::kBound);
+  require(state_ == State::kBound, "the id is listening or connecting already");
   host_.ports.start_listening(binding_);
   backlog_ = backlog == 0 ? kMaxBacklog : std::min(backlog, kMaxBacklog);
   state_ = State::kListening;
 }
 
 void Identifier::resolve_address(const std::optional<SocketAddress>& source,
-                                 SocketAddress destination, const abi::CmRoute& route) {
+                                 SocketAddress destination, const abi::CmRoute& route,
+                                 Time timeout) {
   require_room_for_event();
   destination = host_.router.without_alias(destination);
   destination.port_space = port_space_of(destination);
   if (state_ == State::kIdle) bind(source.value_or(SocketAddress::wildcard(destination.family)));
-  require(state_ == State::kBound && binding_.address.family == destination.family);
+  require(state_ == State::kBound, "the id is listening, or has resolved an address already");
+  require(binding_.address.family == destination.family,
+          "the id is bound to an address of another family");
 
   try {
     route_.path = host_.router.path_to(destination, gid_index_, route);
   } catch (const Refusal& refusal) {
-    return post(event(EventType::kAddressError, -refusal.error));
+    return fail_to_resolve(refusal);
   }
   destination_ = destination;
+  is_loopback_ = destination.is_unspecific() && !gid_index_;
+  state_ = State::kSearching;
+  search_ends_ = host_.scheduler.now() + timeout;
+  search_for_neighbour();
+}
+
+void Identifier::fail_to_resolve(const Refusal& refusal) {
+  state_ = State::kBound;
+  destination_ = {};
+  host_.agent.report_refusal("rdma_resolve_addr", refusal.explanation);
+  post(event(EventType::kAddressError, -refusal.error));
+}
+
+void Identifier::search_for_neighbour() {
+  using enum hca::NextHop::Status;
+  const Time now = host_.scheduler.now();
+  const auto status = host_.config.next_hop(route_.path.gid_index, route_.path.peer).status;
+  if (status == kSearching && now < search_ends_) {
+    if (!search_timer_) {
+      search_timer_ =
+          host_.scheduler.make_timeout([this] { search_for_neighbour(); }, [] { return true; });
+    }
+    return search_timer_->set(now + hca::kSearchInterval);
+  }
+  if (status != kFound) {
+    const std::string why = "nobody answers for the address " + route_.path.peer.to_string();
+    return fail_to_resolve({ETIMEDOUT, why.c_str()});
+  }
   adopt_source_of(route_.path);
   state_ = State::kAddressResolved;
   post(event(EventType::kAddressResolved));
@@ -161,15 +205,19 @@ void Identifier::adopt_source_of(const Path& path) {
   gid_index_ = path.gid_index;
   SocketAddress& source = binding_.address;
   source.ip = source_gid();
-  if (source.is_link_local()) source.interface = host_.config.gids[path.gid_index].interface_index;
+  if (source.is_link_local()) source.interface = host_.config.gid(path.gid_index).interface_index;
 }
 
 wire::IpAddress Identifier::source_gid() const {
-  return gid_index_ ? host_.config.gids[*gid_index_].address : wire::IpAddress{};
+  return gid_index_ ? host_.config.gid(*gid_index_).address : wire::IpAddress{};
 }
 
 void Identifier::resolve_route() {
-  require(state_ == State::kAddressResolved);
+  require(state_ == State::kAddressResolved,
+          "the id has no resolved address, or has a route already");
+  require(!is_loopback_ || host_.config.has_lid,
+          "RoCE has no route to a loopback address; use the host's own", ENODEV);
+  route_.mtu = host_.config.port->active_mtu();
   // It decides the UDP source port, which spreads connections over a network's paths.
   route_.flow_label = host_.agent.random() & kFlowLabelMask;
   state_ = State::kRouteResolved;
@@ -198,15 +246,17 @@ Request Identifier::request_for(const rdma_ucm_conn_param& parameters) const {
     request.transport = Transport::kExtended;
     request.extended_transport = Request::kXrc;
   } else {
-    require(kind_.qp_type == IBV_QPT_RC);
+    require(kind_.qp_type == IBV_QPT_RC, "this type of queue pair cannot connect");
   }
   fill_private_data(request, request_data(parameters));
   return request;
 }
 
 void Identifier::connect(const rdma_ucm_conn_param& parameters) {
-  require(state_ == State::kRouteResolved && parameters.valid != 0 &&
-          !destination_.ip.is_multicast());
+  require(state_ == State::kRouteResolved,
+          "the id has no resolved route, or is connecting already");
+  require(parameters.valid != 0, "it has no parameters");
+  require(!destination_.ip.is_multicast(), "the destination is a multicast group");
   if (is_datagram()) {
     LookupRequest request{.service = destination_.service()};
     fill_private_data(request, request_data(parameters));
@@ -218,12 +268,12 @@ void Identifier::connect(const rdma_ucm_conn_param& parameters) {
 }
 
 Connection& Identifier::connection() const {
-  require(exchange_ && !is_datagram());
+  require(exchange_ && !is_datagram(), "the id has no connection");
   return static_cast<Connection&>(*exchange_);
 }
 
 Lookup& Identifier::lookup() const {
-  require(exchange_ && is_datagram());
+  require(exchange_ && is_datagram(), "the id has no request");
   return static_cast<Lookup&>(*exchange_);
 }
 
@@ -249,9 +299,12 @@ void Identifier::reject(Reason reason, wire::Bytes private_data) {
 }
 
 void Identifier::join(std::uint32_t membership, const SocketAddress& group, std::uint64_t context) {
-  require(is_datagram() && gid_index_ && group.ip.is_multicast() &&
-          (state_ == State::kBound || state_ == State::kAddressResolved));
-  require(memberships_.size() < host_.config.limits.memberships, ENOMEM);
+  require(is_datagram(), "only a UD id can join a group");
+  require(gid_index_ && (state_ == State::kBound || state_ == State::kAddressResolved),
+          "the id must be bound to the adapter, and have no route");
+  require(group.ip.is_multicast(), "the address is no multicast group");
+  require(memberships_.size() < host_.config.limits.memberships, "the id is in too many groups",
+          ENOMEM);
   require_room_for_event();
   Route route = route_;
   route.path = {gid_index_.value_or(0), group.ip};
@@ -261,16 +314,27 @@ void Identifier::join(std::uint32_t membership, const SocketAddress& group, std:
   joined.response.uid = context;
   joined.response.param.ud = {wire::kMulticastQp, kDatagramQkey, address_vector(route)};
   memberships_[membership] = 0;
+  host_.members[membership] = handle();
   queue_->push(joined);
 }
 
 std::uint32_t Identifier::leave(std::uint32_t membership) {
-  queue_->extract([&](const Event& event) { return event.membership == membership; });
+  queue_->extract(handle(), membership);
+  host_.members.erase(membership);
   return memberships_.extract(membership).mapped();
 }
 
+void Identifier::write_event(std::uint32_t type, int status, std::uint64_t argument) {
+  Event written = event(EventType{type}, status);
+  require(written.is(EventType::kUser) || written.is(EventType::kInternal),
+          "only user events can be written");
+  require_room_for_event();
+  std::memcpy(&written.response.param, &argument, sizeof argument);
+  post(written);
+}
+
 ib_uverbs_qp_attr Identifier::qp_attributes(std::uint32_t state) const {
-  require(has_device());
+  require(has_device(), "the id is not bound to the adapter yet");
   if (is_datagram()) return datagram_qp_attributes(state);
   return connected_qp_attributes(
       {kind_.qp_type, route_, first_psn_, exchange_ ? &connection() : nullptr}, state);
@@ -282,6 +346,7 @@ wire::Bytes Identifier::inherit(const Identifier& listener, std::shared_ptr<Exch
   exchange_->observe(*this);
   state_ = State::kConnecting;
   route_ = listener.route_;
+  route_.mtu = host_.config.port->active_mtu();
   route_.path = exchange_->path();
   binding_.address = listener.source();
   adopt_source_of(route_.path);
@@ -335,7 +400,8 @@ Event Identifier::event(EventType type, int status) const {
 
 // For commands that can be repeated at will. An identifier's other events are few.
 void Identifier::require_room_for_event() const {
-  require(queue_->size() < host_.config.limits.events, ENOMEM);
+  require(queue_->size() < host_.config.limits.events, "too many events wait on the channel",
+          ENOMEM);
 }
 
 // Until it accepts a request, the library has no name for it. The accept fails instead.

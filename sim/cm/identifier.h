@@ -9,6 +9,7 @@
 #include "sim/cm/lookup.h"
 #include "sim/cm/port_table.h"
 #include "sim/cm/qp_attributes.h"
+#include "sim/cm/refusal.h"
 
 namespace nicasim::cm {
 
@@ -31,7 +32,7 @@ class Identifier final : private Observer {
   void bind(const SocketAddress& address);
   void listen(std::uint32_t backlog);
   void resolve_address(const std::optional<SocketAddress>& source, SocketAddress destination,
-                       const abi::CmRoute& route);
+                       const abi::CmRoute& route, Time timeout);
   void resolve_route();
   void connect(const rdma_ucm_conn_param& parameters);
   // Answers a request, or without parameters a response.
@@ -42,6 +43,8 @@ class Identifier final : private Observer {
   void join(std::uint32_t membership, const SocketAddress& group, std::uint64_t context);
   // Returns how many of the membership's events the program has taken.
   std::uint32_t leave(std::uint32_t membership);
+  // An event of the program's own, or of its library's.
+  void write_event(std::uint32_t type, int status, std::uint64_t argument);
   ib_uverbs_qp_attr qp_attributes(std::uint32_t state) const;
 
   // These make a new identifier the passive end of a request that `listener` has received.
@@ -53,7 +56,7 @@ class Identifier final : private Observer {
   void count_taken(const Event& event);
   std::uint32_t events_taken() const { return events_taken_; }
   EventQueue& queue() const { return *queue_; }
-  void move_to(EventQueue& queue) { queue_ = &queue; }
+  void move_to(EventQueue& queue);
 
   std::uint32_t handle() const { return binding_.owner; }
   Kind kind() const { return kind_; }
@@ -63,10 +66,17 @@ class Identifier final : private Observer {
   wire::IpAddress source_gid() const;
   bool has_route() const { return state_ >= State::kRouteResolved; }
   const Route& route() const { return route_; }
-  bool is_member(std::uint32_t membership) const { return memberships_.contains(membership); }
 
  private:
-  enum class State { kIdle, kBound, kListening, kAddressResolved, kRouteResolved, kConnecting };
+  enum class State {
+    kIdle,
+    kBound,
+    kListening,
+    kSearching,
+    kAddressResolved,
+    kRouteResolved,
+    kConnecting
+  };
 
   void replied(const Reply& reply) override;
   void established() override;
@@ -80,6 +90,8 @@ class Identifier final : private Observer {
   Connection& connection() const;
   Lookup& lookup() const;
   std::uint16_t port_space_of(const SocketAddress& address) const;
+  void search_for_neighbour();
+  void fail_to_resolve(const Refusal& refusal);
   void adopt_source_of(const Path& path);
   Request request_for(const rdma_ucm_conn_param& parameters) const;
   std::vector<std::uint8_t> request_data(const rdma_ucm_conn_param& parameters) const;
@@ -102,6 +114,9 @@ class Identifier final : private Observer {
   std::optional<std::uint8_t> gid_index_;
   SocketAddress destination_;
   Route route_;
+  bool is_loopback_ = false;
+  Time search_ends_{};
+  std::unique_ptr<Alarm> search_timer_;
   std::uint32_t first_psn_;
   std::shared_ptr<Exchange> exchange_;
 

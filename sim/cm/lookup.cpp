@@ -27,7 +27,7 @@ void Lookup::receive(const Message& message) {
 }
 
 void Lookup::answer(LookupReply reply) {
-  require(state_ == State::kAsked);
+  require(state_ == State::kAsked, "the request has been answered already");
   reply.service = request_.service;
   state_ = State::kAnswered;
   send(reply);

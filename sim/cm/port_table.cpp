@@ -26,6 +26,7 @@ void PortTable::make_room(Binding& binding) {
 }
 
 void PortTable::remove(const Binding& binding) {
+  listeners_.erase(binding.owner);
   for (auto [at, end] = by_service_.equal_range(binding.address.service()); at != end; ++at) {
     if (at->second != &binding) continue;
     by_service_.erase(at);
@@ -36,6 +37,7 @@ void PortTable::remove(const Binding& binding) {
 void PortTable::start_listening(Binding& binding) {
   check_conflicts(binding, false);
   binding.listening = true;
+  listeners_[binding.owner] = &binding;
 }
 
 void PortTable::check_conflicts(const Binding& binding, bool may_share) const {
@@ -46,8 +48,9 @@ void PortTable::check_conflicts(const Binding& binding, bool may_share) const {
     if (binding.family_only && other.family_only && address.family != other.address.family) {
       continue;
     }
-    require(!address.is_wildcard() && !other.address.is_wildcard(), EADDRNOTAVAIL);
-    require(address.ip != other.address.ip, EADDRINUSE);
+    require(!address.is_wildcard() && !other.address.is_wildcard(), "another id has the port",
+            EADDRNOTAVAIL);
+    require(address.ip != other.address.ip, "another id has the address and port", EADDRINUSE);
   }
 }
 
@@ -56,7 +59,7 @@ std::uint16_t PortTable::free_port(SocketAddress address) {
     address.port = kFirstEphemeralPort + ports_tried_++ % kEphemeralPorts;
     if (!by_service_.contains(address.service())) return address.port;
   }
-  throw Refusal{EADDRNOTAVAIL};
+  throw Refusal{EADDRNOTAVAIL, "every ephemeral port is taken"};
 }
 
 const Binding* PortTable::find_listener(std::uint64_t service, const wire::IpAddress& gid,
@@ -69,9 +72,8 @@ const Binding* PortTable::find_listener(std::uint64_t service, const wire::IpAdd
 
 std::vector<Binding> PortTable::listeners() const {
   std::vector<Binding> listeners;
-  for (const auto& [service, binding] : by_service_) {
-    if (binding->listening) listeners.push_back(*binding);
-  }
+  listeners.reserve(listeners_.size());
+  for (const auto& [owner, binding] : listeners_) listeners.push_back(*binding);
   return listeners;
 }
 

@@ -38,6 +38,7 @@ class PortTable {
   std::uint16_t free_port(SocketAddress address);
 
   std::multimap<std::uint64_t, const Binding*> by_service_;
+  std::map<std::uint32_t, const Binding*> listeners_;  // by their owners
   std::uint32_t ports_tried_ = 0;
 };
 

@@ -77,8 +77,11 @@ ib_uverbs_qp_attr connected_qp_attributes(const QpSetup& setup, std::uint32_t st
     fill_init(attributes, setup);
     return attributes;
   }
-  require(state == IBV_QPS_RTR || state == IBV_QPS_RTS);
-  if (setup.connection == nullptr || !setup.connection->knows_peer()) throw Refusal{EINVAL};
+  require(state == IBV_QPS_RTR || state == IBV_QPS_RTS,
+          "it has attributes only for INIT, RTR and RTS");
+  if (setup.connection == nullptr || !setup.connection->knows_peer()) {
+    throw Refusal{EINVAL, "the peer's queue pair is not known yet"};
+  }
   (state == IBV_QPS_RTR ? fill_rtr : fill_rts)(attributes, setup, *setup.connection);
   return attributes;
 }

@@ -31,32 +31,26 @@ SocketAddress Router::without_alias(SocketAddress address) const {
 }
 
 std::optional<std::uint8_t> Router::gid_index_of(const SocketAddress& local) const {
-  const auto found = std::ranges::find_if(config_.gids, [&](const hca::GidEntry& gid) {
-    return gid.address == local.ip && is_in_scope(gid, local);
-  });
-  if (found == config_.gids.end()) return {};
-  return found - config_.gids.begin();
+  return config_.port->gids.find(
+      [&](const hca::GidEntry& gid) { return gid.address == local.ip && is_in_scope(gid, local); });
 }
 
 Path Router::path_to(const SocketAddress& destination, std::optional<std::uint8_t> bound,
                      const abi::CmRoute& route) const {
   if (destination.is_unspecific()) {
     const std::uint8_t index = bound ? *bound : closest_gid(destination);
-    return {index, config_.gids[index].address};
+    return {index, config_.gid(index).address};
   }
 
   // These need no route once the interface is known.
   const bool on_link = destination.ip.is_multicast() || destination.is_link_local();
-  require(route.error == 0 || (bound && on_link), route.error);
+  require(route.error == 0 || (bound && on_link), "the host has no route to the address",
+          route.error);
+  require(config_.port->up, "the port is down", ENETUNREACH);
   const std::uint8_t index = bound ? *bound : choose_source(destination, route);
-  const hca::GidEntry& source = config_.gids[index];
-  require(source.address.is_v4() == destination.ip.is_v4(), ENETUNREACH);
-
-  const bool is_own = std::ranges::any_of(config_.gids, [&](const hca::GidEntry& gid) {
-    return gid.address == destination.ip && gid.vlan == source.vlan;
-  });
-  require(is_own || destination.ip.is_multicast() || config_.resolve(source, destination.ip),
-          EHOSTUNREACH);
+  require(config_.port->gids.at(index) != nullptr, "the id's own address has gone", EADDRNOTAVAIL);
+  require(config_.gid(index).address.is_v4() == destination.ip.is_v4(),
+          "the source and the destination differ in IP version", ENETUNREACH);
   return {index, destination.ip};
 }
 
@@ -66,7 +60,8 @@ std::uint8_t Router::choose_source(const SocketAddress& destination,
   if (family == AF_UNSPEC) return closest_gid(destination);
   const auto index = gid_index_of(SocketAddress::parse(
       &route.source, family == AF_INET ? sizeof(sockaddr_in) : sizeof(sockaddr_in6)));
-  if (!index) throw Refusal{ENODEV};
+  if (!index)
+    throw Refusal{ENODEV, "the route leads through an interface that is not the adapter's"};
   return *index;
 }
 
@@ -74,8 +69,9 @@ std::uint8_t Router::choose_source(const SocketAddress& destination,
 std::uint8_t Router::closest_gid(const SocketAddress& destination) const {
   std::uint8_t best = 0;
   int best_bits = -1;
-  for (std::size_t index = 0; index < config_.gids.size(); ++index) {
-    const hca::GidEntry& gid = config_.gids[index];
+  for (std::size_t index = 0; index < config_.port->gids.size(); ++index) {
+    if (config_.port->gids.at(index) == nullptr) continue;
+    const hca::GidEntry gid = config_.gid(index);
     if (gid.address.is_v4() != destination.ip.is_v4() || !is_in_scope(gid, destination)) continue;
     const int bits = destination.is_unspecific() || destination.ip.is_multicast()
                          ? 0
@@ -84,7 +80,7 @@ std::uint8_t Router::closest_gid(const SocketAddress& destination) const {
     best = index;
     best_bits = bits;
   }
-  require(best_bits >= 0, ENETUNREACH);
+  require(best_bits >= 0, "the port has no address of that IP version", ENETUNREACH);
   return best;
 }
 

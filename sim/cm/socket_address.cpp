@@ -15,7 +15,7 @@ namespace {
 
 template <typename Raw>
 Raw load(const void* address, std::size_t size) {
-  require(size == sizeof(Raw));
+  require(size == sizeof(Raw), "the address has the wrong size for its family");
   Raw raw;
   std::memcpy(&raw, address, sizeof raw);
   return raw;
@@ -47,13 +47,13 @@ SocketAddress SocketAddress::parse(const void* address, std::size_t size) {
     case AF_IB: {
       const auto raw = load<sockaddr_ib>(address, size);
       const std::uint64_t service = be64toh(raw.sib_sid & raw.sib_sid_mask);
-      require(service >> 32 == 0);
+      require(service >> 32 == 0, "the service id is not one of rdma_cm's");
       return {AF_IB, ip_in(raw.sib_addr), static_cast<std::uint16_t>(service),
               static_cast<std::uint32_t>(raw.sib_scope_id),
               static_cast<std::uint16_t>(service >> 16)};
     }
     default:
-      throw Refusal{EAFNOSUPPORT};
+      throw Refusal{EAFNOSUPPORT, "the address is not AF_INET, AF_INET6 or AF_IB"};
   }
 }
 

@@ -1,23 +1,24 @@
 #pragma once
 
 #include <cstdint>
-#include <memory>
+#include <optional>
 #include <span>
+#include <string>
 
 namespace nicasim::hca {
 
 class BurstPool;
 
-// What the regions of a protection domain lie in.
-class AddressSpace : public std::enable_shared_from_this<AddressSpace> {
+// Why an access cannot be made, in the program's terms. Nothing if it can.
+using Denial = std::optional<std::string>;
+
+// What a region lies in.
+class AddressSpace {
  public:
   virtual ~AddressSpace() = default;
 
-  // Both return false for a range that cannot be reached.
-  virtual bool read(std::uint64_t address, std::span<std::uint8_t> data) = 0;
-  virtual bool write(std::uint64_t address, std::span<const std::uint8_t> data) = 0;
-  // A peer has changed it, and no completion will say so.
-  virtual void wake() {}
+  virtual Denial read(std::uint64_t address, std::span<std::uint8_t> data) = 0;
+  virtual Denial write(std::uint64_t address, std::span<const std::uint8_t> data) = 0;
   // Null where joining accesses does not pay.
   virtual BurstPool* bursts() { return nullptr; }
 };

@@ -14,12 +14,12 @@ namespace nicasim::hca {
 // `following` is how many more bytes of the message may lie directly behind `data`.
 class Burst {
  public:
-  bool read(AddressSpace& space, std::uint64_t address, std::span<std::uint8_t> data,
-            std::uint64_t following);
+  Denial read(AddressSpace& space, std::uint64_t address, std::span<std::uint8_t> data,
+              std::uint64_t following);
   // Writes for real once the buffer is full or nothing follows, so a fault may show late.
-  bool write(AddressSpace& space, std::uint64_t address, std::span<const std::uint8_t> data,
-             std::uint64_t following);
-  bool flush(AddressSpace& space);
+  Denial write(AddressSpace& space, std::uint64_t address, std::span<const std::uint8_t> data,
+               std::uint64_t following);
+  Denial flush();
 
  private:
   bool borrow(AddressSpace& space, std::uint64_t address);

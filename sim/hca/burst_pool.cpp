@@ -10,18 +10,19 @@ constexpr Time kLongestHold = std::chrono::microseconds(10);
 
 }  // namespace
 
-BurstPool::BurstPool(Scheduler& scheduler, AddressSpace& space)
+BurstPool::BurstPool(Scheduler& scheduler)
     : scheduler_(scheduler),
-      space_(space),
       stall_timeout_(scheduler.make_timeout([this] { settle(); }, [] { return true; })) {}
 
-std::shared_ptr<BurstPool::Buffer> BurstPool::lend(std::uint64_t address) {
+std::shared_ptr<BurstPool::Buffer> BurstPool::lend(AddressSpace& space, std::uint64_t address) {
   for (Slot& slot : slots_) {
     if (std::exchange(slot.lent, true)) continue;
     if (!slot.buffer) slot.buffer = std::make_unique<Buffer>();
     slot.buffer->start = slot.buffer->end = address;
-    slot.buffer->failed = false;
-    return {slot.buffer.get(), [this, &slot, owner = space_.shared_from_this()](Buffer* buffer) {
+    slot.buffer->pool = this;
+    slot.buffer->space = &space;
+    slot.buffer->denial.reset();
+    return {slot.buffer.get(), [this, &slot, owner = shared_from_this()](Buffer* buffer) {
               write_out(*buffer);
               slot.lent = false;
             }};
@@ -34,13 +35,12 @@ void BurstPool::hold_back(Buffer& buffer) {
   if (unwritten_++ == 0) stall_timeout_->set(scheduler_.now() + kLongestHold);
 }
 
-bool BurstPool::write_out(Buffer& buffer) {
-  if (std::exchange(buffer.unwritten, false)) {
-    if (--unwritten_ == 0) stall_timeout_->cancel();
-    const std::uint64_t start = std::exchange(buffer.start, buffer.end);
-    buffer.failed |= !space_.write(start, std::span(buffer.bytes).first(buffer.end - start));
-  }
-  return !buffer.failed;
+void BurstPool::write_out(Buffer& buffer) {
+  if (!std::exchange(buffer.unwritten, false)) return;
+  if (--unwritten_ == 0) stall_timeout_->cancel();
+  const std::uint64_t start = std::exchange(buffer.start, buffer.end);
+  if (buffer.denial) return;
+  buffer.denial = buffer.space->write(start, std::span(buffer.bytes).first(buffer.end - start));
 }
 
 void BurstPool::settle() {

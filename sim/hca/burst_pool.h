@@ -9,29 +9,29 @@
 
 namespace nicasim::hca {
 
-// Lends buffers to the bursts of one address space, and sees that all they hold back is written:
+// Lends buffers to the bursts of one process, and sees that all they hold back is written:
 // when a buffer is given back, when its message stalls, or on settle().
-class BurstPool {
+class BurstPool : public std::enable_shared_from_this<BurstPool> {
  public:
   static constexpr std::size_t kLongestAccess = 4096;  // of one packet
 
   struct Buffer {
-    std::uint64_t start = 0;  // the addresses that it stands for
+    BurstPool* pool = nullptr;
+    AddressSpace* space = nullptr;  // whoever destroys it must settle() first
+    std::uint64_t start = 0;        // the addresses that it stands for
     std::uint64_t end = 0;
     bool unwritten = false;
-    bool failed = false;  // to be written
+    Denial denial;  // of the first write that failed
     std::array<std::uint8_t, 16 * kLongestAccess> bytes;
   };
 
-  // `space` owns the pool.
-  BurstPool(Scheduler& scheduler, AddressSpace& space);
+  explicit BurstPool(Scheduler& scheduler);
   BurstPool(const BurstPool&) = delete;
 
   // Null if there is none to spare.
-  std::shared_ptr<Buffer> lend(std::uint64_t address);
+  std::shared_ptr<Buffer> lend(AddressSpace& space, std::uint64_t address);
   void hold_back(Buffer& buffer);
-  // Returns false if any write of this loan has failed.
-  bool write_out(Buffer& buffer);
+  void write_out(Buffer& buffer);
   void settle();
 
  private:
@@ -41,7 +41,6 @@ class BurstPool {
   };
 
   Scheduler& scheduler_;
-  AddressSpace& space_;
   // Few, so that they stay in the cache however many messages are under way.
   std::array<Slot, 8> slots_;
   int unwritten_ = 0;

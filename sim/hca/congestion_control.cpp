@@ -37,7 +37,7 @@ void CongestionControl::receive_marked(const IncomingPacket& packet) {
                                .traffic_class = class_of_priority(config.cnp_priority)};
   const std::uint32_t sender =
       qp_.type() == IBV_QPT_UD ? packet.headers.source_qp : qp_.attributes().dest_qp_num;
-  device_.send_own({.destination = {route, config.cnp_priority},
+  device_.send_own({.destination = {route, config.cnp_priority, 1, envelope.source_mac.bytes},
                     .source_qp = qp_.number(),
                     .headers = {.opcode = wire::kCongestionNotice, .destination_qp = sender},
                     .payload = std::vector<std::uint8_t>(wire::kCongestionNoticeBytes)});

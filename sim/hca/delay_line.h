@@ -4,6 +4,7 @@
 #include <functional>
 #include <memory>
 #include <utility>
+#include <vector>
 
 #include "sim/core/scheduler.h"
 
@@ -26,9 +27,15 @@ class DelayLine {
 
   std::size_t size() const { return items_.size(); }
 
+  // Takes the chosen items out, oldest first.
   template <typename Predicate>
-  void discard(Predicate unwanted) {
-    std::erase_if(items_, [&](const auto& timed) { return unwanted(timed.second); });
+  std::vector<Item> extract(Predicate chosen) {
+    std::vector<Item> extracted;
+    for (const auto& [due, item] : items_) {
+      if (chosen(item)) extracted.push_back(item);
+    }
+    std::erase_if(items_, [&](const auto& timed) { return chosen(timed.second); });
+    return extracted;
   }
 
  private:

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "driver/abi/clock_page.h"
 #include "sim/hca/queue_pair.h"
 
 namespace nicasim::hca {
@@ -13,6 +14,7 @@ namespace {
 
 constexpr std::uint16_t kPartitionMask = 0x7fff;  // the top bit is the kind of membership
 constexpr std::uint64_t kMostOwnPackets = 65536;
+constexpr std::size_t kCompletionBytes = 64;  // on PCIe
 // Of completions that are crossing PCIe. The host's own posts give way first.
 constexpr std::size_t kBacklogThatHoldsDoorbells = 65536;
 constexpr std::size_t kBacklogThatDropsPackets = 2 * kBacklogThatHoldsDoorbells;
@@ -38,18 +40,24 @@ void prefetch(const QueuePair* qp) {
   }
 }
 
-template <typename Map>
-void forget_expired(Map& map) {
-  std::erase_if(map, [](const auto& entry) { return entry.second.expired(); });
+// Only wr_id, status, qp_num and vendor_err mean anything after an error. Cards leave the rest as
+// it happens to be, so here it is plainly of no use.
+ibv_wc only_valid_fields(const ibv_wc& failed) {
+  constexpr auto kNoOpcode = static_cast<ibv_wc_opcode>(0x7f);
+  return {
+      .wr_id = failed.wr_id, .status = failed.status, .opcode = kNoOpcode, .qp_num = failed.qp_num};
 }
 
 }  // namespace
 
-Device::Device(Scheduler& time, HcaConfig settings, PortWiring wiring)
+Device::Device(Scheduler& time, HcaConfig settings, PortWiring wiring,
+               std::shared_ptr<ProcessTable> table)
     : scheduler(time),
       config(checked(std::move(settings))),
+      processes(std::move(table)),
       diagnostics(config.host),
-      port(time, config, diagnostics, *this, std::move(wiring)),
+      port(time, config, diagnostics, *this, in_order(std::move(wiring))),
+      time_of_day([] { return abi::machine_clock(CLOCK_REALTIME); }),
       doorbells_(time,
                  [this](std::uint32_t number) {
                    if (QueuePair* qp = queue_pairs.find(number)) qp->fetch_requests();
@@ -58,7 +66,28 @@ Device::Device(Scheduler& time, HcaConfig settings, PortWiring wiring)
                  [this](std::uint32_t number) {
                    if (QueuePair* qp = queue_pairs.find(number)) activate(*qp);
                  }),
-      completions_(time, [this](const PostedCompletion& posted) { write_completion(posted); }) {}
+      completions_(time, [this](const PostedCompletion& posted) { write_completion(posted); }) {
+  keys.start_at(config.first_key);
+  queue_pairs.start_at(config.first_qp);
+}
+
+PortWiring Device::in_order(PortWiring wiring) {
+  if (!wiring.to_kernel) return wiring;
+  wiring.to_kernel = [this, deliver = std::move(wiring.to_kernel)](Frame frame) {
+    after_completions([&deliver, held = std::move(frame)]() mutable { deliver(std::move(held)); });
+  };
+  return wiring;
+}
+
+void Device::follow(const InterfaceState& interface) {
+  const PortStatus before = port.status();
+  port.follow(interface);
+  const auto raise = [&](ibv_event_type type) {
+    for (EventChannel* listener : port_listeners) listener->post({.type = type});
+  };
+  if (interface.up != before.up) raise(interface.up ? IBV_EVENT_PORT_ACTIVE : IBV_EVENT_PORT_ERR);
+  if (port.status().gids != before.gids) raise(IBV_EVENT_GID_CHANGE);
+}
 
 void Device::ring_doorbell(const QueuePair& qp) {
   // One round trip reads the requests, and another the start of their data.
@@ -125,9 +154,6 @@ void Device::deliver(const IncomingPacket& packet) {
   } else if (QueuePair* qp = queue_pairs.find(headers.destination_qp)) {
     prefetch(qp);
     qp->receive(packet);
-  } else if (auto ack = departed.answer(packet)) {
-    diagnostics.dropped(Drop::kDuplicate, headers.destination_qp);
-    send_own(std::move(*ack));
   } else {
     diagnostics.dropped(Drop::kUnknownQp, headers.destination_qp);
   }
@@ -137,7 +163,9 @@ void Device::send_management(ManagementDatagram datagram) {
   const ibv_global_route route{.dgid = std::bit_cast<ibv_gid>(datagram.peer),
                                .sgid_index = datagram.gid_index};
   if (!port.can_reach(route)) return diagnostics.dropped(Drop::kNoNeighbour, kManagementQp);
-  send_own({.destination = {route},
+  abi::AddressVector destination{route};
+  if (const auto mac = port.next_hop(route).mac) destination = {route, 0, 1, mac->bytes};
+  send_own({.destination = destination,
             .source_qp = kManagementQp,
             .headers = {.opcode = {wire::Service::kUd},
                         .destination_qp = kManagementQp,
@@ -165,30 +193,39 @@ void Device::deliver_management(const IncomingPacket& packet) {
     return diagnostics.dropped(Drop::kBadQkey, kManagementQp);
   }
   const wire::Envelope& envelope = packet.datagram.envelope;
-  management_handler({port.destination_gid(envelope).value(),
-                      envelope.source,
-                      {packet.payload.begin(), packet.payload.end()},
-                      packet.witness});
+  ManagementDatagram datagram{port.destination_gid(envelope).value(),
+                              envelope.source,
+                              {packet.payload.begin(), packet.payload.end()},
+                              packet.witness};
+  after_completions([this, held = std::move(datagram)] { management_handler(held); });
 }
 
 void Device::charge_dma_write(std::size_t bytes) {
   dma_writes_end_ = std::max(dma_writes_end_, scheduler.now()) + config.timing.pcie_transfer(bytes);
 }
 
-void Device::complete(const std::shared_ptr<CompletionSink>& cq, abi::Handle queue,
-                      const ibv_wc& completion, bool solicited) {
-  charge_dma_write(sizeof(abi::CompletionEntry));
-  const std::uint64_t timestamp = scheduler.now() / std::chrono::nanoseconds(1);
-  completions_.push(dma_writes_end_ + config.timing.pcie_latency,
-                    {cq, {completion, timestamp, queue}, solicited});
+void Device::complete(const std::shared_ptr<CompletionSink>& cq, abi::CompletionEntry entry,
+                      bool solicited) {
+  charge_dma_write(kCompletionBytes);
+  entry.timestamp = scheduler.now() / std::chrono::nanoseconds(1);
+  if (entry.completion.status != IBV_WC_SUCCESS) {
+    entry.completion = only_valid_fields(entry.completion);
+  }
+  completions_.push(dma_writes_end_ + config.timing.pcie_latency, {cq, entry, solicited});
 }
 
-void Device::discard_completions(std::uint32_t qp_number) {
-  completions_.discard(
-      [&](const PostedCompletion& posted) { return posted.entry.completion.qp_num == qp_number; });
+void Device::recall_completions(const QueuePair& qp) {
+  const auto recalled = completions_.extract([&](const PostedCompletion& posted) {
+    return posted.entry.completion.qp_num == qp.number();
+  });
+  if (!qp.resources.srq) return;
+  for (const PostedCompletion& posted : recalled) {
+    if (const auto cq = posted.cq.lock()) cq->push(posted.entry, posted.solicited);
+  }
 }
 
 void Device::write_completion(const PostedCompletion& posted) {
+  if (posted.follower) return posted.follower();
   const auto cq = posted.cq.lock();
   if (!cq) return;
   if (cq->push(posted.entry, posted.solicited)) {
@@ -196,12 +233,13 @@ void Device::write_completion(const PostedCompletion& posted) {
     return;
   }
   const std::uint32_t number = posted.entry.completion.qp_num;
-  diagnostics.failed(fmt::format("qp {}", number), "cq_overrun",
-                     "a completion is lost: its CQ has overrun");
+  diagnostics.failed(
+      fmt::format("qp {}", number), "cq_overrun",
+      "a completion is lost: its CQ has overrun, being full of completions that were not polled");
   if (QueuePair* qp = queue_pairs.find(number)) qp->enter_error(IBV_EVENT_QP_FATAL);
 }
 
-void Device::set_membership(const wire::IpAddress& group, const QueuePair& qp, bool member) {
+void Device::set_membership(const wire::IpAddress& group, QueuePair& qp, bool member) {
   if (qp.type() != IBV_QPT_UD || !group.is_multicast()) {
     throw Refusal(EINVAL, "bad_group", "multicast needs a UD queue pair and a multicast GID");
   }
@@ -209,6 +247,7 @@ void Device::set_membership(const wire::IpAddress& group, const QueuePair& qp, b
   const bool is_member = found != groups_.end() && found->second.contains(qp.number());
   if (!member) {
     if (!is_member) throw Refusal(EINVAL, "bad_group", "it is not in {}", group.to_string());
+    qp.groups.erase(group);
     found->second.erase(qp.number());
     if (found->second.empty()) groups_.erase(found);
   } else if (!is_member) {
@@ -217,34 +256,14 @@ void Device::set_membership(const wire::IpAddress& group, const QueuePair& qp, b
       throw Refusal(ENOMEM, "limit", "the multicast table is full");
     }
     groups_[group].insert(qp.number());
+    qp.groups.insert(group);
   }
-}
-
-bool Device::is_in_a_group(const QueuePair& qp) const {
-  return std::any_of(groups_.begin(), groups_.end(),
-                     [&](const auto& group) { return group.second.contains(qp.number()); });
-}
-
-void Device::leave_all_groups(const QueuePair& qp) {
-  for (auto& [group, members] : groups_) members.erase(qp.number());
-  std::erase_if(groups_, [](const auto& group) { return group.second.empty(); });
-}
-
-std::shared_ptr<Waker> Device::waker_of(pid_t process) {
-  forget_expired(wakers_);
-  auto waker = wakers_[process].lock();
-  if (!waker) {
-    waker = std::make_shared<Waker>([this, process] { contact_handler(process); });
-    wakers_[process] = waker;
-  }
-  return waker;
 }
 
 std::shared_ptr<XrcDomain> Device::open_xrc_domain(UniqueFd file, int flags) {
   struct stat status {};
   const bool named = file && ::fstat(file.get(), &status) == 0;
   const std::pair inode(status.st_dev, status.st_ino);
-  forget_expired(xrc_domains_);
   if (named && xrc_domains_.contains(inode)) {
     if ((flags & O_EXCL) != 0) throw Refusal(EINVAL, "bad_xrc_domain", "the domain exists");
     return xrc_domains_[inode].lock();
@@ -252,8 +271,11 @@ std::shared_ptr<XrcDomain> Device::open_xrc_domain(UniqueFd file, int flags) {
   if ((flags & O_CREAT) == 0) {
     throw Refusal(EAGAIN, "bad_xrc_domain", "the domain does not exist, and O_CREAT is not set");
   }
-  auto domain = std::make_shared<XrcDomain>();
-  domain->file = std::move(file);
+  const std::shared_ptr<XrcDomain> domain(new XrcDomain{std::move(file)},
+                                          [this, inode](XrcDomain* last) {
+                                            xrc_domains_.erase(inode);
+                                            delete last;
+                                          });
   if (named) xrc_domains_[inode] = domain;
   return domain;
 }

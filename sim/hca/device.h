@@ -5,11 +5,11 @@
 #include <map>
 #include <memory>
 #include <set>
+#include <string_view>
 
 #include "sim/hca/completion_queue.h"
 #include "sim/hca/config.h"
 #include "sim/hca/delay_line.h"
-#include "sim/hca/departed.h"
 #include "sim/hca/diagnostics.h"
 #include "sim/hca/directory.h"
 #include "sim/hca/management.h"
@@ -24,7 +24,11 @@ class QueuePair;
 class Device : private Transport {
  public:
   // Throws std::invalid_argument for a configuration that cannot work.
-  Device(Scheduler& time, HcaConfig settings, PortWiring wiring);
+  Device(Scheduler& time, HcaConfig settings, PortWiring wiring,
+         std::shared_ptr<ProcessTable> table = std::make_shared<ProcessTable>());
+
+  // Raises the port's events for what has changed.
+  void follow(const InterfaceState& interface);
 
   // The queue pair's new requests are fetched after the doorbell and PCIe delays.
   void ring_doorbell(const QueuePair& qp);
@@ -37,14 +41,20 @@ class Device : private Transport {
 
   // Payload on its way to host memory holds back the completions behind it.
   void charge_dma_write(std::size_t bytes);
-  void complete(const std::shared_ptr<CompletionSink>& cq, abi::Handle queue,
-                const ibv_wc& completion, bool solicited = false);
-  void discard_completions(std::uint32_t qp_number);
+  void complete(const std::shared_ptr<CompletionSink>& cq, abi::CompletionEntry entry,
+                bool solicited = false);
+  // For a queue pair that is reset or destroyed. The driver removes them from their CQs, and needs
+  // to see them to free their slots in an SRQ.
+  void recall_completions(const QueuePair& qp);
+  // PCIe keeps its order, so nothing reaches the host before the completions that were ahead of it.
+  template <typename Action>
+  void after_completions(Action action) {
+    if (completions_.size() == 0) return action();
+    completions_.push(scheduler.now(), {.follower = std::move(action)});
+  }
 
   // Throws Refusal.
-  void set_membership(const wire::IpAddress& group, const QueuePair& qp, bool member);
-  bool is_in_a_group(const QueuePair& qp) const;
-  void leave_all_groups(const QueuePair& qp);
+  void set_membership(const wire::IpAddress& group, QueuePair& qp, bool member);
 
   void send_management(ManagementDatagram datagram);
   // A packet of the adapter's own, which goes before those of queue pairs. If too many wait, it is
@@ -52,32 +62,36 @@ class Device : private Transport {
   void send_own(OutgoingPacket packet);
   std::uint64_t own_packets_waiting() const { return own_packets_.size(); }
 
-  std::shared_ptr<Waker> waker_of(pid_t process);
   // Opens or creates the domain that `file` names, as open(2) would. Throws Refusal.
   std::shared_ptr<XrcDomain> open_xrc_domain(UniqueFd file, int flags);
 
   Scheduler& scheduler;
   const HcaConfig config;
+  const std::shared_ptr<ProcessTable> processes;
   Diagnostics diagnostics;
   KeyDirectory keys;
   Directory<QueuePair> queue_pairs;
-  DepartedQueuePairs departed;
   Directory<SharedReceiveQueue> shared_queues;
-  std::map<std::size_t, std::uint32_t> handle_counts;  // of each kind, over all clients
+  std::map<std::string_view, std::uint32_t> handle_counts;  // of each kind, over all clients
+  std::uint64_t device_memory_in_use = 0;
+  std::set<EventChannel*> port_listeners;
   Port port;
   ManagementHandler management_handler;
-  std::function<void(pid_t)> contact_handler = [](pid_t /*process*/) {};
+  // What programs read from CLOCK_REALTIME, in nanoseconds.
+  std::function<std::uint64_t()> time_of_day;
 
  private:
   struct PostedCompletion {
     std::weak_ptr<CompletionSink> cq;
     abi::CompletionEntry entry;
     bool solicited;
+    std::function<void()> follower;  // in place of a completion
   };
 
   std::optional<OutgoingPacket> next_packet(PrioritySet open) override;
   void deliver(const IncomingPacket& packet) override;
   void deliver_management(const IncomingPacket& packet);
+  PortWiring in_order(PortWiring wiring);
   void write_completion(const PostedCompletion& posted);
 
   // Queue pairs are held by number, because they may be destroyed while they wait.
@@ -89,7 +103,6 @@ class Device : private Transport {
   PriorityQueues<OutgoingPacket> own_packets_;
   std::uint32_t management_psn_ = 0;
   std::map<wire::IpAddress, std::set<std::uint32_t>> groups_;
-  std::map<pid_t, std::weak_ptr<Waker>> wakers_;
   std::map<std::pair<dev_t, ino_t>, std::weak_ptr<XrcDomain>> xrc_domains_;
 };
 

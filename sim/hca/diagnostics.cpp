@@ -1,5 +1,6 @@
 #include "sim/hca/diagnostics.h"
 
+#include <cctype>
 #include <cerrno>
 #include <cstring>
 
@@ -9,7 +10,8 @@
 namespace nicasim::hca {
 namespace {
 
-constexpr std::uint64_t kLoggedPerReason = 5;
+constexpr std::uint64_t kLoggedPerCause = 5;
+constexpr std::size_t kMostCauses = 1000;
 constexpr std::uint64_t kExplainedPerReason = 1000;
 
 struct DropText {
@@ -43,8 +45,22 @@ constexpr auto kDropTexts = std::to_array<DropText>({
     {"no_network_stack", "it is not RoCE, and the host has no network stack"},
     {"port_backlog", "too many answers and management packets are waiting for the wire"},
     {"pcie_backlog", "too many completions are waiting for PCIe"},
+    {"port_down", "the port is down"},
+    {"over_mtu", "it is longer than the interface's MTU"},
 });
 static_assert(kDropTexts.size() == static_cast<std::size_t>(Drop::kCount));
+
+// Two reports have the same cause if only their numbers differ.
+std::string without_numbers(std::string_view text) {
+  std::string rest;
+  bool in_number = false;
+  for (const unsigned char letter : text) {
+    in_number =
+        std::isdigit(letter) != 0 || (in_number && (std::isalnum(letter) != 0 || letter == ':'));
+    if (!in_number) rest += static_cast<char>(letter);
+  }
+  return rest;
+}
 
 }  // namespace
 
@@ -78,9 +94,10 @@ void Diagnostics::failed(std::string_view subject, const char* reason, std::stri
 }
 
 void Diagnostics::report(const std::string& counter, const std::string& text) {
-  const std::uint64_t count = ++reports_[counter];
-  if (count < kLoggedPerReason) log("{} {}", host_, text);
-  if (count == kLoggedPerReason) log("{} {} ({} counts any more)", host_, text, counter);
+  ++reports_[counter];
+  const std::uint64_t count = ++causes_[causes_.size() < kMostCauses ? without_numbers(text) : ""];
+  if (count < kLoggedPerCause) log("{} {}", host_, text);
+  if (count == kLoggedPerCause) log("{} {} ({} counts any more)", host_, text, counter);
 }
 
 Counters Diagnostics::counters() const {

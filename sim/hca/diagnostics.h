@@ -40,6 +40,8 @@ enum class Drop {
   kNoNetworkStack,
   kPortBacklog,
   kPcieBacklog,
+  kPortDown,
+  kOverMtu,
   kCount,
 };
 
@@ -58,6 +60,12 @@ class Refusal : public std::runtime_error {
  private:
   int error_;
   const char* reason_;
+};
+
+// The same command may succeed in a moment, once a neighbour has answered.
+class NeighbourPending : public Refusal {
+ public:
+  using Refusal::Refusal;
 };
 
 // For a system call that has just failed.
@@ -80,7 +88,7 @@ struct Traffic {
   std::uint64_t pfc_received = 0;
 };
 
-// Counts everything, and logs the first few of each kind.
+// Counts everything, and logs the first few of each cause.
 class Diagnostics {
  public:
   explicit Diagnostics(std::string host) : host_(std::move(host)) {}
@@ -106,6 +114,7 @@ class Diagnostics {
   const Frame* examined_ = nullptr;
   std::array<std::uint64_t, static_cast<std::size_t>(Drop::kCount)> drops_{};
   Counters reports_;
+  Counters causes_;
 };
 
 }  // namespace nicasim::hca

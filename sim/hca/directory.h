@@ -30,6 +30,11 @@ class Directory {
     std::uint32_t number_;
   };
 
+  // The first free number from `first` on comes next. Any value is brought into the range.
+  void start_at(std::uint32_t first) {
+    latest_ = first <= kFirst ? kLast : (first - kFirst - 1) % (kLast - kFirst + 1) + kFirst;
+  }
+
   Object* find(std::uint32_t number) const {
     Recent& recent = recent_[number % kRecent];
     if (recent.number == number) return recent.object;

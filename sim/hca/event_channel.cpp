@@ -4,6 +4,7 @@
 #include <sys/socket.h>
 
 #include <array>
+#include <vector>
 
 #include "driver/abi/unix_socket.h"
 #include "sim/hca/diagnostics.h"
@@ -16,13 +17,13 @@ constexpr int kEventsPerTurn = 64;
 
 }  // namespace
 
-EventChannel::EventChannel(Scheduler& scheduler, UniqueFd& reader) : scheduler_(scheduler) {
+EventChannel::EventChannel(Scheduler& scheduler) : scheduler_(scheduler) {
   std::array<int, 2> ends{};
   if (::socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()) < 0) {
     throw out_of_resources();
   }
   socket_.reset(ends[0]);
-  reader.reset(ends[1]);
+  reader_.reset(ends[1]);
 
   room_.reset(::epoll_create1(EPOLL_CLOEXEC));
   epoll_event writable{.events = EPOLLOUT};
@@ -46,9 +47,16 @@ void EventChannel::forget(abi::Handle object) {
     place = places_.erase(place);
   }
   if (backlog_.empty()) room_watch_.reset();
+
+  // A socket cannot give up one message, so all are taken out, and the others sent again.
+  std::vector<abi::Event> others;
+  for (abi::Event event{}; ::recv(reader_.get(), &event, sizeof event, MSG_DONTWAIT) > 0;) {
+    if (event.handle != object) others.push_back(event);
+  }
+  for (const abi::Event& event : others) try_send(event);
 }
 
-// False if the socket is full. Any other failure means that the program has closed its end.
+// False if the socket is full. Any other failure means that the program has shut it down.
 bool EventChannel::try_send(abi::Event event) const {
   return send_with_fds(socket_.get(), bytes_of(event), {}, MSG_DONTWAIT) >= 0 || errno != EAGAIN;
 }

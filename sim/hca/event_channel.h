@@ -17,12 +17,14 @@ namespace nicasim::hca {
 // each object and type, so a program that reads none costs no more than its objects do.
 class EventChannel {
  public:
-  // Leaves the program's end in `reader`. Throws Refusal.
-  EventChannel(Scheduler& scheduler, UniqueFd& reader);
+  // Throws Refusal.
+  explicit EventChannel(Scheduler& scheduler);
   EventChannel(const EventChannel&) = delete;
 
+  // The program's end.
+  int reader() const { return reader_.get(); }
   void post(abi::Event event);
-  // Drops the object's waiting events. The driver skips those that are in the descriptor already.
+  // Takes back the object's unread events.
   void forget(abi::Handle object);
 
  private:
@@ -37,6 +39,7 @@ class EventChannel {
 
   Scheduler& scheduler_;
   UniqueFd socket_;
+  UniqueFd reader_;
   UniqueFd room_;  // readable while the socket has room, which the scheduler cannot watch for
   std::unique_ptr<Watch> room_watch_;
   Backlog backlog_;  // its entries take turns
@@ -52,18 +55,20 @@ class EventSource {
       : channel_(std::move(channel)), handle_(handle) {}
   EventSource(EventSource&&) noexcept = default;
   ~EventSource() {
-    if (channel_) channel_->forget(handle_);
+    if (channel_ && has_raised_) channel_->forget(handle_);
   }
 
   abi::Handle handle() const { return handle_; }
   // Completion events have no type.
-  void raise(ibv_event_type type = {}) const {
+  void raise(ibv_event_type type = {}) {
+    has_raised_ = true;
     if (channel_) channel_->post({handle_, type});
   }
 
  private:
   std::shared_ptr<EventChannel> channel_;
   abi::Handle handle_ = 0;
+  bool has_raised_ = false;
 };
 
 }  // namespace nicasim::hca

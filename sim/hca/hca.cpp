@@ -1,7 +1,6 @@
 #include "sim/hca/hca.h"
 
-#include <cstring>
-#include <list>
+#include <bit>
 #include <map>
 #include <optional>
 
@@ -17,7 +16,8 @@ class Hca::Impl {
   Impl(Scheduler& scheduler, HcaConfig config, HcaWiring wiring)
       : device(scheduler, std::move(config),
                {wiring.wire, std::move(wiring.resolve), std::move(wiring.to_kernel),
-                std::move(wiring.from_kernel)}) {
+                std::move(wiring.from_kernel), std::move(wiring.search)},
+               std::move(wiring.processes)) {
     if (!wiring.listener) return;
     acceptor_.emplace(scheduler, std::move(wiring.listener), std::bind_front(&Impl::accept, this),
                       [this](std::string_view text) {
@@ -29,14 +29,17 @@ class Hca::Impl {
 
  private:
   void accept(UniqueFd socket) {
-    sessions_.emplace_back(device, std::move(socket), [this](Session& ended) {
-      sessions_.remove_if([&](const Session& session) { return &session == &ended; });
-    });
+    const int fd = socket.get();
+    sessions_.try_emplace(fd, device, std::move(socket), [this, fd] { sessions_.erase(fd); });
   }
 
-  std::list<Session> sessions_;
+  std::map<int, Session> sessions_;  // by their sockets
   std::optional<Acceptor> acceptor_;
 };
+
+std::shared_ptr<ProcessTable> make_process_table() {
+  return std::make_shared<ProcessTable>();
+}
 
 Hca::Hca(Scheduler& scheduler, HcaConfig config, HcaWiring wiring)
     : impl_(std::make_unique<Impl>(scheduler, std::move(config), std::move(wiring))) {}
@@ -60,7 +63,11 @@ void Hca::on_management(ManagementHandler handler) {
 }
 
 void Hca::on_contact(std::function<void(pid_t)> handler) {
-  impl_->device.contact_handler = std::move(handler);
+  impl_->device.processes->on_contact = std::move(handler);
+}
+
+void Hca::set_time_of_day(std::function<std::uint64_t()> clock) {
+  impl_->device.time_of_day = std::move(clock);
 }
 
 std::unique_ptr<ResidentQp> Hca::make_resident_qp(const ResidentConnection& connection,
@@ -68,8 +75,17 @@ std::unique_ptr<ResidentQp> Hca::make_resident_qp(const ResidentConnection& conn
   return std::make_unique<ResidentQp>(impl_->device, connection, std::move(wiring));
 }
 
-ibv_mtu Hca::active_mtu() const {
-  return impl_->device.port.active_mtu();
+void Hca::follow(const InterfaceState& interface) {
+  impl_->device.follow(interface);
+}
+
+const PortStatus& Hca::port_status() const {
+  return impl_->device.port.status();
+}
+
+NextHop Hca::next_hop(std::uint8_t gid_index, const wire::IpAddress& destination) const {
+  return impl_->device.port.next_hop(
+      {.dgid = std::bit_cast<ibv_gid>(destination), .sgid_index = gid_index});
 }
 
 std::optional<pid_t> Hca::qp_owner(std::uint32_t qp_number) const {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -24,45 +25,61 @@ struct RemoteRange {
   std::uint32_t qp_number;
 };
 
-// An access returns false if a key, a range or a right is wrong, or the memory is not mapped.
+// What a key opens.
+struct Extent {
+  std::uint64_t iova = 0;
+  std::uint64_t length = 0;
+  std::uint64_t address = 0;  // in the space
+  unsigned access = 0;
+  std::shared_ptr<AddressSpace> space;
+};
+
 // An empty range needs no key.
 class ProtectionDomain {
  public:
-  ProtectionDomain(KeyDirectory& keys, std::shared_ptr<AddressSpace> space)
-      : keys_(keys), space_(std::move(space)) {}
+  explicit ProtectionDomain(
+      KeyDirectory& keys, std::function<void()> wake = [] {})
+      : keys_(keys), wake_(std::move(wake)) {}
 
-  AddressSpace& space() const { return *space_; }
+  // A peer has changed the program's memory, and no completion will say so.
+  void wake() const { wake_(); }
 
-  bool allows(std::span<const ibv_sge> list, unsigned access) const;
-  bool gather(std::span<const ibv_sge> list, std::uint64_t offset, std::span<std::uint8_t> data,
-              Burst& burst) const;
+  Denial check(std::span<const ibv_sge> list, unsigned access) const;
+  Denial gather(std::span<const ibv_sge> list, std::uint64_t offset, std::span<std::uint8_t> data,
+                Burst& burst) const;
   // `last` ends the message, which may be shorter than the list.
-  bool scatter(std::span<const ibv_sge> list, std::uint64_t offset,
-               std::span<const std::uint8_t> data, Burst& burst, bool last) const;
+  Denial scatter(std::span<const ibv_sge> list, std::uint64_t offset,
+                 std::span<const std::uint8_t> data, Burst& burst, bool last) const;
 
-  bool allows(const RemoteRange& range, unsigned access) const;
-  // Both move the start of the range.
-  bool read(const RemoteRange& range, unsigned access, std::span<std::uint8_t> data,
-            Burst& burst) const;
-  bool write(const RemoteRange& range, unsigned access, std::span<const std::uint8_t> data,
-             Burst& burst) const;
+  Denial check(const RemoteRange& range, unsigned access) const;
+  // Both move the start of the range, which `data` must fit in.
+  Denial read(const RemoteRange& range, unsigned access, std::span<std::uint8_t> data,
+              Burst& burst) const;
+  Denial write(const RemoteRange& range, unsigned access, std::span<const std::uint8_t> data,
+               Burst& burst) const;
 
-  bool bind_window(const abi::SendEntry& request, std::uint32_t qp_number) const;
-  bool invalidate_window(std::uint32_t key) const;
+  Denial bind_window(const abi::SendEntry& request, std::uint32_t qp_number) const;
+  Denial invalidate_window(std::uint32_t key, std::uint32_t qp_number) const;
 
   // The region that a local key names in this domain.
-  MemoryKey* find_region(std::uint32_t key) const;
+  MemoryKey* find_region(std::uint32_t lkey) const;
 
  private:
-  MemoryKey* find(std::uint32_t key) const;
-  std::optional<std::uint64_t> locate(const ibv_sge& range, unsigned access) const;
-  std::optional<std::uint64_t> locate(const RemoteRange& range, unsigned access) const;
+  struct Place {
+    AddressSpace* space;
+    std::uint64_t address;
+  };
+
+  Denial locate(const ibv_sge& range, unsigned access, Place& place) const;
+  Denial locate(const RemoteRange& range, unsigned access, Place& place) const;
   template <typename Byte, typename Move>
-  bool walk(std::span<const ibv_sge> list, std::uint64_t offset, std::span<Byte> data,
-            unsigned access, Move move) const;
+  Denial walk(std::span<const ibv_sge> list, std::uint64_t offset, std::span<Byte> data,
+              unsigned access, Move move) const;
+  std::string explain_lkey(std::uint32_t lkey) const;
+  Denial check_rkey(const MemoryKey* found, std::uint32_t rkey, std::uint32_t qp_number) const;
 
   KeyDirectory& keys_;
-  std::shared_ptr<AddressSpace> space_;
+  std::function<void()> wake_;
 };
 
 // A region or a window. A key is its number in the directory, followed by an 8-bit tag.
@@ -75,25 +92,23 @@ class MemoryKey : public std::enable_shared_from_this<MemoryKey> {
       : entry_(keys, *this, number), kind_(kind), domain_(std::move(domain)) {}
   ~MemoryKey() { set_extent({}); }
 
-  std::uint32_t key() const { return entry_.number() << 8 | tag_; }
+  std::uint32_t rkey() const { return entry_.number() << 8 | tag_; }
+  // Not every card makes the two equal, so a program must not take one for the other.
+  std::uint32_t lkey() const { return rkey() ^ 0x80; }
   bool is_region() const { return kind_ == Kind::kRegion; }
-  bool is_on_demand() const { return (extent_.access & IBV_ACCESS_ON_DEMAND) != 0; }
-  // Throws Refusal, and then changes nothing.
-  void register_range(std::shared_ptr<ProtectionDomain> domain, const abi::RegisterMemory& range);
+  const Extent& extent() const { return extent_; }
+
+  void set_extent(Extent extent);
+  void move_to(std::shared_ptr<ProtectionDomain> domain) { domain_ = std::move(domain); }
 
  private:
   friend class ProtectionDomain;
 
-  struct Extent {
-    std::uint64_t iova = 0;
-    std::uint64_t length = 0;
-    std::uint64_t address = 0;  // in the address space
-    unsigned access = 0;
-  };
-
-  void set_extent(const Extent& extent);
-  std::optional<std::uint64_t> locate(std::uint64_t iova, std::uint64_t length,
-                                      unsigned access) const;
+  Denial check(std::uint64_t iova, std::uint64_t length, unsigned access, const char* key_name,
+               std::uint32_t key) const;
+  std::uint64_t address_of(std::uint64_t iova) const {
+    return extent_.address + (iova - extent_.iova);
+  }
 
   KeyDirectory::Entry entry_;
   Kind kind_;
@@ -103,6 +118,11 @@ class MemoryKey : public std::enable_shared_from_this<MemoryKey> {
   std::shared_ptr<MemoryKey> region_;  // that a window is bound to
   std::uint32_t qp_number_ = 0;        // that a type 2 window is bound to
 };
+
+// Throws Refusal for flags that no region can have.
+void check_region_access(unsigned access);
+// As in "IBV_ACCESS_REMOTE_READ". It names the lowest of several.
+const char* access_name(unsigned access);
 
 std::uint64_t total_length(std::span<const ibv_sge> list);
 

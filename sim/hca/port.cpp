@@ -7,6 +7,8 @@ namespace nicasim::hca {
 namespace {
 
 constexpr std::uint8_t kDefaultHopLimit = 64;
+constexpr std::size_t kTaggedHeaderBytes = 18;
+constexpr std::uint32_t kLargestFlowLabel = 0xfffff;
 // Beyond that many, the kernel's other priorities wait behind the paused one.
 constexpr std::size_t kMostPausedKernelFrames = 1024;
 
@@ -19,7 +21,7 @@ std::uint16_t source_port_for(const OutgoingPacket& packet) {
     label ^= label >> 20;
     label ^= label >> 40;
   }
-  label &= 0xfffff;
+  label &= kLargestFlowLabel;
   return 0xc000 | ((label ^ label >> 14) & 0x3fff);
 }
 
@@ -49,18 +51,23 @@ Port::Port(Scheduler& scheduler, const HcaConfig& config, Diagnostics& diagnosti
       loopback_(scheduler, [this](Frame frame) { receive(std::move(frame)); }),
       pause_alarm_(scheduler.make_alarm([this] { wake(); })) {
   wiring_.wire.on_resume([this] { wake(); });
+  follow({.mtu = config.mtu, .addresses = config.gids});
 }
 
-ibv_mtu Port::active_mtu() const {
-  for (const ibv_mtu mtu : {IBV_MTU_4096, IBV_MTU_2048, IBV_MTU_1024, IBV_MTU_512}) {
-    if (mtu_bytes(mtu) + wire::kMaxRoceOverhead <= config_.mtu) return mtu;
+void Port::follow(const InterfaceState& interface) {
+  status_.up = interface.up;
+  status_.mtu = interface.mtu;
+  active_mtu_ = status_.active_mtu();
+  for (const GidEntry& entry : status_.gids.assign(interface.addresses)) {
+    diagnostics_.failed("port 1", "gid_table_full",
+                        fmt::format("{} gets no GID, as the table holds {}",
+                                    entry.address.to_string(), abi::limits::kGids));
   }
-  return IBV_MTU_256;
 }
 
 bool Port::can_reach(const ibv_global_route& route) const {
-  return route.sgid_index < config_.gids.size() &&
-         config_.gids[route.sgid_index].address.is_v4() == address_of(route.dgid).is_v4();
+  const GidEntry* source = status_.gids.at(route.sgid_index);
+  return source != nullptr && source->address.is_v4() == address_of(route.dgid).is_v4();
 }
 
 ibv_global_route Port::route_to_lid(std::uint16_t lid) const {
@@ -85,34 +92,69 @@ abi::AddressVector Port::resolve(const ibv_ah_attr& address) const {
     throw Refusal(EINVAL, "bad_port", "the address names port {}, and there is only port 1",
                   address.port_num);
   }
-  if (route.sgid_index >= config_.gids.size()) {
-    throw Refusal(EINVAL, "bad_gid", "there is no GID at index {}", route.sgid_index);
+  const GidEntry* source = status_.gids.at(route.sgid_index);
+  if (source == nullptr) {
+    throw Refusal(route.sgid_index < abi::limits::kGids ? ENODATA : EINVAL, "bad_gid",
+                  "there is no GID at index {}", route.sgid_index);
   }
   if (address_of(route.dgid) == wire::IpAddress{}) {
     throw Refusal(EINVAL, "bad_gid", "the destination GID is zero");
   }
   if (!can_reach(route)) {
     throw Refusal(EINVAL, "bad_gid", "GID {} ({}) and the destination {} differ in IP version",
-                  route.sgid_index, config_.gids[route.sgid_index].address.to_string(),
+                  route.sgid_index, source->address.to_string(),
                   address_of(route.dgid).to_string());
   }
   return {route, address.sl};
 }
 
+NextHop Port::next_hop(const ibv_global_route& route) const {
+  if (!can_reach(route)) return {NextHop::Status::kNobody};
+  const GidEntry& source = *status_.gids.at(route.sgid_index);
+  const wire::IpAddress destination = address_of(route.dgid);
+  if (destination.is_multicast() ||
+      destination_gid({.vlan = source.vlan, .destination = destination})) {
+    return {NextHop::Status::kFound};
+  }
+  if (wiring_.search) return wiring_.search(source, destination);
+  const auto mac = wiring_.resolve(source, destination);
+  return {mac ? NextHop::Status::kFound : NextHop::Status::kNobody, mac};
+}
+
+void Port::require_next_hop(abi::AddressVector& address) const {
+  const wire::IpAddress destination = address_of(address.route.dgid);
+  if (!status_.up && !destination.is_multicast()) {
+    throw Refusal(ENETUNREACH, "no_route", "there is no route to {} while the port is down",
+                  destination.to_string());
+  }
+  const NextHop hop = next_hop(address.route);
+  if (hop.status == NextHop::Status::kFound) {
+    address.has_next_hop = hop.mac.has_value();
+    address.next_hop = hop.mac.value_or(wire::MacAddress{}).bytes;
+    return;
+  }
+  const NeighbourPending refusal(ETIMEDOUT, "no_neighbour", "nobody answers for the address {}",
+                                 destination.to_string());
+  if (hop.status == NextHop::Status::kSearching) throw NeighbourPending(refusal);
+  throw Refusal(refusal);
+}
+
 std::uint8_t Port::priority_of(const abi::AddressVector& destination) const {
-  const std::size_t gid = destination.route.sgid_index;
-  if (gid < config_.gids.size() && config_.gids[gid].vlan) return destination.service_level & 7;
+  const GidEntry* source = status_.gids.at(destination.route.sgid_index);
+  if (source != nullptr && source->vlan) return destination.service_level & 7;
   return wire::priority_of_class(destination.route.traffic_class);
 }
 
 std::optional<std::uint8_t> Port::destination_gid(const wire::Envelope& envelope) const {
-  for (std::size_t index = 0; index < config_.gids.size(); ++index) {
-    const GidEntry& gid = config_.gids[index];
+  return status_.gids.find([&](const GidEntry& gid) {
     // A tag with VLAN 0 only carries a priority.
-    if (gid.address == envelope.destination && gid.vlan.value_or(0) == envelope.vlan.value_or(0)) {
-      return index;
-    }
-  }
+    return gid.address == envelope.destination && gid.vlan.value_or(0) == envelope.vlan.value_or(0);
+  });
+}
+
+std::optional<Drop> Port::screen(const Frame& frame) const {
+  if (!status_.up) return Drop::kPortDown;
+  if (frame.bytes.size() > status_.mtu + kTaggedHeaderBytes) return Drop::kOverMtu;
   return {};
 }
 
@@ -134,6 +176,7 @@ void Port::receive(Frame frame) {
 }
 
 void Port::dispatch(Frame& frame) {
+  if (const auto drop = screen(frame)) return diagnostics_.dropped(*drop);
   const auto datagram = wire::parse_datagram(frame.bytes);
   if (!datagram || datagram->envelope.destination_port != wire::kRocePort) {
     if (const auto request = wire::parse_pfc(frame.bytes)) return obey(*request);
@@ -223,9 +266,8 @@ bool Port::transmit_from_kernel(PrioritySet open) {
   return true;
 }
 
-wire::Envelope Port::envelope_for(const OutgoingPacket& packet) {
+wire::Envelope Port::envelope_for(const OutgoingPacket& packet, const GidEntry& source) {
   const ibv_global_route& route = packet.destination.route;
-  const GidEntry& source = config_.gids.at(route.sgid_index);
   const std::uint8_t traffic_class =
       config_.dcqcn.enabled ? (route.traffic_class & ~wire::ecn::kMask) | wire::ecn::kCapable
                             : route.traffic_class;
@@ -249,24 +291,36 @@ bool Port::transmit_from_transport(PrioritySet open) {
   engine_free_at_ =
       scheduler_.now() + std::max(timing.per_packet, timing.pcie_transfer(packet->payload.size()));
 
-  wire::Envelope envelope = envelope_for(*packet);
+  const abi::AddressVector& destination = packet->destination;
+  // The address may have left the interface, and another taken its index.
+  if (!can_reach(destination.route)) {
+    diagnostics_.dropped(Drop::kOtherAddress, packet->source_qp);
+    return true;
+  }
+  const GidEntry& source = *status_.gids.at(destination.route.sgid_index);
+  wire::Envelope envelope = envelope_for(*packet, source);
   const bool multicast = envelope.destination.is_multicast();
   const bool local = destination_gid(envelope).has_value();
   if (multicast) {
     envelope.destination_mac = envelope.destination.multicast_mac();
   } else if (local) {
     envelope.destination_mac = config_.mac;
-  } else if (const auto mac = wiring_.resolve(config_.gids[packet->destination.route.sgid_index],
-                                              envelope.destination)) {
+  } else if (destination.has_next_hop != 0) {
+    envelope.destination_mac = {destination.next_hop};
+  } else if (const auto mac = wiring_.resolve(source, envelope.destination)) {
     envelope.destination_mac = *mac;
   } else {
     diagnostics_.dropped(Drop::kNoNeighbour, packet->source_qp);
     return true;
   }
 
-  ++diagnostics_.traffic.roce_sent;
   Frame frame{.bytes = wire::build_roce_frame(envelope, packet->headers, packet->payload),
               .witness = std::move(packet->witness)};
+  if (const auto drop = screen(frame)) {
+    diagnostics_.dropped(*drop, packet->source_qp);
+    return true;
+  }
+  ++diagnostics_.traffic.roce_sent;
   if (local || multicast) loopback_.push(engine_free_at_, frame);
   if (!local) transmit(std::move(frame));
   return true;

@@ -12,6 +12,7 @@
 #include "sim/hca/config.h"
 #include "sim/hca/delay_line.h"
 #include "sim/hca/diagnostics.h"
+#include "sim/hca/port_status.h"
 #include "sim/hca/priority_queues.h"
 #include "sim/wire/pfc.h"
 #include "sim/wire/roce.h"
@@ -46,14 +47,11 @@ struct PortWiring {
   NeighbourResolver resolve;
   std::function<void(Frame)> to_kernel;
   std::function<std::optional<Frame>()> from_kernel;
+  NeighbourSearch search;  // if empty, the resolver knows everyone
 };
 
 inline wire::IpAddress address_of(const ibv_gid& gid) {
   return {std::to_array(gid.raw)};
-}
-
-constexpr std::uint32_t mtu_bytes(ibv_mtu mtu) {
-  return 128U << mtu;
 }
 
 // The class selector that stands for a priority where there is no VLAN tag.
@@ -71,10 +69,15 @@ class Port {
   // The kernel or the transport has something to send.
   void wake();
 
-  ibv_mtu active_mtu() const;
+  const PortStatus& status() const { return status_; }
+  void follow(const InterfaceState& interface);
+  ibv_mtu active_mtu() const { return active_mtu_; }
   bool can_reach(const ibv_global_route& route) const;
   // Throws Refusal, saying what is wrong.
   abi::AddressVector resolve(const ibv_ah_attr& address) const;
+  // The second throws Refusal or NeighbourPending.
+  NextHop next_hop(const ibv_global_route& route) const;
+  void require_next_hop(abi::AddressVector& address) const;
   // Of the frames that go there, as a switch will see it.
   std::uint8_t priority_of(const abi::AddressVector& destination) const;
   // The index of our GID that a packet is addressed to.
@@ -92,7 +95,9 @@ class Port {
   bool transmit_from_kernel(PrioritySet open);
   bool transmit_from_transport(PrioritySet open);
   void transmit(Frame frame);
-  wire::Envelope envelope_for(const OutgoingPacket& packet);
+  wire::Envelope envelope_for(const OutgoingPacket& packet, const GidEntry& source);
+  // What an interface that is down, or its MTU, does to a frame in either direction.
+  std::optional<Drop> screen(const Frame& frame) const;
   ibv_global_route route_to_lid(std::uint16_t lid) const;
   std::optional<Drop> screen(const wire::Datagram& datagram) const;
 
@@ -101,6 +106,8 @@ class Port {
   Diagnostics& diagnostics_;
   Transport& transport_;
   PortWiring wiring_;
+  PortStatus status_;
+  ibv_mtu active_mtu_{};
   std::unique_ptr<Alarm> transmit_alarm_;
   DelayLine<Frame> loopback_;
   wire::PauseTimers pauses_{kPortGbps};

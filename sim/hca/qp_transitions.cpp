@@ -8,6 +8,10 @@
 namespace nicasim::hca {
 namespace {
 
+using abi::state_name;
+
+constexpr std::uint32_t kControlledQkeys = 0x80000000;
+
 struct Masks {
   std::uint32_t required = 0;
   std::uint32_t optional = 0;
@@ -61,7 +65,7 @@ std::optional<Masks> masks_for(ibv_qp_type type, ibv_qp_state from, ibv_qp_state
       when(retries, IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY | IBV_QP_MAX_QP_RD_ATOMIC);
   const std::uint32_t running = IBV_QP_CUR_STATE | rights | (responder & IBV_QP_MIN_RNR_TIMER);
 
-  if (to == IBV_QPS_RESET || to == IBV_QPS_ERR) return Masks{};
+  if (to == IBV_QPS_RESET || (to == IBV_QPS_ERR && from != IBV_QPS_RESET)) return Masks{};
   if (from == IBV_QPS_RESET && to == IBV_QPS_INIT) return Masks{initial};
   if (from == IBV_QPS_INIT && to == IBV_QPS_INIT) return Masks{0, initial};
   if (from == IBV_QPS_INIT && to == IBV_QPS_RTR) {
@@ -73,7 +77,8 @@ std::optional<Masks> masks_for(ibv_qp_type type, ibv_qp_state from, ibv_qp_state
   }
   if (from == IBV_QPS_RTS && to == IBV_QPS_SQD) return Masks{0, IBV_QP_EN_SQD_ASYNC_NOTIFY};
   if (from == IBV_QPS_SQD && to == IBV_QPS_SQD) {
-    return Masks{0, initial | (path & IBV_QP_AV) | requester | responder};
+    const std::uint32_t port = when(retries || acknowledges, IBV_QP_PORT);
+    return Masks{0, IBV_QP_PKEY_INDEX | port | rights | (path & IBV_QP_AV) | requester | responder};
   }
   return {};
 }
@@ -95,6 +100,10 @@ void check_values(const ibv_qp_attr& attributes, std::uint32_t mask, const Port&
   within(IBV_QP_RNR_RETRY, attributes.rnr_retry, 0, 7);
   within(IBV_QP_MAX_QP_RD_ATOMIC, attributes.max_rd_atomic, 0, abi::limits::kReadDepth);
   within(IBV_QP_MAX_DEST_RD_ATOMIC, attributes.max_dest_rd_atomic, 0, abi::limits::kReadDepth);
+  if ((mask & IBV_QP_QKEY) != 0 && (attributes.qkey & kControlledQkeys) != 0) {
+    throw Refusal(EPERM, "bad_attribute", "Q_Key {:#x} has its top bit set, which takes privileges",
+                  attributes.qkey);
+  }
   if ((mask & IBV_QP_PATH_MTU) != 0 && attributes.path_mtu > port.active_mtu()) {
     throw Refusal(EINVAL, "bad_mtu", "path MTU {} is over the port's active MTU of {}",
                   mtu_bytes(attributes.path_mtu), mtu_bytes(port.active_mtu()));
@@ -102,11 +111,6 @@ void check_values(const ibv_qp_attr& attributes, std::uint32_t mask, const Port&
 }
 
 }  // namespace
-
-const char* state_name(ibv_qp_state state) {
-  constexpr std::array kNames = {"RESET", "INIT", "RTR", "RTS", "SQD", "SQE", "ERR"};
-  return state < kNames.size() ? kNames[state] : "an unknown state";
-}
 
 std::uint32_t relevant_attributes(ibv_qp_type type, std::uint32_t mask) {
   if (type == IBV_QPT_XRC_SEND) return mask & ~(IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER);

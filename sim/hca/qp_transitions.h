@@ -9,8 +9,6 @@
 
 namespace nicasim::hca {
 
-const char* state_name(ibv_qp_state state);
-
 // Programs give both ends of XRC the same mask. As in Linux, each ignores the other's attributes.
 std::uint32_t relevant_attributes(ibv_qp_type type, std::uint32_t mask);
 

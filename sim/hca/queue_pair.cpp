@@ -5,15 +5,6 @@
 #include "sim/hca/qp_transitions.h"
 
 namespace nicasim::hca {
-namespace {
-
-const char* service_name(wire::Service service) {
-  if (service == wire::Service::kRc) return "RC";
-  if (service == wire::Service::kUc) return "UC";
-  return service == wire::Service::kUd ? "UD" : "XRC";
-}
-
-}  // namespace
 
 QueuePair::QueuePair(Device& device, QpResources parts, std::optional<std::uint32_t> number)
     : resources(std::move(parts)), device_(device), entry_(device.queue_pairs, *this, number) {
@@ -21,10 +12,9 @@ QueuePair::QueuePair(Device& device, QpResources parts, std::optional<std::uint3
 }
 
 QueuePair::~QueuePair() {
-  if (auto ack = responder_->last_ack()) device_.departed.remember(std::move(*ack));
   device_.deactivate(*this);
-  device_.leave_all_groups(*this);
-  if (type() != IBV_QPT_XRC_RECV) device_.discard_completions(number());
+  while (!groups.empty()) device_.set_membership(wire::IpAddress(*groups.begin()), *this, false);
+  if (type() != IBV_QPT_XRC_RECV) device_.recall_completions(*this);
 }
 
 wire::Service QueuePair::service() const {
@@ -50,15 +40,23 @@ void QueuePair::reset() {
   resources.send_queue.discard_all();
   resources.receive_queue.discard_all();
   resources.send_queue.want_doorbell();
-  device_.discard_completions(number());
 }
 
 void QueuePair::modify(const ibv_qp_attr& attributes, std::uint32_t mask) {
   mask = relevant_attributes(type(), mask);
+  // As in Linux, the address is resolved before anything else is checked.
+  abi::AddressVector peer = peer_;
+  if ((mask & IBV_QP_AV) != 0 && type() != IBV_QPT_UD) {
+    peer = device_.port.resolve(attributes.ah_attr);
+    if (resources.owner) device_.port.require_next_hop(peer);
+  }
   check_modification(type(), state(), attributes, mask, device_.port);
-  if ((mask & IBV_QP_AV) != 0) peer_ = device_.port.resolve(attributes.ah_attr);
+  peer_ = peer;
   if ((mask & IBV_QP_STATE) != 0) {
-    if (attributes.qp_state == IBV_QPS_RESET) return reset();
+    if (attributes.qp_state == IBV_QPS_RESET) {
+      if (type() != IBV_QPT_XRC_RECV) device_.recall_completions(*this);
+      return reset();
+    }
     if (attributes.qp_state == IBV_QPS_ERR) return enter_error();
     if (attributes.qp_state != IBV_QPS_SQD) attributes_.en_sqd_async_notify = 0;
     // What was posted while the send queue was in error is still to be flushed.
@@ -83,9 +81,10 @@ ibv_qp_attr QueuePair::query() const {
 }
 
 std::string QueuePair::describe() const {
-  std::string text = fmt::format(
-      "{} qp {} ({}{}) is in {}", device_.config.host, number(), service_name(service()),
-      resources.owner ? fmt::format(", process {}", *resources.owner) : "", state_name(state()));
+  std::string text =
+      fmt::format("{} qp {} ({}{}) is in {}", device_.config.host, number(), abi::type_name(type()),
+                  resources.owner ? fmt::format(", process {}", *resources.owner) : "",
+                  abi::state_name(state()));
   if (state() < IBV_QPS_RTR || state() == IBV_QPS_ERR) return text;
   if (type() != IBV_QPT_UD) {
     text += fmt::format(", connected to qp {} at {}", attributes_.dest_qp_num,
@@ -132,7 +131,7 @@ void QueuePair::receive(const IncomingPacket& packet) {
   }
   if (packet.headers.opcode.is_response()) return requester_->receive(packet);
   if (state() == IBV_QPS_RTR && type() != IBV_QPT_UD && !std::exchange(established_, true)) {
-    resources.events.raise(IBV_EVENT_COMM_EST);
+    raise(IBV_EVENT_COMM_EST);
   }
   responder_->receive(packet);
 }
@@ -174,12 +173,18 @@ void QueuePair::report(const char* reason, std::string_view text) const {
   device_.diagnostics.failed(fmt::format("qp {}", number()), reason, text);
 }
 
+void QueuePair::raise(ibv_event_type event) const {
+  device_.after_completions([&queue_pairs = device_.queue_pairs, own = number(), event] {
+    if (QueuePair* qp = queue_pairs.find(own)) qp->resources.events.raise(event);
+  });
+}
+
 void QueuePair::enter_error(std::optional<ibv_event_type> event) {
   if (state() == IBV_QPS_ERR) return;
   attributes_.qp_state = IBV_QPS_ERR;
-  if (event) resources.events.raise(*event);
+  if (event) raise(*event);
   fetch_requests();
-  if (resources.srq) resources.events.raise(IBV_EVENT_QP_LAST_WQE_REACHED);
+  if (resources.srq) raise(IBV_EVENT_QP_LAST_WQE_REACHED);
 }
 
 void QueuePair::enter_send_error() {

@@ -3,6 +3,7 @@
 
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 
@@ -61,6 +62,8 @@ class QueuePair : public std::enable_shared_from_this<QueuePair> {
     device_.diagnostics.dropped(reason, number(), expected_psn);
   }
   void report(const char* reason, std::string_view text) const;
+  // The program gets it after the completions that have been made so far.
+  void raise(ibv_event_type event) const;
   // Flushes both queues. The event is for failures that no completion reports.
   void enter_error(std::optional<ibv_event_type> event = {});
   // After a failed send: an unreliable queue pair goes on receiving.
@@ -69,6 +72,7 @@ class QueuePair : public std::enable_shared_from_this<QueuePair> {
   bool check_intact(const WorkQueue& queue);
 
   QpResources resources;
+  std::set<wire::IpAddress> groups;
   bool has_turn = false;  // it is waiting for the port
 
  private:

@@ -48,18 +48,20 @@ std::size_t ReplyQueue::reads_in_progress() const {
   return std::count_if(replies_.begin(), replies_.end(), holds_resource);
 }
 
-bool ReplyQueue::fill_read_response(Reply& reply, OutgoingPacket& packet) const {
+Denial ReplyQueue::fill_read_response(Reply& reply, OutgoingPacket& packet) const {
   packet.payload.resize(std::min<std::uint64_t>(qp_.mtu(), reply.rest.length));
   const auto domain = reply.domain.lock();
-  if (!domain || !domain->read(reply.rest, IBV_ACCESS_REMOTE_READ, packet.payload, reply.burst)) {
-    return false;
+  if (!domain) return "its protection domain is gone";
+  if (Denial denial =
+          domain->read(reply.rest, IBV_ACCESS_REMOTE_READ, packet.payload, reply.burst)) {
+    return denial;
   }
   reply.rest.address += packet.payload.size();
   reply.rest.length -= packet.payload.size();
   ++reply.psn;
   packet.headers.opcode.first = !std::exchange(reply.started, true);
   packet.headers.opcode.last = reply.rest.length == 0;
-  return true;
+  return {};
 }
 
 std::optional<OutgoingPacket> ReplyQueue::next_packet() {
@@ -71,12 +73,15 @@ std::optional<OutgoingPacket> ReplyQueue::next_packet() {
   packet.headers.original = reply.original;
   packet.witness = reply.witness;
 
-  if (reply.operation == Operation::kReadResponse && !fill_read_response(reply, packet)) {
+  const Denial denial = reply.operation == Operation::kReadResponse
+                            ? fill_read_response(reply, packet)
+                            : std::nullopt;
+  if (denial) {
     packet.headers.opcode.operation = Operation::kAcknowledge;
     packet.headers.syndrome = wire::syndrome::kAccessError;
     packet.payload.clear();
     replies_.clear();
-    qp_.report("read_source", "the memory that a READ asks for is unmapped or deregistered");
+    qp_.report("read_source", "the peer's READ failed: " + *denial);
     qp_.enter_error(IBV_EVENT_QP_ACCESS_ERR);
   } else if (packet.headers.opcode.last) {
     replies_.pop_front();

@@ -39,7 +39,7 @@ class ReplyQueue {
   std::size_t reads_in_progress() const;
 
  private:
-  bool fill_read_response(Reply& reply, OutgoingPacket& packet) const;
+  Denial fill_read_response(Reply& reply, OutgoingPacket& packet) const;
 
   Device& device_;
   QueuePair& qp_;

@@ -34,7 +34,7 @@ void Requester::fetch() {
     SendWork& work = work_.emplace_back(std::move(*request), qp_.type(), qp_.mtu());
     if (qp_.type() == IBV_QPT_UD &&
         !device_.port.can_reach(work.entry.datagram.destination.route)) {
-      work.fault = IBV_WC_LOC_QP_OP_ERR;
+      work.fail(IBV_WC_LOC_QP_OP_ERR, "the GID of its address handle has left the port");
     }
     work.first_psn = unassigned_;
     if (!work.is_barrier()) unassigned_ += qp_.packets_for(work.length);
@@ -103,16 +103,19 @@ std::optional<OutgoingPacket> Requester::build_packet(SendWork& work) const {
   }
   packet.witness = witness_;
 
-  const ProtectionDomain& domain = *qp_.resources.domain;
-  if (first && !domain.allows(work.list, work.fetches() ? IBV_ACCESS_LOCAL_WRITE : 0)) return {};
+  // The buffers of a READ or atomic are checked only when its answer comes.
   if (work.fetches()) return packet;
+  const ProtectionDomain& domain = *qp_.resources.domain;
   packet.payload.resize(std::min(qp_.mtu(), work.length - offset));
   if (work.has(IBV_SEND_INLINE)) {
     std::copy_n(work.inline_data.begin() + offset, packet.payload.size(), packet.payload.begin());
-  } else if (!domain.gather(work.list, offset, packet.payload, work.burst)) {
-    return {};
+    return packet;
   }
-  return packet;
+  Denial denial = first ? domain.check(work.list, 0) : std::nullopt;
+  if (!denial) denial = domain.gather(work.list, offset, packet.payload, work.burst);
+  if (!denial) return packet;
+  work.fail(IBV_WC_LOC_PROT_ERR, std::move(*denial));
+  return {};
 }
 
 std::optional<OutgoingPacket> Requester::next_packet() {
@@ -120,7 +123,6 @@ std::optional<OutgoingPacket> Requester::next_packet() {
   SendWork& work = work_[cursor_];
   std::optional<OutgoingPacket> packet = build_packet(work);
   if (!packet) {
-    work.fault = IBV_WC_LOC_PROT_ERR;
     retire();
     return {};
   }
@@ -195,8 +197,13 @@ void Requester::receive_data(const IncomingPacket& packet) {
     return fail_oldest(IBV_WC_BAD_RESP_ERR);
   }
   const bool last = unacknowledged_ + 1 == work.end_psn;
-  if (!qp_.resources.domain->scatter(work.list, offset, data, work.burst, last)) {
-    return fail_oldest(IBV_WC_LOC_PROT_ERR);
+  if (qp_.attributes().max_rd_atomic == 0) {
+    return fail_oldest(IBV_WC_LOC_QP_OP_ERR,
+                       "max_rd_atomic is 0, so the queue pair has no room for the answer");
+  }
+  if (const Denial denial =
+          qp_.resources.domain->scatter(work.list, offset, data, work.burst, last)) {
+    return fail_oldest(IBV_WC_LOC_PROT_ERR, *denial);
   }
   device_.charge_dma_write(data.size());
   advance_to(unacknowledged_ + 1);
@@ -236,7 +243,9 @@ void Requester::go_back() {
 }
 
 void Requester::retry() {
-  if (retries_++ >= qp_.attributes().retry_cnt) return fail_oldest(IBV_WC_RETRY_EXC_ERR);
+  if (retries_++ >= qp_.attributes().retry_cnt) {
+    return fail_oldest(IBV_WC_RETRY_EXC_ERR, device_.port.status().up ? "" : "the port is down");
+  }
   go_back();
   device_.activate(qp_);
 }
@@ -276,24 +285,24 @@ void Requester::on_timer() {
 void Requester::retire() {
   while (!work_.empty() && work_.front().is_barrier() &&
          (qp_.state() == IBV_QPS_RTS || is_busy())) {
-    const ibv_wc_status status = execute_locally(work_.front());
-    if (status != IBV_WC_SUCCESS) return fail_oldest(status);
-    complete_oldest(status);
+    SendWork& work = work_.front();
+    if (work.fault == IBV_WC_SUCCESS) execute_locally(work);
+    if (work.fault != IBV_WC_SUCCESS) return fail_oldest(work.fault, work.cause);
+    complete_oldest(IBV_WC_SUCCESS);
   }
   if (draining_ && !is_busy()) {
     draining_ = false;
-    if (qp_.attributes().en_sqd_async_notify != 0) qp_.resources.events.raise(IBV_EVENT_SQ_DRAINED);
+    if (qp_.attributes().en_sqd_async_notify != 0) qp_.raise(IBV_EVENT_SQ_DRAINED);
   }
   if (can_send()) device_.activate(qp_);
 }
 
-ibv_wc_status Requester::execute_locally(const SendWork& work) const {
-  if (work.fault != IBV_WC_SUCCESS) return work.fault;
+void Requester::execute_locally(SendWork& work) const {
   const ProtectionDomain& domain = *qp_.resources.domain;
-  if (work.entry.opcode == IBV_WR_BIND_MW) {
-    return domain.bind_window(work.entry, qp_.number()) ? IBV_WC_SUCCESS : IBV_WC_MW_BIND_ERR;
-  }
-  return domain.invalidate_window(work.entry.notice) ? IBV_WC_SUCCESS : IBV_WC_LOC_QP_OP_ERR;
+  Denial denial = work.entry.opcode == IBV_WR_BIND_MW
+                      ? domain.bind_window(work.entry, qp_.number())
+                      : domain.invalidate_window(work.entry.notice, qp_.number());
+  if (denial) work.fail(IBV_WC_MW_BIND_ERR, std::move(*denial));
 }
 
 void Requester::complete_oldest(ibv_wc_status status) {
@@ -301,13 +310,13 @@ void Requester::complete_oldest(ibv_wc_status status) {
   QpResources& resources = qp_.resources;
   ++unreleased_;
   if (status != IBV_WC_SUCCESS || resources.signal_all || work.has(IBV_SEND_SIGNALED)) {
+    const ibv_wc completion{.wr_id = work.entry.id,
+                            .status = status,
+                            .opcode = work.traits.completion,
+                            .byte_len = work.length,
+                            .qp_num = qp_.number()};
+    device_.complete(resources.send_cq, {completion, resources.events.handle(), unreleased_});
     resources.send_queue.release(std::exchange(unreleased_, 0));
-    device_.complete(resources.send_cq, resources.events.handle(),
-                     {.wr_id = work.entry.id,
-                      .status = status,
-                      .opcode = work.traits.completion,
-                      .byte_len = work.length,
-                      .qp_num = qp_.number()});
   }
   if (cursor_ > 0) {
     --cursor_;
@@ -316,11 +325,11 @@ void Requester::complete_oldest(ibv_wc_status status) {
   work_.pop_front();
 }
 
-void Requester::fail_oldest(ibv_wc_status status) {
+void Requester::fail_oldest(ibv_wc_status status, std::string_view cause) {
   const StatusText text = explain(status);
   const SendWork& work = work_.front();
-  qp_.report(text.name, fmt::format("{} with wr_id {} failed: {}", work.traits.name, work.entry.id,
-                                    text.explanation));
+  qp_.report(text.name, fmt::format("{} with wr_id {} failed: {}", work.name(), work.entry.id,
+                                    cause.empty() ? text.explanation : cause));
   complete_oldest(status);
   qp_.enter_send_error();
 }
@@ -328,7 +337,7 @@ void Requester::fail_oldest(ibv_wc_status status) {
 std::string Requester::describe() const {
   if (work_.empty()) return "nothing to send";
   const std::string oldest =
-      fmt::format("{} with wr_id {} (the oldest of {})", work_.front().traits.name,
+      fmt::format("{} with wr_id {} (the oldest of {})", work_.front().name(),
                   work_.front().entry.id, work_.size());
   if (waiting_for_receiver_ || (went_back_ && retries_ == 0)) {
     return oldest + " waits for the peer to post a receive";

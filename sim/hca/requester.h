@@ -6,6 +6,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
 
 #include "sim/hca/device.h"
 #include "sim/hca/send_work.h"
@@ -41,6 +42,7 @@ class Requester {
   std::string describe() const;
 
  private:
+  // Nothing if that has made the work fail.
   std::optional<OutgoingPacket> build_packet(SendWork& work) const;
 
   bool acknowledge_before(std::uint64_t psn);
@@ -56,9 +58,10 @@ class Requester {
   void on_timer();
 
   void retire();
-  ibv_wc_status execute_locally(const SendWork& work) const;
+  void execute_locally(SendWork& work) const;
   void complete_oldest(ibv_wc_status status);
-  void fail_oldest(ibv_wc_status status);
+  // Without a cause, the log gives the usual ones of the status.
+  void fail_oldest(ibv_wc_status status, std::string_view cause = {});
 
   Device& device_;
   QueuePair& qp_;

@@ -1,7 +1,5 @@
 #include "sim/hca/resident_qp.h"
 
-#include <sys/mman.h>
-
 #include <bit>
 #include <cstring>
 
@@ -10,7 +8,7 @@
 namespace nicasim::hca {
 namespace {
 
-// Far from the numbers that programs get first, and easy to spot in a capture.
+// Easy to spot in a capture.
 constexpr std::uint32_t kFirstResidentNumber = 0x800000;
 constexpr std::uint64_t kResidentRegionBytes = std::uint64_t{1} << 62;
 constexpr unsigned kResidentAccess =
@@ -72,16 +70,16 @@ class ResidentQp::Impl {
  public:
   Impl(Device& owner, const ResidentConnection& connection, ResidentWiring& wiring)
       : device(owner),
-        domain(std::make_shared<ProtectionDomain>(device.keys, std::move(wiring.memory))),
+        domain(std::make_shared<ProtectionDomain>(device.keys)),
         region(device.keys, MemoryKey::Kind::kRegion, domain,
                kFirstResidentNumber + connection.index),
         sends(send_ring_layout({.max_send_wr = connection.depth, .max_send_sge = 1})),
         receives(receive_ring_layout(0, connection.depth, 1)),
         qp(device, resources(std::move(wiring.on_completion)),
            kFirstResidentNumber + connection.index) {
-    region.register_range(domain, {.length = kResidentRegionBytes,
-                                   .access = kResidentAccess,
-                                   .mapped = PROT_READ | PROT_WRITE});
+    region.set_extent({.length = kResidentRegionBytes,
+                       .access = kResidentAccess,
+                       .space = std::move(wiring.memory)});
     connect(connection, wiring);
   }
 
@@ -138,15 +136,16 @@ ResidentQp::ResidentQp(Device& device, const ResidentConnection& connection, Res
 ResidentQp::~ResidentQp() = default;
 
 void ResidentQp::post(ibv_wr_opcode opcode, std::uint64_t address, std::uint32_t length) {
-  const std::uint32_t key = impl_->region.key();
+  const MemoryKey& region = impl_->region;
   impl_->sends.push(
-      abi::SendEntry{.id = address, .count = 1, .opcode = opcode, .address = address, .rkey = key},
-      {address, length, key});
+      abi::SendEntry{
+          .id = address, .count = 1, .opcode = opcode, .address = address, .rkey = region.rkey()},
+      {address, length, region.lkey()});
   impl_->device.ring_doorbell(impl_->qp);
 }
 
 void ResidentQp::post_receive(std::uint64_t address, std::uint32_t length) {
-  impl_->receives.push(abi::ReceiveEntry{address, 1}, {address, length, impl_->region.key()});
+  impl_->receives.push(abi::ReceiveEntry{address, 1}, {address, length, impl_->region.lkey()});
 }
 
 std::string ResidentQp::describe() const {

@@ -24,13 +24,18 @@ class Responder {
   std::optional<OutgoingPacket> next_packet();
   std::optional<wire::Operation> next_reply() const { return replies_.next_operation(); }
 
-  // Acknowledges all that a reliable queue pair has carried out, if anything.
-  std::optional<OutgoingPacket> last_ack() const;
   std::uint32_t expected_psn() const { return expected_psn_; }
   std::string describe() const;
 
  private:
-  enum class Outcome { kDone, kNoReceive, kInvalid, kDenied, kTooLong, kBadBuffer, kCorrupt };
+  enum class Fault { kNoReceive, kInvalid, kDenied, kTooLong, kBadBuffer, kCorrupt };
+
+  struct Rejection {
+    Fault fault;
+    std::string cause;
+  };
+  // Nothing if the request has been carried out.
+  using Outcome = std::optional<Rejection>;
 
   // Where a request goes: the queue pair's own resources, or those of the XRC SRQ that it names.
   struct Target {
@@ -59,16 +64,19 @@ class Responder {
   void receive_duplicate(const IncomingPacket& packet);
 
   Outcome execute(const IncomingPacket& packet);
-  bool is_well_formed(const IncomingPacket& packet) const;
+  Outcome check_form(const IncomingPacket& packet) const;
+  Outcome check_enabled(unsigned access) const;
   Outcome execute_send(const IncomingPacket& packet, const Target& target);
   Outcome execute_write(const IncomingPacket& packet, const Target& target);
   Outcome execute_read(const IncomingPacket& packet, const Target& target);
   Outcome execute_atomic(const IncomingPacket& packet, const Target& target);
-  void reject(Outcome outcome, const IncomingPacket& packet);
+  void reject(const Rejection& rejection, const IncomingPacket& packet);
+  void fail_request(const Rejection& rejection, const IncomingPacket& packet);
+  void fail_receive(const Rejection& rejection, const IncomingPacket& packet);
+  void send_nak(std::uint8_t code, const IncomingPacket& packet);
 
   std::optional<Target> target_of(std::uint32_t xrc_srq) const;
   RemoteRange range_of(const wire::TransportHeaders& headers) const;
-  bool enabled(unsigned access) const;
   Outcome claim_receive(const Target& target);
   Outcome place(const Target& target, std::uint32_t offset, wire::Bytes data, bool last);
   void complete_message(const IncomingPacket& packet, const Target& target);
@@ -81,7 +89,6 @@ class Responder {
   std::uint32_t expected_psn_ = 0;
   std::uint32_t msn_ = 0;
   bool nak_sent_ = false;  // for the expected PSN
-  bool has_executed_ = false;
   std::optional<Message> message_;
   // Outlives a message that an unreliable queue pair abandons, and serves the next one.
   std::optional<ReceiveRequest> receive_;

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <string>
 
 #include "sim/hca/burst.h"
 #include "sim/hca/work_queue.h"
@@ -11,7 +12,6 @@
 namespace nicasim::hca {
 
 struct SendTraits {
-  const char* name;
   ibv_wc_opcode completion;
   std::optional<wire::Operation> operation;  // none for what stays inside the adapter
   wire::Notice notice = wire::Notice::kNone;
@@ -21,6 +21,11 @@ struct SendWork : SendRequest {
   // Sets `fault` if the request makes no sense on this type of queue pair.
   SendWork(SendRequest request, ibv_qp_type type, std::uint32_t mtu);
 
+  const char* name() const { return abi::opcode_name(entry.opcode); }
+  void fail(ibv_wc_status status, std::string why) {
+    fault = status;
+    cause = std::move(why);
+  }
   bool has(ibv_send_flags flag) const { return (entry.flags & flag) != 0; }
   bool is(wire::Operation operation) const { return traits.operation == operation; }
   bool is_atomic() const {
@@ -36,6 +41,7 @@ struct SendWork : SendRequest {
   SendTraits traits;
   std::uint32_t length = 0;
   ibv_wc_status fault = IBV_WC_SUCCESS;
+  std::string cause;  // of the fault
   std::uint64_t first_psn = 0;
   std::uint64_t end_psn = 0;
   Burst burst;

@@ -20,7 +20,7 @@ abi::RingLayout work_ring_layout(std::uint32_t offset, std::uint32_t depth, std:
   require_at_most(inline_bytes, abi::limits::kInlineBytes, "bytes of inline data");
   constexpr std::uint32_t kSgeBytes = sizeof(ibv_sge);
   const std::uint32_t units = std::max({1U, sges, (inline_bytes + kSgeBytes - 1) / kSgeBytes});
-  return {offset, depth == 0 ? 0 : std::bit_ceil(depth), entry_bytes + units * kSgeBytes};
+  return {offset, depth == 0 ? 0 : std::bit_ceil(depth), entry_bytes + units * kSgeBytes, depth};
 }
 
 // Copies out the `count` items that follow an entry, unless its slot is too small for them.
@@ -53,7 +53,7 @@ WorkQueue::WorkQueue(std::shared_ptr<std::byte> memory, abi::RingLayout layout)
 }
 
 bool WorkQueue::plausible(std::uint32_t produced) const {
-  return produced - taken_ <= layout().slots - (taken_ - released_);
+  return produced - taken_ <= layout().depth - (taken_ - released_);
 }
 
 bool WorkQueue::corrupt() const {

@@ -43,7 +43,7 @@ class WorkQueue {
 
   std::optional<SendRequest> take_send();
   std::optional<ReceiveRequest> take_receive();
-  // Gives the oldest slots back to the program.
+  // Tells the program that the oldest requests are finished.
   void release(std::uint32_t count);
   void discard_all();
   void want_doorbell() { ring_.header().wanted = abi::Wanted::kAnything; }

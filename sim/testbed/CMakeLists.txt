@@ -2,7 +2,7 @@ nicasim_library(nicasim_testbed
   SOURCES config.cpp config_file.cpp toml_table.cpp run_directory.cpp signals.cpp text_file.cpp
           process_tree.cpp fault_file.cpp nic_file.cpp traffic_file.cpp
           hosts/host_files.cpp hosts/mounts.cpp hosts/namespaces.cpp hosts/netlink.cpp
-          hosts/network_stack.cpp
+          hosts/network_stack.cpp hosts/sysfs.cpp
           descriptor_limit.cpp switch_file.cpp topology.cpp
           batch/batch_run.cpp batch/chronicle.cpp batch/lockstep.cpp batch/partition.cpp
           batch/team.cpp
@@ -19,3 +19,4 @@ nicasim_library(nicasim_testbed
   PRIVATE nicasim_cm nicasim_hca nicasim_replay nicasim_scheduler nicasim_secure_channel
           nicasim_catalog_file nicasim_nic nicasim_size nicasim_stats nicasim_timeline
           nicasim_trace PkgConfig::mnl Threads::Threads tomlplusplus::tomlplusplus)
+set_property(SOURCE hosts/sysfs.cpp PROPERTY COMPILE_DEFINITIONS NICASIM_VERSION="${PROJECT_VERSION}")

@@ -82,11 +82,15 @@ fs::path RunDirectory::adapter_directory(const std::string& host) const {
 }
 
 fs::path RunDirectory::verbs_socket(const std::string& host) const {
-  return path_ / kSockets / (host + ".verbs");
+  return adapter_directory(host) / "verbs";
 }
 
 fs::path RunDirectory::cm_socket(const std::string& host) const {
-  return path_ / kSockets / (host + ".cm");
+  return adapter_directory(host) / "cm";
+}
+
+fs::path RunDirectory::host_root(const std::string& host) const {
+  return adapter_directory(host) / "root";
 }
 
 fs::path RunDirectory::cm_listeners(const std::string& host) const {

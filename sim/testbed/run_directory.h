@@ -29,10 +29,12 @@ class RunDirectory {
   std::filesystem::path waves_file() const { return path_ / "waves.fst"; }
   std::filesystem::path capture_file() const { return path_ / "wire.pcapng"; }
   std::filesystem::path clock_file() const;
-  // Holds the next two, and what else any user's programs on that host may reach.
+  // Holds the next two, which any user's programs on that host may reach.
   std::filesystem::path adapter_directory(const std::string& host) const;
   std::filesystem::path verbs_socket(const std::string& host) const;
   std::filesystem::path cm_socket(const std::string& host) const;
+  // Without namespaces: where the host's own files of /sys, /dev and /proc are.
+  std::filesystem::path host_root(const std::string& host) const;
   // A line "PID PORT" for each rdma_cm listener, kept current by the simulator.
   std::filesystem::path cm_listeners(const std::string& host) const;
   std::filesystem::path card_socket(const std::string& host) const;

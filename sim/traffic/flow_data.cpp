@@ -26,16 +26,15 @@ void FlowData::generate(std::uint64_t address, std::span<std::uint8_t> data) con
   for (; at < data.size(); ++at) data[at] = byte_at(at);
 }
 
-bool FlowData::read(std::uint64_t address, std::span<std::uint8_t> data) {
+hca::Denial FlowData::read(std::uint64_t address, std::span<std::uint8_t> data) {
   generate(address, data);
   read_ += data.size();
-  return true;
+  return {};
 }
 
-bool FlowData::write(std::uint64_t address, std::span<const std::uint8_t> data) {
+hca::Denial FlowData::write(std::uint64_t address, std::span<const std::uint8_t> data) {
   if (address != checked_) {
-    on_fault_(fmt::format("byte {} arrived when byte {} was due", address, checked_));
-    return false;
+    return fail(fmt::format("byte {} arrived when byte {} was due", address, checked_));
   }
   std::array<std::uint8_t, 4096> buffer;
   while (!data.empty()) {
@@ -44,13 +43,18 @@ bool FlowData::write(std::uint64_t address, std::span<const std::uint8_t> data) 
     if (std::memcmp(expected.data(), data.data(), expected.size()) != 0) {
       const auto [right, wrong] = std::ranges::mismatch(expected, data);
       checked_ += right - expected.begin();
-      on_fault_(fmt::format("byte {} is {:#04x}, and should be {:#04x}", checked_, *wrong, *right));
-      return false;
+      return fail(
+          fmt::format("byte {} is {:#04x}, and should be {:#04x}", checked_, *wrong, *right));
     }
     checked_ += expected.size();
     data = data.subspan(expected.size());
   }
-  return true;
+  return {};
+}
+
+hca::Denial FlowData::fail(std::string reason) const {
+  on_fault_(reason);
+  return reason;
 }
 
 }  // namespace nicasim::traffic

@@ -18,15 +18,16 @@ class FlowData final : public hca::AddressSpace {
 
   FlowData(std::uint32_t flow_index, std::function<void(const std::string&)> on_fault);
 
-  bool read(std::uint64_t address, std::span<std::uint8_t> data) override;
+  hca::Denial read(std::uint64_t address, std::span<std::uint8_t> data) override;
   // Takes each byte once, in order. Anything else is a fault.
-  bool write(std::uint64_t address, std::span<const std::uint8_t> data) override;
+  hca::Denial write(std::uint64_t address, std::span<const std::uint8_t> data) override;
 
   std::uint64_t bytes_read() const { return read_; }
   std::uint64_t bytes_checked() const { return checked_; }
 
  private:
   void generate(std::uint64_t address, std::span<std::uint8_t> data) const;
+  hca::Denial fail(std::string reason) const;
 
   std::uint64_t first_word_;
   std::function<void(const std::string&)> on_fault_;

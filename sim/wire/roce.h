@@ -13,8 +13,8 @@ inline constexpr std::uint16_t kRocePort = 4791;
 inline constexpr std::uint16_t kDefaultPkey = 0xffff;
 inline constexpr std::uint32_t kMulticastQp = 0xffffff;
 inline constexpr std::uint32_t kMask24 = 0xffffff;  // PSNs, MSNs and QP numbers have 24 bits
-// The most that an IP packet holds beside its payload: IPv6, UDP, BTH, XRCETH, RETH, ImmDt, ICRC.
-inline constexpr std::uint32_t kMaxRoceOverhead = 40 + 8 + 12 + 4 + 16 + 4 + 4;
+// What Linux sets aside in an MTU for headers: IPv6, UDP, BTH, XRCETH, AtomicETH and the ICRC.
+inline constexpr std::uint32_t kMaxRoceOverhead = 40 + 8 + 12 + 4 + 28 + 4;
 
 // How far `psn` is ahead of `base`; negative in the half of the number space behind it.
 constexpr std::int32_t psn_distance(std::uint32_t base, std::uint32_t psn) {

@@ -31,6 +31,8 @@ template <typename Command>
 void execute(Node& node, Command command) {
   if constexpr (std::is_same_v<Command, abi::Doorbell>) {
     node.client->ring(command);
+  } else if constexpr (std::is_same_v<Command, abi::ReportRefusal>) {
+    node.client->report(command);
   } else {
     if constexpr (std::is_same_v<Command, abi::RegisterMemory>) {
       // A program may have its adapter overwrite any of its memory, but here that is the fuzzer's.
@@ -61,6 +63,8 @@ Buffer commands_seed() {
       .grh = {.dgid = std::bit_cast<ibv_gid>(rig.b.ip().bytes)}, .is_global = 1, .port_num = 1};
   return script_of({command(abi::AllocateWindow{pd, IBV_MW_TYPE_2}),
                     command(abi::RegisterMemory{0, 64, 0, pd, IBV_ACCESS_ON_DEMAND}),
+                    command(abi::AllocateDeviceMemory{64}), command(abi::AllocateNullRegion{pd}),
+                    command(abi::ModerateCq{cq, {2, 10}}),
                     command(abi::Prefetch{rig.buffer_of(rig.a), pd}),
                     command(abi::CreateAddress{address, pd}), command(abi::CreateChannel{}),
                     command(abi::CreateCq{4}), command(abi::ResizeCq{cq, 8}),

@@ -81,7 +81,7 @@ TEST(TestbedFileTest, MistakesNameTheLineAndTheKey) {
       {"[network]\nlink-delay = '1us'",
        ":3: network.link-delay: unknown key; did you mean 'link_delay'?"},
       {"[[hosts]]", ":2: hosts: unknown key; did you mean 'host'?"},
-      {"mtu = 1500", ":2: mtu: unknown key; it belongs in the section network"},
+      {"mtu = 1500", ":2: mtu: unknown key; it belongs in the section host or in the"},
       {"[network]\nseed = 1", ":3: network.seed: unknown key; it belongs at the top"},
       {"[network]\nMTU = 1500", ":3: network.MTU: unknown key; did you mean 'mtu'?"},
       {"[hca]\nlatency = '1us'", "did you mean 'pcie_latency'?"},

@@ -127,12 +127,12 @@ TEST(TrafficData, AnyCutGivesTheSameBytesAndEachIsTakenOnce) {
   data.read(0, whole);
   std::size_t at = 0;
   for (const std::size_t length : {1, 2, 5, 8, 3, 30, 0, 9000}) {
-    EXPECT_TRUE(data.write(at, std::span(whole).subspan(at, length)));
+    EXPECT_FALSE(data.write(at, std::span(whole).subspan(at, length)));
     at += length;
   }
-  EXPECT_FALSE(data.write(at - 1, std::span(whole).subspan(at - 1)));
+  EXPECT_TRUE(data.write(at - 1, std::span(whole).subspan(at - 1)));
   EXPECT_EQ(fault, "byte 9048 arrived when byte 9049 was due");
-  EXPECT_FALSE(FlowData(4, [](const std::string&) {}).write(0, whole));
+  EXPECT_TRUE(FlowData(4, [](const std::string&) {}).write(0, whole));
 }
 
 // An adapter and its traffic, with a configuration of its own as in another process.

@@ -38,6 +38,15 @@ def require_tool(name):
     return path or unavailable(f"{name} is not installed; run scripts/setup test")
 
 
+def current_stack(name="openmpi"):
+    """The prefix of conda-forge's RDMA libraries, with Open MPI or with MPICH."""
+    prefix = BUILD / "stacks" / name
+    if not (prefix / "installed").exists():
+        unavailable("conda-forge's RDMA stack is not installed; with micromamba on the PATH, "
+                    "scripts/stacks installs it")
+    return prefix
+
+
 def third_party_capture(name):
     if not (CAPTURES / name).exists():
         pytest.skip(f"the third-party capture {name} is not under $NICASIM_CAPTURES ({CAPTURES})")

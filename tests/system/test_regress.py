@@ -9,7 +9,7 @@ from junit import outcomes, tally
 from launcher import python, read_stats
 from support import BUILD, program
 
-CASES = 53
+CASES = 66
 
 
 def regress(*arguments):

@@ -131,10 +131,10 @@ def address_errors(machine):
 def test_an_absent_peer_is_named(peer, on_bench, tmp_path):
     run = on_bench.start("run", "--uplink", "uplink", "--out", tmp_path, "--on", "h0",
                          f"exec {require_tool('rping')} -c -a 192.0.2.77")
-    assert "h0 cannot reach 192.0.2.77: nobody answers ARP" in run.stderr.readline()
+    assert "refused: nobody answers for the address 192.0.2.77" in run.stderr.readline()
     run.terminate()
     run.communicate(timeout=PATIENCE)
-    assert read_stats(tmp_path)["hosts"]["h0"]["next_hops"]["drops"]["no_answer"] > 0
+    assert read_stats(tmp_path)["hosts"]["h0"]["cm"]["refusals"] == 1
 
 
 def test_a_peer_that_vanishes_fails_the_work_request(pair, on_bench):

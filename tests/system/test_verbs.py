@@ -12,9 +12,9 @@ from scapy.contrib.roce import BTH
 
 from decoders import tshark
 from launcher import PATIENCE, python, read_stats
-from support import BUILD, program, require_tool
+from support import BUILD, current_stack, program, require_tool
 
-ORDINARY = "--gtest_filter=-Scenario.*"
+ORDINARY = "--gtest_filter=-Scenario.*:Interface.*:Daemon.*:Limits.*"
 RC, UC, UD, XRC = 0x00, 0x20, 0x60, 0xA0
 EVERY_OPCODE = {
     *(RC + code for code in (*range(0x15), 0x16, 0x17, 0x1D)),
@@ -62,7 +62,7 @@ def test_devinfo_describes_the_port(nicasim):
 
 def test_the_api_through_the_rtl(up):
     testbed = up()
-    assert_passed(testbed.exec(*across_hosts(testbed, ORDINARY)).stdout, 24)
+    assert_passed(testbed.exec(*across_hosts(testbed, ORDINARY)).stdout, 45)
     for host in testbed.down()["hosts"].values():
         assert host["hca"]["roce_received"] > 0
         assert host["hca"]["open_objects"] == 0
@@ -95,11 +95,11 @@ def test_other_decoders_agree_with_every_operation(up, gid):
 def test_the_api_on_one_device(nicasim, tool):
     command = f"{program('verbs_test_asan' if tool == 'asan' else 'verbs_test')} {ORDINARY}"
     if tool == "valgrind":
-        # Under it, polls are too far apart to count as spinning.
-        command = f"{require_tool(tool)} -q --error-exitcode=9 {command}:*Spinning*"
+        # Under it, polls are too far apart to count as spinning, and there is no userfaultfd.
+        command = f"{require_tool(tool)} -q --error-exitcode=9 {command}:*Spinning*:StalePages.*"
     elif tool == "gdb":
         command = f"{require_tool(tool)} -nx -batch -return-child-result -ex run --args {command}"
-    assert_passed(nicasim.run("--fpga", "none", "--on", "h0", command).stdout, 23)
+    assert_passed(nicasim.run("--fpga", "none", "--on", "h0", command).stdout, 38)
 
 
 def test_a_message_of_one_gibibyte(nicasim):
@@ -146,7 +146,7 @@ def test_a_refusal_says_how_to_mend_it(nicasim, tmp_path):
     pingpong = require_tool("ibv_rc_pingpong")
     result = nicasim.run("--fpga", "none", "--out", tmp_path, "--on", "h0", pingpong,
                          "--on", "h1", f"{pingpong} h0", status=1)
-    assert "h0 qp 17: RTR refused: RoCE needs a GRH, pass a GID index" in result.stderr
+    assert re.search(r"h0 qp \d+: RTR refused: RoCE needs a GRH, pass a GID index", result.stderr)
     assert read_stats(tmp_path)["hosts"]["h0"]["hca"]["refusals"]["no_grh"] == 1
 
 
@@ -173,7 +173,7 @@ def test_the_preload_replaces_only_what_libibverbs_has():
     ours = BUILD / "lib/libnicasim-verbs.so"
     needed = subprocess.run(["ldd", ours], check=True, capture_output=True, text=True).stdout
     assert "libstdc++" not in needed
-    stock = exports(re.search(r"libibverbs\S* => (\S+)", needed)[1])
+    assert "libibverbs" not in needed, "it would win over the one that a program asks for"
     versioned = {name for name in exports(ours) if "@" in name}
-    assert len(versioned) > 30 and versioned <= stock
+    assert len(versioned) > 30 and versioned <= exports(current_stack() / "lib/libibverbs.so.1")
     assert not any(name.startswith("_Z") for name in exports(ours))

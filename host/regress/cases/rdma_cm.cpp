@@ -1,5 +1,6 @@
 // rdma_cm, with this device as the client.
 #include <rdma/rdma_cma.h>
+#include <sys/wait.h>
 
 #include "host/connect/factory.h"
 #include "host/examples/verbs/requests.h"
@@ -77,6 +78,28 @@ TEST_F(RdmaCm, DestroyingTheIdDisconnectsThePeer) {
   qp->sends().wait(target_.options().timeout);
   qp.reset();
   EXPECT_NO_THROW(peer_.ask(command::AwaitCmClient{true}));
+}
+
+TEST_F(RdmaCm, ALoopbackAddressHasNoRoute) {
+  rdma_cm_id* id = nullptr;
+  ASSERT_EQ(rdma_create_id(nullptr, &id, nullptr, RDMA_PS_TCP), 0);
+  const connect::Owned<rdma_cm_id, rdma_destroy_id> owner(id);
+  sockaddr_in loopback{AF_INET, htons(7174), {htonl(INADDR_LOOPBACK)}};
+  const int timeout = deadline().milliseconds_left();
+  ASSERT_EQ(rdma_resolve_addr(id, nullptr, reinterpret_cast<sockaddr*>(&loopback), timeout), 0);
+  observe("route", error_name(rdma_resolve_route(id, timeout) == 0 ? 0 : errno));
+}
+
+TEST_F(RdmaCm, AForkedChildCannotUseItsParentsChannel) {
+  const connect::Owned<rdma_event_channel, rdma_destroy_event_channel> channel(
+      rdma_create_event_channel());
+  const pid_t child = ::fork();
+  if (rdma_cm_id* id = nullptr; child == 0) {
+    ::_exit(rdma_create_id(channel.get(), &id, nullptr, RDMA_PS_TCP) == 0 ? 0 : errno);
+  }
+  int status = 0;
+  ASSERT_EQ(::waitpid(child, &status, 0), child);
+  EXPECT_EQ(error_name(WEXITSTATUS(status)), "EACCES");
 }
 
 TEST_F(RdmaCm, AServersRefusalAndAMissingListenerAreToldApart) {

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <filesystem>
+
+#include "driver/abi/unique_fd.h"
 #include "sim/testbed/config.h"
 
 namespace nicasim::testbed {
@@ -8,8 +11,14 @@ namespace nicasim::testbed {
 inline constexpr const char* kHostLibraryLink = "/run/nicasim/lib";
 
 // Gives the calling thread's mount namespace, which must be new, the files of a host with an RDMA
-// adapter: its own /run and /etc/hosts, and the adapter's entries in /sys and /dev. The host's
-// interfaces must exist already.
-void mount_host_files(const TestbedConfig& testbed, const HostConfig& host);
+// adapter: its own /run, /etc/hosts and boot id, and the adapter's entries in /sys and /dev. The
+// host's interfaces must exist already. Returns the port's directory in /sys.
+UniqueFd mount_host_files(const TestbedConfig& testbed, const HostConfig& host,
+                          const std::filesystem::path& adapter_directory);
+
+// Without namespaces: writes those of /sys, /dev and /proc below `root`, where a preloaded library
+// leads programs. Returns the port's directory.
+std::filesystem::path write_host_files(const TestbedConfig& testbed, const HostConfig& host,
+                                       const std::filesystem::path& root);
 
 }  // namespace nicasim::testbed

@@ -89,11 +89,12 @@ void unshare_as_host() {
 }
 
 // Takes over the calling thread.
-Host create_host(const TestbedConfig& testbed, const HostConfig& host) {
+Host create_host(const TestbedConfig& testbed, const HostConfig& host,
+                 const RunDirectory& directory) {
   unshare_as_host();
   checked(::sethostname(host.name.data(), host.name.size()), "cannot set the host name");
   NetworkStack network(testbed, host);
-  mount_host_files(testbed, host);
+  network.port_directory = mount_host_files(testbed, host, directory.adapter_directory(host.name));
   return {HostNamespaces::of_this_thread(), std::move(network)};
 }
 
@@ -116,12 +117,13 @@ void HostNamespaces::enter() const {
   capabilities.keep_across_exec(CAP_NET_RAW);
 }
 
-std::vector<Host> create_hosts(const TestbedConfig& testbed) try {
+std::vector<Host> create_hosts(const TestbedConfig& testbed, const RunDirectory& directory) try {
   gain_privilege();
   std::vector<std::future<Host>> builders;
   builders.reserve(testbed.hosts.size());
   for (const HostConfig& host : testbed.hosts) {
-    builders.push_back(std::async(std::launch::async, [&] { return create_host(testbed, host); }));
+    builders.push_back(
+        std::async(std::launch::async, [&] { return create_host(testbed, host, directory); }));
   }
   std::vector<Host> hosts;
   hosts.reserve(builders.size());

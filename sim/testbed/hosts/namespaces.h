@@ -6,6 +6,7 @@
 #include "driver/abi/unique_fd.h"
 #include "sim/testbed/config.h"
 #include "sim/testbed/hosts/network_stack.h"
+#include "sim/testbed/run_directory.h"
 
 namespace nicasim::testbed {
 
@@ -28,7 +29,7 @@ struct Host {
 
 // The caller must have a single thread. If it lacks the privilege, it is first moved into a new
 // user namespace, where it keeps its ids. Errors say how to mend the machine.
-std::vector<Host> create_hosts(const TestbedConfig& testbed);
+std::vector<Host> create_hosts(const TestbedConfig& testbed, const RunDirectory& directory);
 
 // Takes the first steps of that with the calling process, which is of no use afterwards. Returns
 // whether it needed a user namespace.

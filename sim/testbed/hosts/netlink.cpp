@@ -42,11 +42,12 @@ void put_bytes(nlmsghdr* message, std::uint16_t type, std::span<const std::uint8
   mnl_attr_put(message, type, bytes.size(), bytes.data());
 }
 
-// Empty if the message, whose body is a `Body`, has no such attribute.
-template <typename Body>
-std::span<const std::uint8_t> get_bytes(const nlmsghdr* message, std::uint16_t type) {
-  const auto* const end = static_cast<const char*>(mnl_nlmsg_get_payload_tail(message));
-  for (const auto* item = static_cast<nlattr*>(mnl_nlmsg_get_payload_offset(message, sizeof(Body)));
+using Attributes = std::span<const std::uint8_t>;
+
+// Empty if there is no such attribute.
+Attributes get_bytes(Attributes list, std::uint16_t type) {
+  const auto* const end = reinterpret_cast<const char*>(list.data() + list.size());
+  for (const auto* item = reinterpret_cast<const nlattr*>(list.data());
        mnl_attr_ok(item, end - reinterpret_cast<const char*>(item)); item = mnl_attr_next(item)) {
     if (mnl_attr_get_type(item) != type) continue;
     return {static_cast<std::uint8_t*>(mnl_attr_get_payload(item)), mnl_attr_get_payload_len(item)};
@@ -54,7 +55,58 @@ std::span<const std::uint8_t> get_bytes(const nlmsghdr* message, std::uint16_t t
   return {};
 }
 
+// The same in a message whose body is a `Body`.
+template <typename Body>
+Attributes get_bytes(const nlmsghdr* message, std::uint16_t type) {
+  return get_bytes({static_cast<std::uint8_t*>(mnl_nlmsg_get_payload_offset(message, sizeof(Body))),
+                    static_cast<std::uint8_t*>(mnl_nlmsg_get_payload_tail(message))},
+                   type);
+}
+
+template <typename Number>
+Number number_in(Attributes bytes) {
+  Number number = 0;
+  if (bytes.size() == sizeof number) std::memcpy(&number, bytes.data(), sizeof number);
+  return number;
+}
+
+std::string text_in(Attributes bytes) {
+  return {bytes.begin(), std::ranges::find(bytes, 0)};
+}
+
+LinkState link_in(const nlmsghdr* message) {
+  constexpr unsigned kLowerUp = 1 << 16;  // IFF_LOWER_UP, whose header clashes with <net/if.h>
+  const auto& header = *static_cast<const ifinfomsg*>(mnl_nlmsg_get_payload(message));
+  LinkState link{.index = static_cast<unsigned>(header.ifi_index),
+                 .name = text_in(get_bytes<ifinfomsg>(message, IFLA_IFNAME)),
+                 .running = (header.ifi_flags & IFF_UP) != 0 && (header.ifi_flags & kLowerUp) != 0,
+                 .mtu = number_in<std::uint32_t>(get_bytes<ifinfomsg>(message, IFLA_MTU))};
+  const Attributes info = get_bytes<ifinfomsg>(message, IFLA_LINKINFO);
+  if (text_in(get_bytes(info, IFLA_INFO_KIND)) == "vlan") {
+    link.vlan = number_in<std::uint16_t>(get_bytes(get_bytes(info, IFLA_INFO_DATA), IFLA_VLAN_ID));
+    link.parent = number_in<std::uint32_t>(get_bytes<ifinfomsg>(message, IFLA_LINK));
+  }
+  return link;
+}
+
 }  // namespace
+
+LinkMonitor::LinkMonitor()
+    : socket_(mnl_socket_open2(NETLINK_ROUTE, SOCK_CLOEXEC | SOCK_NONBLOCK), mnl_socket_close) {
+  if (!socket_) throw_errno("cannot open a netlink socket");
+  checked(mnl_socket_bind(socket_.get(), RTMGRP_LINK | RTMGRP_IPV4_IFADDR | RTMGRP_IPV6_IFADDR,
+                          MNL_SOCKET_AUTOPID),
+          "cannot follow the interfaces");
+}
+
+int LinkMonitor::fd() const {
+  return mnl_socket_get_fd(socket_.get());
+}
+
+void LinkMonitor::clear() {
+  while (::recv(fd(), nullptr, 0, MSG_TRUNC) >= 0 || errno == ENOBUFS) {
+  }
+}
 
 Netlink::Netlink() : socket_(mnl_socket_open2(NETLINK_ROUTE, SOCK_CLOEXEC), mnl_socket_close) {
   if (!socket_) throw_errno("cannot open a netlink socket");
@@ -159,6 +211,31 @@ std::optional<wire::MacAddress> Netlink::use_neighbour(unsigned interface,
   return mac;
 }
 
+std::vector<LinkState> Netlink::links() {
+  std::vector<LinkState> links;
+  Buffer buffer;
+  exchange(buffer.start(RTM_GETLINK, ifinfomsg{}, NLM_F_DUMP), "cannot list the interfaces",
+           [&](const nlmsghdr* reply) { links.push_back(link_in(reply)); });
+  return links;
+}
+
+std::vector<AddressState> Netlink::addresses() {
+  std::vector<AddressState> addresses;
+  Buffer buffer;
+  exchange(buffer.start(RTM_GETADDR, ifaddrmsg{}, NLM_F_DUMP), "cannot list the addresses",
+           [&](const nlmsghdr* reply) {
+             const auto& header = *static_cast<const ifaddrmsg*>(mnl_nlmsg_get_payload(reply));
+             const bool is_ip = header.ifa_family == AF_INET || header.ifa_family == AF_INET6;
+             const bool unconfirmed =
+                 (header.ifa_flags & (IFA_F_TENTATIVE | IFA_F_NODAD)) == IFA_F_TENTATIVE;
+             Attributes raw = get_bytes<ifaddrmsg>(reply, IFA_LOCAL);
+             if (raw.empty()) raw = get_bytes<ifaddrmsg>(reply, IFA_ADDRESS);
+             if (!is_ip || unconfirmed) return;
+             addresses.push_back({header.ifa_index, wire::IpAddress::from_bytes(raw)});
+           });
+  return addresses;
+}
+
 std::uint64_t Netlink::transmit_drops(unsigned interface) {
   Buffer buffer;
   const if_stats_msg header{.ifindex = interface,
@@ -185,6 +262,12 @@ void Netlink::exchange(nlmsghdr* request, const char* failure,
   for (int state = MNL_CB_OK; state != MNL_CB_STOP;) {
     const ssize_t size = checked(
         mnl_socket_recvfrom(socket_.get(), reply.bytes.data(), reply.bytes.size()), failure);
+    // A change in the middle of a dump is no error: the LinkMonitor has the dump made again.
+    int left = static_cast<int>(size);
+    for (auto* part = reinterpret_cast<nlmsghdr*>(reply.bytes.data()); mnl_nlmsg_ok(part, left);
+         part = mnl_nlmsg_next(part, &left)) {
+      part->nlmsg_flags &= ~NLM_F_DUMP_INTR;
+    }
     state = checked(mnl_cb_run(reply.bytes.data(), size, 0, 0, pass_on, &on_reply), failure);
   }
 }

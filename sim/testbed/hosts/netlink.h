@@ -4,6 +4,8 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <string>
+#include <vector>
 
 #include "sim/testbed/config.h"
 
@@ -11,6 +13,34 @@ struct mnl_socket;
 struct nlmsghdr;
 
 namespace nicasim::testbed {
+
+struct LinkState {
+  unsigned index = 0;
+  std::string name;
+  bool running = false;
+  std::uint32_t mtu = 0;
+  // Of an 802.1Q device.
+  std::optional<std::uint16_t> vlan;
+  unsigned parent = 0;
+};
+
+struct AddressState {
+  unsigned interface;
+  wire::IpAddress address;
+};
+
+// Becomes readable when an interface or an address changes in the namespace in which it was made.
+class LinkMonitor {
+ public:
+  LinkMonitor();
+
+  int fd() const;
+  // The changes themselves are not kept, because too many at once would overflow the socket.
+  void clear();
+
+ private:
+  std::unique_ptr<mnl_socket, int (*)(mnl_socket*)> socket_;
+};
 
 // Configures the network namespace in which it was made, from wherever it is used. Interfaces are
 // named by index. Failures throw std::system_error.
@@ -33,6 +63,9 @@ class Netlink {
   // Does what sending to the neighbour would: starts resolution, or has a stale entry confirmed.
   std::optional<wire::MacAddress> use_neighbour(unsigned interface, const wire::IpAddress& address);
 
+  std::vector<LinkState> links();
+  // Not those that duplicate address detection has yet to confirm.
+  std::vector<AddressState> addresses();
   std::uint64_t transmit_drops(unsigned interface);
 
  private:

@@ -68,45 +68,88 @@ UniqueFd open_tun() {
 }
 
 NetworkStack::NetworkStack(const TestbedConfig& testbed, const HostConfig& host)
-    : ipv4_statistics_(::open("/proc/thread-self/net/snmp", O_RDONLY | O_CLOEXEC)),
-      ipv6_statistics_(::open("/proc/thread-self/net/snmp6", O_RDONLY | O_CLOEXEC)) {
+    : testbed_(&testbed),
+      host_(&host),
+      ipv4_statistics_(::open("/proc/thread-self/net/snmp", O_RDONLY | O_CLOEXEC)),
+      ipv6_statistics_(::open("/proc/thread-self/net/snmp6", O_RDONLY | O_CLOEXEC)),
+      has_ipv6_(ipv6_statistics_ && testbed.mtu_of(host) >= kLeastIpv6Mtu) {
   try_sysctl("ipv4/ping_group_range", fmt::format("{0} {0}", ::getegid()));
   try_sysctl("ipv6/conf/default/router_solicitations", "0");
   try_sysctl("ipv6/conf/default/disable_ipv6", "0");
+  try_sysctl("ipv6/conf/default/keep_addr_on_down", "1");
   netlink_.bring_up(::if_nametoindex("lo"));
-  for (const InterfaceConfig& interface : host.interfaces) add_interface(testbed, host, interface);
+  for (const InterfaceConfig& interface : host.interfaces) add_interface(interface);
+  monitor_.emplace();
 }
 
-void NetworkStack::add_interface(const TestbedConfig& testbed, const HostConfig& host,
-                                 const InterfaceConfig& interface) {
+void NetworkStack::add_interface(const InterfaceConfig& interface) {
   UniqueFd fd = create_tap(interface.name);
   const unsigned index = ::if_nametoindex(interface.name.c_str());
   taps_.push_back({std::move(fd), index, interface.vlan});
+  names_[index] = interface.name;
 
-  const bool has_ipv6 = ipv6_statistics_ && testbed.network.mtu >= kLeastIpv6Mtu;
-  netlink_.set_link(index, host.mac, testbed.network.mtu, kTapQueueFrames);
+  netlink_.set_link(index, host_->mac, testbed_->mtu_of(*host_), kTapQueueFrames);
   netlink_.remove_queueing_discipline(index);
-  if (has_ipv6) netlink_.disable_automatic_link_local_address(index);
+  if (has_ipv6_) netlink_.disable_automatic_link_local_address(index);
   netlink_.bring_up(index);
-
-  for (const InterfaceAddress& entry : host.addresses_of(interface)) {
-    if (entry.address.is_v4() || has_ipv6) netlink_.add_address(index, entry);
+  for (const InterfaceAddress& entry : host_->addresses_of(interface)) {
+    if (handles(entry.address)) netlink_.add_address(index, entry);
   }
-  // The kernel discards what it sends during address resolution beyond a small queue, and
-  // resolution times out behind a backlog of simulated traffic.
-  for (const Neighbour& neighbour : testbed.neighbours_of(host)) {
-    if (neighbour.vlan == interface.vlan && (neighbour.address.is_v4() || has_ipv6)) {
-      netlink_.add_neighbour(index, neighbour);
+  add_neighbours(taps_.back());
+}
+
+// The kernel discards what it sends during address resolution beyond a small queue, and
+// resolution times out behind a backlog of simulated traffic.
+void NetworkStack::add_neighbours(const Tap& tap) {
+  for (const Neighbour& neighbour : testbed_->neighbours_of(*host_)) {
+    if (neighbour.vlan == tap.vlan && handles(neighbour.address)) {
+      netlink_.add_neighbour(tap.index, neighbour);
     }
   }
 }
 
-std::optional<wire::MacAddress> NetworkStack::next_hop(std::optional<std::uint16_t> vlan,
+void NetworkStack::restore(const Tap& tap) try {
+  if (has_ipv6_) netlink_.add_address(tap.index, {wire::IpAddress::link_local(host_->mac), 64});
+  add_neighbours(tap);
+} catch (const std::system_error&) {
+  // A command has changed the interface again, or has turned IPv6 off.
+}
+
+hca::InterfaceState NetworkStack::follow_changes() {
+  monitor_->clear();
+  hca::InterfaceState state{.up = false};
+  std::map<unsigned, std::optional<std::uint16_t>> vlans;  // of the port's interfaces
+  names_.clear();
+  for (const LinkState& link : netlink_.links()) {
+    names_[link.index] = link.name;
+    if (link.vlan && link.parent == taps_.front().index) vlans[link.index] = link.vlan;
+    const auto tap = std::ranges::find(taps_, link.index, &Tap::index);
+    if (tap == taps_.end()) continue;
+    vlans[link.index] = tap->vlan;
+    if (tap == taps_.begin()) state = {link.running, link.mtu};
+    if (!std::exchange(tap->running, link.running) && link.running) restore(*tap);
+  }
+  for (std::size_t place = 0; place < taps_.size(); ++place) {
+    const Tap& tap = taps_[place];
+    for (const InterfaceAddress& entry : host_->addresses_of(host_->interfaces[place])) {
+      // The default GID comes from the MAC address, whatever addresses the kernel has.
+      const bool is_default = entry.address == wire::IpAddress::link_local(host_->mac);
+      if (vlans.contains(tap.index) && (is_default || !handles(entry.address))) {
+        state.addresses.push_back({entry.address, tap.vlan, tap.index});
+      }
+    }
+  }
+  for (const auto& [interface, address] : netlink_.addresses()) {
+    if (vlans.contains(interface))
+      state.addresses.push_back({address, vlans[interface], interface});
+  }
+  return state;
+}
+
+std::optional<wire::MacAddress> NetworkStack::next_hop(unsigned interface,
                                                        const wire::IpAddress& destination) try {
-  const auto tap = std::ranges::find(taps_, vlan, &Tap::vlan);
-  if (tap == taps_.end()) return {};
-  return netlink_.use_neighbour(tap->index,
-                                netlink_.gateway(tap->index, destination).value_or(destination));
+  return netlink_.use_neighbour(interface,
+                                netlink_.gateway(interface, destination).value_or(destination));
 } catch (const std::system_error&) {
   // There is no route, or a command has taken the interface away.
   return {};

@@ -26,6 +26,23 @@ void preload(const fs::path& library, Environment& environment) {
   append_once(environment["LD_PRELOAD"], has_space ? library.filename() : library);
 }
 
+// What a cluster's administrator would set. The user's own settings stay.
+void describe_cluster_to_mpi(Environment& environment) {
+  // The hosts have no ssh server. Open MPI 4, Open MPI 5 and MPICH each have a name for its
+  // stand-in.
+  const std::string agent = installed_file("bin/nicasim-rsh");
+  environment.try_emplace("OMPI_MCA_plm_rsh_agent", agent);
+  environment.try_emplace("PRTE_MCA_plm_ssh_agent", agent);
+  environment.try_emplace("HYDRA_LAUNCHER", "rsh");
+  environment.try_emplace("HYDRA_LAUNCHER_EXEC", agent);
+  // Open MPI uses UCX only on the adapters that these list, which are Mellanox's by default.
+  environment.try_emplace("OMPI_MCA_opal_common_ucx_tls", "any");
+  environment.try_emplace("OMPI_MCA_opal_common_ucx_devices", "any");
+  // Debian's configuration excludes UCX, and leaves one-sided operations with no transport at all.
+  environment.try_emplace("OMPI_MCA_pml", "");
+  environment.try_emplace("OMPI_MCA_osc", "");
+}
+
 std::string loopback_aliases(const TestbedConfig& config) {
   std::string aliases;
   for (std::size_t index = 0; index < config.hosts.size(); ++index) {
@@ -61,8 +78,8 @@ HostEnvironment::HostEnvironment(const TestbedConfig& config, const RunDirectory
 }
 
 void HostEnvironment::apply(const HostConfig& host, Environment& environment) const {
-  environment["NICASIM_DIR"] = directory_.path();
-  environment["NICASIM_HOST"] = host.name;
+  environment[abi::kDirectoryVariable] = directory_.path();
+  environment[abi::kHostVariable] = host.name;
   environment[abi::kVerbsSocketVariable] = directory_.verbs_socket(host.name);
   environment[abi::kCmSocketVariable] = directory_.cm_socket(host.name);
   // These would lead to a card, a manager or hosts outside this testbed.
@@ -70,6 +87,7 @@ void HostEnvironment::apply(const HostConfig& host, Environment& environment) co
   environment.erase(abi::kCatalogVariable);
   environment.erase(abi::kManagerSocketVariable);
   environment.erase(abi::kAliasesVariable);
+  environment.erase(abi::kHostRootVariable);
   environment.erase(abi::kNicSocketVariable);
   if (!config_.nics.empty()) {
     environment[abi::kNicSocketVariable] =
@@ -81,11 +99,16 @@ void HostEnvironment::apply(const HostConfig& host, Environment& environment) co
     environment[abi::kCardSocketVariable] = directory_.card_socket(host.name);
     environment[abi::kCatalogVariable] = abi::catalog_beside(directory_.card_socket(host.name));
   }
-  if (!config_.namespaces) environment[abi::kAliasesVariable] = loopback_aliases(config_);
+  if (!config_.namespaces) {
+    environment[abi::kAliasesVariable] = loopback_aliases(config_);
+    environment[abi::kHostRootVariable] = directory_.host_root(host.name);
+    // UCX would look for its peer in the machine's routing table.
+    environment.try_emplace("UCX_IB_ROCE_REACHABILITY_MODE", "all");
+  }
+  describe_cluster_to_mpi(environment);
 
   for (const fs::path& library : preloads_) preload(library, environment);
-  // Without this, a program built with AddressSanitizer refuses to start beside any preload.
-  append_once(environment["ASAN_OPTIONS"], "verify_asan_link_order=0");
+  append_once(environment["ASAN_OPTIONS"], abi::kAsanOption);
 }
 
 }  // namespace nicasim::testbed

@@ -51,7 +51,7 @@ int Testbed::run(const std::function<void()>& use) {
     Connections connections;
     if (launch_.config.uplink) connections.uplink.emplace(*launch_.config.uplink);
     if (launch_.config.namespaces) {
-      for (Host& host : create_hosts(launch_.config)) {
+      for (Host& host : create_hosts(launch_.config, directory_)) {
         namespaces_.push_back(std::move(host.namespaces));
         connections.stacks.push_back(std::move(host.network));
       }

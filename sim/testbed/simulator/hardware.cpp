@@ -80,7 +80,8 @@ FrameSink& Hardware::add_endpoint(const Place& place, fabric::FrameNumbers& numb
   fabric::Link& to_net = links_[place.wires_out[0]];
   const NodeContext context{config_,    live != nullptr ? &live->directory : nullptr,
                             scheduler_, numbers,
-                            probes_,    addresses_};
+                            probes_,    addresses_,
+                            processes_};
   if (place.kind == Place::Kind::kHost) {
     std::optional<NetworkStack> stack;
     if (live != nullptr && !live->connections.stacks.empty()) {

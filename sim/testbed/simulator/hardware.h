@@ -71,6 +71,7 @@ class Hardware {
   Probes& probes_;
   Topology topology_;
   AddressBook addresses_;
+  std::shared_ptr<hca::ProcessTable> processes_ = hca::make_process_table();
 
   std::deque<fabric::FrameNumbers> frame_numbers_;
   std::deque<fabric::Link> links_;  // one for each wire, wherever its ends are

@@ -2,8 +2,13 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <map>
+#include <random>
 
+#include "driver/abi/manager_protocol.h"
+#include "sim/testbed/hosts/host_files.h"
+#include "sim/testbed/hosts/sysfs.h"
 #include "sim/testbed/simulator/card_links.h"
 #include "sim/testbed/text_file.h"
 #include "sim/traffic/summary.h"
@@ -30,6 +35,48 @@ hca::NeighbourResolver resolver_for(const NodeContext& context, const HostConfig
     const auto mac = book.find(source.vlan, destination);
     return mac == own ? std::nullopt : mac;
   };
+}
+
+hca::NeighbourSearch search_with(NetworkStack& stack, const AddressBook& book, bool has_fpga) {
+  return
+      [&stack, &book, has_fpga](const hca::GidEntry& source, const wire::IpAddress& destination) {
+        using enum hca::NextHop::Status;
+        // On a real host, `nica-manager --add-route` sees to this.
+        if (has_fpga && destination == wire::IpAddress::from_bytes(abi::kFpgaAddress)) {
+          return hca::NextHop{kFound};
+        }
+        const bool asks = stack.handles(destination);
+        const auto mac = asks ? stack.next_hop(source.interface_index, destination)
+                              : book.find(source.vlan, destination);
+        return hca::NextHop{mac ? kFound : asks ? kSearching : kNobody, mac};
+      };
+}
+
+// So that a program which assumes a key or a QP number, or takes its own for its peer's, fails.
+void choose_first_numbers(const TestbedConfig& testbed, hca::HcaConfig& adapter) {
+  constexpr std::uint64_t kFirstStream = 2 << 20;  // beyond those of the wires and the switches
+  constexpr std::uint32_t kQpSpacing = 32;         // the numbers stay short enough to read
+  const std::size_t index = testbed.index_of(adapter.host);
+  static const std::uint64_t kOfThisRun = std::random_device()();
+  std::mt19937 random(testbed.seeded ? testbed.seed_of_stream(kFirstStream) : kOfThisRun);
+  const std::uint32_t keys = random();
+  const std::uint32_t qps = 100 + random() % 400;
+  adapter.first_key = (keys + index * ((1 << 24) / (testbed.hosts.size() + 1))) % (1 << 24);
+  // A fault can name only a number that is known beforehand.
+  const bool named = std::ranges::any_of(
+      testbed.faults, [](const auto& rule) { return rule.match.qp.has_value(); });
+  if (!named) adapter.first_qp = qps + index * kQpSpacing;
+}
+
+// Outside the host, the directory above keeps other users out.
+UniqueFd listen_to_all_users(const std::filesystem::path& socket) {
+  using std::filesystem::perms;
+  std::filesystem::create_directory(socket.parent_path());
+  std::filesystem::permissions(socket.parent_path(),
+                               perms::owner_all | perms::group_exec | perms::others_exec);
+  UniqueFd listener = listen_at(socket);
+  std::filesystem::permissions(socket, perms::all);
+  return listener;
 }
 
 void assign_lids(const TestbedConfig& testbed, hca::HcaConfig& adapter) {
@@ -89,46 +136,75 @@ void Node::add_fpga(const NodeContext& context) {
 void Node::add_hca(const NodeContext& context, std::optional<NetworkStack> stack) {
   hca::HcaConfig config{.host = name(),
                         .mac = host_.mac,
-                        .mtu = static_cast<std::uint32_t>(context.config.network.mtu),
+                        .mtu = static_cast<std::uint32_t>(context.config.mtu_of(host_)),
                         .gids = gid_table(host_, stack),
                         .timing = context.config.hca,
                         .dcqcn = context.config.dcqcn,
+                        .memlock = host_.memlock,
                         .explains_each_drop = !context.config.nics.empty()};
   if (context.config.lids) assign_lids(context.config, config);
   Transmitter& cable = fpga_ ? *to_fpga_ : to_net_;
   if (context.config.uplink) {
     next_hops_ = std::make_unique<NextHops>(context.scheduler, cable, name(),
-                                            [this](auto vlan, const wire::IpAddress& destination) {
-                                              return kernel_->stack().next_hop(vlan, destination);
-                                            });
+                                            std::bind_front(&Node::ask_kernel, this));
   }
   hca::HcaWiring wiring{.wire = next_hops_ ? *next_hops_ : cable,
-                        .resolve = resolver_for(context, host_)};
+                        .resolve = resolver_for(context, host_),
+                        .processes = context.processes};
   const bool has_programs = context.directory != nullptr;
-  if (has_programs) wiring.listener = listen_at(context.directory->verbs_socket(name()));
+  if (has_programs) {
+    wiring.listener = listen_to_all_users(context.directory->verbs_socket(name()));
+    choose_first_numbers(context.config, config);
+  }
   if (stack) {
     kernel_ = std::make_unique<KernelPort>(context.scheduler, std::move(*stack),
                                            [this] { hca_->kernel_frames_ready(); });
     wiring.to_kernel = [this](Frame frame) { kernel_->give(std::move(frame)); };
     wiring.from_kernel = [this] { return kernel_->take(); };
+    wiring.search = search_with(kernel_->stack(), context.addresses, host_.has_fpga);
   }
-  hca::NeighbourResolver resolve = wiring.resolve;
   hca_ = std::make_unique<hca::Hca>(context.scheduler, config, std::move(wiring));
   traffic_ = std::make_unique<traffic::HostTraffic>(context.scheduler, *hca_, context.config.flows,
                                                     name());
-  if (has_programs) add_cm(context, config.gids, std::move(resolve));
+  if (!has_programs) return;
+  add_cm(context);
+  show_port(context);
 }
 
-void Node::add_cm(const NodeContext& context, std::vector<hca::GidEntry> gids,
-                  hca::NeighbourResolver resolve) {
+std::optional<wire::MacAddress> Node::ask_kernel(std::optional<std::uint16_t> vlan,
+                                                 const wire::IpAddress& destination) {
+  const hca::GidTable& gids = hca_->port_status().gids;
+  const auto index = gids.find([&](const hca::GidEntry& gid) { return gid.vlan == vlan; });
+  if (!index) return {};
+  return kernel_->stack().next_hop(gids.at(*index)->interface_index, destination);
+}
+
+void Node::show_port(const NodeContext& context) {
+  if (!kernel_) {
+    const auto root = context.directory->host_root(name());
+    return describe_port(write_host_files(context.config, host_, root), hca_->port_status(), {});
+  }
+  interface_watch_ =
+      context.scheduler.watch(kernel_->stack().change_fd(), [this] { follow_interface(); });
+  follow_interface();
+}
+
+void Node::follow_interface() {
+  NetworkStack& stack = kernel_->stack();
+  hca_->follow(stack.follow_changes());
+  describe_port(fmt::format("/proc/self/fd/{}", stack.port_directory.get()), hca_->port_status(),
+                stack.interface_names());
+}
+
+void Node::add_cm(const NodeContext& context) {
   cm::Config config{.host = name(),
                     .guid = host_.mac.eui64(),
-                    .mtu = static_cast<std::uint8_t>(hca_->active_mtu()),
-                    .gids = std::move(gids),
-                    .resolve = std::move(resolve),
+                    .port = &hca_->port_status(),
+                    .next_hop = std::bind_front(&hca::Hca::next_hop, hca_.get()),
+                    .has_lid = context.config.lids,
                     .aliases = addresses_by_alias(context.config),
                     .seed = context.config.network.seed};
-  cm::ServiceWiring wiring{.listener = listen_at(context.directory->cm_socket(name())),
+  cm::ServiceWiring wiring{.listener = listen_to_all_users(context.directory->cm_socket(name())),
                            .send = std::bind_front(&hca::Hca::send_management, hca_.get()),
                            .listeners_changed = std::bind_front(
                                write_listeners, context.directory->cm_listeners(name()))};

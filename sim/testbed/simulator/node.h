@@ -29,6 +29,7 @@ struct NodeContext {
   fabric::FrameNumbers& frame_numbers;
   Probes& probes;
   const AddressBook& addresses;
+  const std::shared_ptr<hca::ProcessTable>& processes;
 };
 
 // The hardware of one host:
@@ -55,8 +56,11 @@ class Node {
  private:
   void add_fpga(const NodeContext& context);
   void add_hca(const NodeContext& context, std::optional<NetworkStack> stack);
-  void add_cm(const NodeContext& context, std::vector<hca::GidEntry> gids,
-              hca::NeighbourResolver resolve);
+  void add_cm(const NodeContext& context);
+  void show_port(const NodeContext& context);
+  void follow_interface();
+  std::optional<wire::MacAddress> ask_kernel(std::optional<std::uint16_t> vlan,
+                                             const wire::IpAddress& destination);
 
   const HostConfig& host_;
   fabric::Link& to_net_;
@@ -69,6 +73,7 @@ class Node {
   std::unique_ptr<traffic::HostTraffic> traffic_;
   std::unique_ptr<cm::Service> cm_;
   std::unique_ptr<CardServer> card_server_;
+  std::unique_ptr<Watch> interface_watch_;
 };
 
 }  // namespace nicasim::testbed

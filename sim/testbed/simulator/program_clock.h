@@ -23,6 +23,11 @@ class ProgramClock final : public Timekeeper {
   // The process has been given something, or has been heard from.
   void await(pid_t process);
 
+  // What programs read from CLOCK_REALTIME now, in nanoseconds.
+  std::uint64_t time_of_day() const {
+    return page().start_of_day + page().simulated + page().quiet.read();
+  }
+
   bool awaits_reaction() const override { return !awaited_.empty(); }
   void check_reactions() override;
   void time_passed(Time duration, bool waited) override;

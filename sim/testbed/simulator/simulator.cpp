@@ -32,6 +32,7 @@ class Simulator {
     if (!clock_) return;
     for (const auto& node : nodes_) {
       node->hca().on_contact(std::bind_front(&ProgramClock::await, clock_.get()));
+      node->hca().set_time_of_day(std::bind_front(&ProgramClock::time_of_day, clock_.get()));
     }
   }
 

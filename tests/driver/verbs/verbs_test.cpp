@@ -2,7 +2,6 @@
 
 #include <dlfcn.h>
 #include <fcntl.h>
-#include <gmock/gmock.h>
 #include <poll.h>
 #include <pthread.h>
 #include <sys/mman.h>
@@ -15,76 +14,13 @@
 #include <future>
 #include <thread>
 
-#include "tests/driver/verbs/endpoint.h"
+#include "tests/driver/verbs/pair.h"
 
 extern "C" int ibv_read_sysfs_file(const char* directory, const char* file, char* text,
                                    std::size_t size);
 
 namespace nicasim::verbs::test {
 namespace {
-
-constexpr ibv_wc_status kOk = IBV_WC_SUCCESS;
-constexpr std::uint32_t kImmediate = 0x11223344;
-
-class Pair : public ::testing::Test {
- protected:
-  void connect(ibv_qp_type type = IBV_QPT_RC, const ibv_qp_init_attr_ex& attributes = {}) {
-    near.create_qp(type, attributes);
-    far.create_qp(type);
-    near.connect(far);
-    far.connect(near);
-  }
-
-  ibv_send_wr request(ibv_wr_opcode opcode, unsigned flags = IBV_SEND_SIGNALED) const {
-    ibv_send_wr made{.opcode = opcode, .send_flags = flags};
-    made.imm_data = htobe32(kImmediate);
-    made.wr.rdma = {far.address(), far.mr->rkey};
-    return made;
-  }
-
-  ibv_wc_status perform(const ibv_send_wr& work, const std::vector<ibv_sge>& list = {}) const {
-    EXPECT_EQ(near.post(work, list), 0);
-    return near.await_completion().status;
-  }
-
-  // In one packet, then in three.
-  void expect_transfers(ibv_send_wr work, bool takes_receive) {
-    for (const std::uint32_t length : {61, 2050}) {
-      std::fill_n(near.memory.begin(), length, ++fill_);
-      if (takes_receive) far.post_receive({far.range(0, 4096)});
-      ASSERT_EQ(perform(work, {near.range(0, 10), near.range(10, length - 10)}), kOk);
-      if (takes_receive) {
-        const ibv_wc received = far.await_completion();
-        EXPECT_EQ(received.byte_len, length);
-        EXPECT_EQ(received.imm_data, work.opcode == IBV_WR_SEND ? 0 : work.imm_data);
-      } else if (near.qp->qp_type == IBV_QPT_UC) {
-        far.post_receive();
-        perform(request(IBV_WR_SEND));
-        far.await_completion();
-      }
-      EXPECT_EQ(far.bytes(0, length), near.bytes(0, length));
-    }
-  }
-
-  void open_xrc_queue(Endpoint& end, int file) {
-    ibv_xrcd_init_attr domain{IBV_XRCD_INIT_ATTR_FD | IBV_XRCD_INIT_ATTR_OFLAGS, file, O_CREAT};
-    end.xrcd = own(ibv_open_xrcd(end.context.get(), &domain), ibv_close_xrcd);
-    ibv_srq_init_attr_ex queue{.attr = {8, 1},
-                               .comp_mask = IBV_SRQ_INIT_ATTR_TYPE | IBV_SRQ_INIT_ATTR_PD |
-                                            IBV_SRQ_INIT_ATTR_XRCD | IBV_SRQ_INIT_ATTR_CQ,
-                               .srq_type = IBV_SRQT_XRC,
-                               .pd = end.pd.get(),
-                               .xrcd = end.xrcd.get(),
-                               .cq = end.cq.get()};
-    end.srq = own(ibv_create_srq_ex(end.context.get(), &queue), ibv_destroy_srq);
-  }
-
-  Endpoint near{Side::kNear};
-  Endpoint far{Side::kFar};
-
- private:
-  std::uint8_t fill_ = 0;
-};
 
 using Operations = Pair;
 
@@ -280,10 +216,12 @@ TEST_F(Memory, RegistrationNeedsTheMappingAndItsRights) {
 
 TEST_F(Memory, AnIovaRenamesTheRange) {
   connect();
+  const std::uint64_t iova = 0x50000 + far.address(100) % ::getpagesize();
+  EXPECT_EQ(ibv_reg_mr_iova(far.pd.get(), &far.memory[100], 16, iova + 1, kAllAccess), nullptr);
   const auto mr =
-      own(ibv_reg_mr_iova(far.pd.get(), &far.memory[100], 16, 0x5000, kAllAccess), ibv_dereg_mr);
+      own(ibv_reg_mr_iova(far.pd.get(), &far.memory[100], 16, iova, kAllAccess), ibv_dereg_mr);
   ibv_send_wr write = request(IBV_WR_RDMA_WRITE);
-  write.wr.rdma = {0x5004, mr->rkey};
+  write.wr.rdma = {iova + 4, mr->rkey};
   EXPECT_EQ(perform(write, {near.range(0, 8)}), kOk);
   EXPECT_EQ(far.bytes(104, 8), near.bytes(0, 8));
 }
@@ -439,31 +377,45 @@ TEST_F(Processes, NoCommandPostOrPollIsACancellationPoint) {
   }));
 }
 
-TEST_F(Processes, AChildOpensItsOwnDeviceAndLeavesItsParentAlone) {
-  connect();
+// Gives whether it met its expectations.
+bool in_child(const std::function<void()>& work) {
   const pid_t child = ::fork();
   if (child == 0) {
-    EXPECT_EQ(ibv_alloc_pd(near.context.get()), nullptr);
+    work();
+    ::_exit(testing::Test::HasFailure() ? 1 : 0);
+  }
+  int status = -1;
+  ::waitpid(child, &status, 0);
+  return status == 0;
+}
+
+TEST_F(Processes, AChildOpensItsOwnDeviceAndLeavesItsParentAlone) {
+  connect();
+  EXPECT_TRUE(in_child([&] {
+    EXPECT_EQ(ibv_reg_mr(near.pd.get(), near.memory.data(), 8, 0), nullptr);
     EXPECT_EQ(errno, EPERM);
-    std::destroy_at(&near);
-    std::destroy_at(&far);
+    // The parent's objects are forgotten, not destroyed.
     std::construct_at(&near, Side::kNear);
     std::construct_at(&far, Side::kFar);
     connect();
     expect_transfers(request(IBV_WR_SEND), true);
-    ::_exit(HasFailure() ? 1 : 0);
-  }
-  int status = -1;
-  ::waitpid(child, &status, 0);
-  EXPECT_EQ(status, 0);
+  }));
   expect_transfers(request(IBV_WR_SEND), true);
+}
+
+TEST_F(Processes, WhatAChildDestroysIsGoneForItsParent) {
+  static ibv_pd* volatile shared;  // the parent can never free it, which is no leak to report
+  shared = ibv_alloc_pd(near.context.get());
+  EXPECT_TRUE(in_child([&] { EXPECT_EQ(ibv_dealloc_pd(shared), 0); }));
+  EXPECT_EQ(ibv_reg_mr(shared, near.memory.data(), 8, 0), nullptr);
+  EXPECT_EQ(ibv_dealloc_pd(shared), ENOENT);
 }
 
 using Library = Pair;
 
 TEST_F(Library, WhatIsMissingSaysSo) {
-  ibv_alloc_dm_attr memory{.length = 64};
-  EXPECT_EQ(ibv_alloc_dm(near.context.get(), &memory), nullptr);
+  ibv_wq_init_attr queue{};
+  EXPECT_EQ(ibv_create_wq(near.context.get(), &queue), nullptr);
   EXPECT_EQ(errno, EOPNOTSUPP);
   EXPECT_EQ(ibv_reg_dmabuf_mr(near.pd.get(), 0, 64, 0, -1, 0), nullptr);
   EXPECT_EQ(errno, EOPNOTSUPP);

@@ -118,12 +118,64 @@ TEST_F(Identifiers, AListenerTakesOnlyItsOwnAddresses) {
 
 TEST_F(Identifiers, AHostCanCallItself) {
   listen();
-  for (const char* address : {"192.0.2.1", "127.0.0.1"}) {
-    server->dial(ip(address, kServicePort), offering(1));
-    take_request();
-    ASSERT_EQ(server->accept(passive, offering(2)), 0);
-    server->expect(kConnectResponse);
-  }
+  server->dial(ip("192.0.2.1", kServicePort), offering(1));
+  take_request();
+  ASSERT_EQ(server->accept(passive, offering(2)), 0);
+  server->expect(kConnectResponse);
+}
+
+TEST_F(Identifiers, ALoopbackAddressHasNoRoute) {
+  active = client->create();
+  ASSERT_EQ(client->resolve(active, ip("127.0.0.1", kServicePort)), 0);
+  client->expect(kAddressResolved);
+  EXPECT_EQ(client->call(RDMA_USER_CM_CMD_RESOLVE_ROUTE, rdma_ucm_resolve_route{active}), ENODEV);
+  EXPECT_EQ(network.counter(1, "refusals"), 1);
+}
+
+TEST_F(Identifiers, ResolvingWaitsForTheNeighbourUntilItsTimeout) {
+  using namespace std::chrono_literals;
+  network.answers_arp = false;
+  active = client->create();
+  ASSERT_EQ(client->resolve(active, ip("192.0.2.1"), 100), 0);
+  network.run(99ms);
+  EXPECT_TRUE(client->has_no_event());
+  network.run(3ms);
+  client->expect(kAddressError, -ETIMEDOUT);
+
+  ASSERT_EQ(client->resolve(active, ip("192.0.2.1"), 100), 0);
+  network.run(50ms);
+  network.answers_arp = true;
+  network.run(3ms);
+  client->expect(kAddressResolved);
+}
+
+TEST_F(Identifiers, FollowThePort) {
+  network.ports[1].up = false;
+  active = client->create();
+  ASSERT_EQ(client->resolve(active, ip("192.0.2.1")), 0);
+  client->expect(kAddressError, -ENETUNREACH);
+
+  network.ports[1].up = true;
+  network.ports[1].mtu = 1500;
+  listen();
+  dial();
+  take_request();
+  EXPECT_EQ(server->attributes(passive, IBV_QPS_RTR).path_mtu, IBV_MTU_1024);
+
+  network.ports[1].gids.assign({});
+  EXPECT_EQ(client->bind(client->create(), ip("192.0.2.2")), EADDRNOTAVAIL);
+}
+
+TEST_F(Identifiers, AProgramCanWriteAnEventOfItsOwn) {
+  constexpr std::uint32_t kWriteEvent = 24;
+  active = client->create();
+  const auto write = [&](EventType type) {
+    return client->call(kWriteEvent,
+                        std::array{active, 0U, static_cast<std::uint32_t>(type), 5U, 77U});
+  };
+  EXPECT_EQ(write(kEstablished), EINVAL);
+  ASSERT_EQ(write(kUser), 0);
+  EXPECT_EQ(client->expect(kUser, 5).param.conn.qp_num, 77);
 }
 
 TEST_F(Identifiers, PortsConflictAsInLinux) {
@@ -158,11 +210,11 @@ TEST_F(Identifiers, TheHostsRoutesAndNeighboursDecide) {
   ASSERT_EQ(client->resolve(active, ip("192.0.2.1")), 0);
   client->expect(kAddressError, -ENETUNREACH);
   ASSERT_EQ(client->resolve(active, ip("192.0.2.77")), 0);
-  client->expect(kAddressError, -EHOSTUNREACH);
+  client->expect(kAddressError, -ETIMEDOUT);
   // The route leads out of the VLAN, where the peer does not have this address.
   ip("203.0.113.2").store(&client->next.route.source);
   ASSERT_EQ(client->resolve(active, ip("192.0.2.1")), 0);
-  client->expect(kAddressError, -EHOSTUNREACH);
+  client->expect(kAddressError, -ETIMEDOUT);
   ip("198.51.100.2").store(&client->next.route.source);
   ASSERT_EQ(client->resolve(active, ip("192.0.2.1")), 0);
   client->expect(kAddressError, -ENODEV);
@@ -247,7 +299,7 @@ TEST_F(Identifiers, CommandsOutOfOrderAreRefused) {
   EXPECT_EQ(client->disconnect(active + 1), ENOENT);
   EXPECT_EQ(client->bind(active, {}), EAFNOSUPPORT);
   EXPECT_EQ(client->set_option(active, RDMA_OPTION_ID_TOS, 1), EINVAL);
-  EXPECT_EQ(client->call(99, 0), ENOSYS);
+  EXPECT_EQ(client->call(99, 0), EOPNOTSUPP);
   client->dial(ip("192.0.2.1", 1), offering(1), active);
   EXPECT_EQ(client->connect(active, offering(1)), EINVAL);
   EXPECT_EQ(client->listen(active), EINVAL);

@@ -188,7 +188,6 @@ TEST_F(Protocol, DataOrADisconnectMayOvertakeTheRtu) {
   connect_until_reply();
   ASSERT_EQ(client->confirm(active), 0);
   ASSERT_EQ(client->disconnect(active), 0);
-  server->expect(kEstablished);
   server->expect(kDisconnected);
 
   dial();

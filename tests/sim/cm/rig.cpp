@@ -67,13 +67,17 @@ Network::Network(const Limits& limits) {
   for (const int n : {0, 1}) {
     Config config{.host = fmt::format("h{}", n),
                   .guid = {0, 0, 0, 0xff, 0xfe, 0, 0, static_cast<std::uint8_t>(n + 1)},
-                  .mtu = IBV_MTU_2048,
-                  .gids = gids_of(n),
+                  .port = &ports.at(n),
                   .aliases = {{address("127.0.2.{}", 0), address("192.0.2.{}", 0)}}};
     config.limits = limits;
-    config.resolve = [n](const hca::GidEntry& source, const wire::IpAddress& destination) {
-      return index_on(1 - n, source, destination) ? std::optional(wire::MacAddress{})
-                                                  : std::nullopt;
+    ports.at(n).mtu = 3000;
+    ports.at(n).gids.assign(gids_of(n));
+    config.next_hop = [this, n](std::uint8_t gid_index, const wire::IpAddress& destination) {
+      const hca::GidEntry source = gids_of(n).at(gid_index);
+      const bool answers = destination.is_multicast() || index_on(n, source, destination) ||
+                           (answers_arp && index_on(1 - n, source, destination));
+      return hca::NextHop{answers ? hca::NextHop::Status::kFound
+                                  : hca::NextHop::Status::kSearching};
     };
     hosts_.push_back(std::make_unique<Host>(scheduler_, config, [this, n](auto datagram) {
       sent.push_back(decode(datagram.payload).value());
@@ -149,8 +153,8 @@ int Program::listen(std::uint32_t id, std::uint32_t backlog) {
   return call(RDMA_USER_CM_CMD_LISTEN, rdma_ucm_listen{id, backlog});
 }
 
-int Program::resolve(std::uint32_t id, const SocketAddress& destination) {
-  rdma_ucm_resolve_addr command{.id = id};
+int Program::resolve(std::uint32_t id, const SocketAddress& destination, std::uint32_t timeout_ms) {
+  rdma_ucm_resolve_addr command{.id = id, .timeout_ms = timeout_ms};
   command.dst_size = destination.store(&command.dst_addr);
   return call(RDMA_USER_CM_CMD_RESOLVE_ADDR, command);
 }

@@ -3,7 +3,9 @@
 
 #include <gmock/gmock.h>
 
+#include <array>
 #include <cstring>
+#include <deque>
 #include <string>
 #include <vector>
 
@@ -50,6 +52,8 @@ class Network {
 
   std::function<bool(const Message&)> lose = [](const Message&) { return false; };
   std::vector<Message> sent;
+  std::array<hca::PortStatus, 2> ports;
+  bool answers_arp = true;
 
  private:
   ListScheduler scheduler_;
@@ -81,7 +85,7 @@ class Program {
   std::uint32_t destroy(std::uint32_t id);
   int bind(std::uint32_t id, const SocketAddress& address);
   int listen(std::uint32_t id, std::uint32_t backlog = 0);
-  int resolve(std::uint32_t id, const SocketAddress& destination);
+  int resolve(std::uint32_t id, const SocketAddress& destination, std::uint32_t timeout_ms = 0);
   int connect(std::uint32_t id, const rdma_ucm_conn_param& parameters);
   int accept(std::uint32_t id, const rdma_ucm_conn_param& parameters);
   int confirm(std::uint32_t id) { return accept(id, {}); }

@@ -18,7 +18,7 @@ class UnreadEvents : public ::testing::Test {
  protected:
   static constexpr int kMany = 30'000;  // far more than a socket holds
 
-  static void raise_many(const EventSource& source) {
+  static void raise_many(EventSource& source) {
     for (int i = 0; i < kMany; ++i) source.raise();
   }
 
@@ -26,7 +26,7 @@ class UnreadEvents : public ::testing::Test {
   std::vector<abi::Handle> read_all() {
     std::vector<abi::Handle> handles;
     scheduler.run_until([&] {
-      for (abi::Event event{}; ::recv(reader.get(), &event, sizeof event, MSG_DONTWAIT) > 0;) {
+      for (abi::Event event{}; ::recv(channel->reader(), &event, sizeof event, MSG_DONTWAIT) > 0;) {
         handles.push_back(event.handle);
       }
       return false;
@@ -35,13 +35,12 @@ class UnreadEvents : public ::testing::Test {
   }
 
   SystemcScheduler scheduler{Pacing::kNone};
-  UniqueFd reader;
-  std::shared_ptr<EventChannel> channel = std::make_shared<EventChannel>(scheduler, reader);
+  std::shared_ptr<EventChannel> channel = std::make_shared<EventChannel>(scheduler);
 };
 
 TEST_F(UnreadEvents, AllArriveAndThoseOfABusyObjectHoldUpNoOthers) {
-  const EventSource busy(channel, 1);
-  const EventSource rare(channel, 2);
+  EventSource busy(channel, 1);
+  EventSource rare(channel, 2);
   raise_many(busy);
   rare.raise();
   EXPECT_TRUE(scheduler.quiet()) << "waiting for the program keeps the time running";
@@ -53,12 +52,12 @@ TEST_F(UnreadEvents, AllArriveAndThoseOfABusyObjectHoldUpNoOthers) {
 }
 
 TEST_F(UnreadEvents, EndWithTheirObject) {
-  const EventSource before(channel, 1);
-  const EventSource after(channel, 3);
+  EventSource before(channel, 1);
+  EventSource after(channel, 3);
   raise_many(before);
   after.raise();
   {
-    const EventSource doomed(channel, 2);
+    EventSource doomed(channel, 2);
     doomed.raise(IBV_EVENT_COMM_EST);
     doomed.raise(IBV_EVENT_QP_FATAL);
   }
@@ -67,12 +66,16 @@ TEST_F(UnreadEvents, EndWithTheirObject) {
   EXPECT_EQ(std::ranges::count(handles, 2), 0);
 }
 
-TEST_F(UnreadEvents, AreNotWaitedOnOnceTheProgramHasClosedItsEnd) {
-  const EventSource source(channel, 1);
-  raise_many(source);
-  reader.reset();
-  int turns = 0;
-  EXPECT_FALSE(scheduler.run_until([&] { return ++turns == kMany; }));
+TEST_F(UnreadEvents, LeaveTheDescriptorWithTheirObject) {
+  EventSource before(channel, 1);
+  EventSource after(channel, 3);
+  before.raise();
+  {
+    EventSource doomed(channel, 2);
+    doomed.raise();
+    after.raise();
+  }
+  EXPECT_THAT(read_all(), ElementsAre(1, 3));
 }
 
 class Backlogs : public ::testing::Test, public Rig {};
@@ -114,6 +117,7 @@ TEST_F(Backlogs, TheAdaptersOwnPacketsAreBounded) {
 TEST_F(Backlogs, PostsWaitForTheCompletionsAheadOfThem) {
   constexpr std::uint32_t kSlots = abi::limits::kQueueDepth;
   a.qp = a.create_qp({IBV_QPT_RC, a.pd, a.cq.handle, a.cq.handle, 0, 0, {kSlots, 0, 1, 0, 0}});
+  a.connect(a.qp, b.ip(), 1, {});
   a.move(a.qp, IBV_QPS_ERR);
   abi::RingHeader& queue = a.qp.ring.header();
   const auto flushed = [&] { return queue.consumed - abi::kFirstRingIndex; };
@@ -131,7 +135,7 @@ TEST_F(Backlogs, PostsWaitForTheCompletionsAheadOfThem) {
 
 TEST_F(Backlogs, PacketsAreDroppedWhilePcieIsFarBehindAndTheConnectionSurvives) {
   connect();
-  for (int i = 0; i < 140'000; ++i) b.device.complete(nullptr, 0, {});
+  for (int i = 0; i < 140'000; ++i) b.device.complete(nullptr, {});
   b.post_receive({});
   a.post({.opcode = IBV_WR_SEND});
   run_for(10ms);

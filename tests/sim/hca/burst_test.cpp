@@ -13,19 +13,19 @@ constexpr std::size_t kPacket = BurstPool::kLongestAccess;
 
 class CountingSpace : public AddressSpace {
  public:
-  explicit CountingSpace(Scheduler& scheduler) : pool_(scheduler, *this) {}
+  explicit CountingSpace(Scheduler& scheduler) : pool_(std::make_shared<BurstPool>(scheduler)) {}
 
-  bool read(std::uint64_t address, std::span<std::uint8_t> data) override {
-    if (!reach(address, data.size())) return false;
+  Denial read(std::uint64_t address, std::span<std::uint8_t> data) override {
+    if (!reach(address, data.size())) return "out of range";
     std::copy_n(memory.begin() + address, data.size(), data.begin());
-    return true;
+    return {};
   }
-  bool write(std::uint64_t address, std::span<const std::uint8_t> data) override {
-    if (!reach(address, data.size())) return false;
+  Denial write(std::uint64_t address, std::span<const std::uint8_t> data) override {
+    if (!reach(address, data.size())) return "out of range";
     std::copy(data.begin(), data.end(), memory.begin() + address);
-    return true;
+    return {};
   }
-  BurstPool* bursts() override { return &pool_; }
+  BurstPool* bursts() override { return pool_.get(); }
 
   Buffer memory = Buffer(40 * kPacket);
   int accesses = 0;
@@ -36,7 +36,7 @@ class CountingSpace : public AddressSpace {
     return address + size <= memory.size();
   }
 
-  BurstPool pool_;
+  std::shared_ptr<BurstPool> pool_;
 };
 
 TEST(Burst, MovesSixteenPacketsInOneAccess) {
@@ -51,8 +51,8 @@ TEST(Burst, MovesSixteenPacketsInOneAccess) {
   Buffer packet(kPacket);
   for (std::size_t at = 0; at < from.memory.size(); at += kPacket) {
     const std::size_t following = from.memory.size() - at - kPacket;
-    ASSERT_TRUE(reads.read(from, at, packet, following));
-    ASSERT_TRUE(writes.write(to, at, packet, following));
+    ASSERT_FALSE(reads.read(from, at, packet, following));
+    ASSERT_FALSE(writes.write(to, at, packet, following));
   }
   EXPECT_EQ(to.memory, from.memory);
   EXPECT_EQ(from.accesses, 3);
@@ -64,8 +64,8 @@ TEST(Burst, AReadFailsOnlyAtThePacketWhoseMemoryIsMissing) {
   const auto space = std::make_shared<CountingSpace>(scheduler);
   Burst burst;
   Buffer packet(kPacket);
-  EXPECT_TRUE(burst.read(*space, space->memory.size() - kPacket, packet, kPacket));
-  EXPECT_FALSE(burst.read(*space, space->memory.size(), packet, 0));
+  EXPECT_FALSE(burst.read(*space, space->memory.size() - kPacket, packet, kPacket));
+  EXPECT_TRUE(burst.read(*space, space->memory.size(), packet, 0));
 }
 
 class Bursts : public ::testing::Test, public Rig {

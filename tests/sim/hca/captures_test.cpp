@@ -1,8 +1,7 @@
 // Our wire format and responder against frames that other implementations made.
 
-#include <sys/mman.h>
-
 #include <filesystem>
+#include <numeric>
 
 #include "tests/sim/hca/rig.h"
 
@@ -125,8 +124,11 @@ TEST_P(SoftRoceRequests, DrawTheSameReplies) {
   for (const Buffer& frame : frames) {
     if (iova == 0 && accepted(frame)) iova = decode(frame).headers.address;
   }
-  const abi::Created region = b.call(
-      abi::RegisterMemory{b.address(), 1 << 16, iova, b.pd, kAllAccess, 0, PROT_READ | PROT_WRITE});
+  // The region starts where its iova does in a page, and byte i of it is i.
+  const std::size_t start = (iova - b.address()) % ::getpagesize();
+  std::iota(b.memory.begin() + start, b.memory.end(), 0);
+  const abi::CreatedRegion region =
+      b.call(abi::RegisterMemory{b.address(start), 1 << 16, iova, b.pd, kAllAccess});
   b.qp = b.create_qp(IBV_QPT_RC);
   b.connect(b.qp, opening.envelope.source, 1,
             {.mtu = conversation.mtu,
@@ -147,7 +149,7 @@ TEST_P(SoftRoceRequests, DrawTheSameReplies) {
     }
     packet.envelope.destination_mac = b.device.config.mac;
     packet.headers.destination_qp = b.qp.number;
-    packet.headers.rkey = region.number;
+    packet.headers.rkey = region.rkey;
     inject(b, packet);
     run();
   }

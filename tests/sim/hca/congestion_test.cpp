@@ -212,7 +212,7 @@ TEST_F(Congestion, ASlowedQueuePairHoldsUpNeitherItsAcksNorOthers) {
   }
   a.post(remote(IBV_WR_RDMA_WRITE), {a.range(0, 4096)});
   run_for(5us);
-  b.post({.opcode = IBV_WR_RDMA_WRITE, .address = a.address(), .rkey = a.region.number});
+  b.post({.opcode = IBV_WR_RDMA_WRITE, .address = a.address(), .rkey = a.region.rkey});
   connect();
   a.post(remote(IBV_WR_RDMA_WRITE), {a.range(0, 16384)});
   run_for(10us);

@@ -13,8 +13,9 @@ using ::testing::ElementsAre;
 using ::testing::HasSubstr;
 using ::testing::IsEmpty;
 
-// Nothing is ever mapped in the first page.
+// Nothing is ever mapped in the first page, so only an on-demand region can lie there.
 const auto* const kUnmapped = reinterpret_cast<const void*>(16);
+constexpr unsigned kOnDemand = (kAllAccess & ~IBV_ACCESS_MW_BIND) | IBV_ACCESS_ON_DEMAND;
 
 class Objects : public ::testing::Test, public Rig {
  protected:
@@ -37,7 +38,7 @@ class Objects : public ::testing::Test, public Rig {
   std::uint32_t bind_window(ibv_mw_type type) {
     const std::uint32_t key = b.call(abi::AllocateWindow{b.pd, type}).number;
     abi::SendEntry bind{.opcode = IBV_WR_BIND_MW, .address = b.address(64), .rkey = key + 1};
-    bind.bind = {32, key, b.region.number, IBV_ACCESS_REMOTE_WRITE};
+    bind.bind = {32, key, b.region.lkey, IBV_ACCESS_REMOTE_WRITE};
     b.post(bind);
     run();
     EXPECT_THAT(b.statuses(), ElementsAre(kOk));
@@ -46,36 +47,38 @@ class Objects : public ::testing::Test, public Rig {
 };
 
 TEST_F(Objects, RemoteAccessNeedsTheKeyTheRangeAndTheRights) {
-  const std::uint32_t local_only = b.register_range(b.memory.data(), 64, 1).number;
-  const std::uint32_t unmapped = b.register_range(kUnmapped, 64, kAllAccess).number;
+  const std::uint32_t local_only = b.register_range(b.memory.data(), 64, 1).rkey;
+  const std::uint32_t unmapped = b.register_range(kUnmapped, 64, kOnDemand).rkey;
   const abi::Handle pd = std::exchange(b.pd, b.call(abi::AllocatePd{}).handle);
-  const std::uint32_t other_pd = b.register_range(b.memory.data(), 64, kAllAccess).number;
+  const std::uint32_t other_pd = b.register_range(b.memory.data(), 64, kAllAccess).rkey;
   b.pd = pd;
   for (const ibv_wr_opcode opcode :
        {IBV_WR_RDMA_WRITE, IBV_WR_RDMA_READ, IBV_WR_ATOMIC_FETCH_AND_ADD, IBV_WR_ATOMIC_WRITE}) {
     SCOPED_TRACE(opcode);
-    for (const std::uint32_t key : {b.region.number + 1, local_only, other_pd}) {
+    for (const std::uint32_t key : {b.region.rkey + 1, b.region.lkey, local_only, other_pd}) {
       expect_denied({.opcode = opcode, .address = b.address(), .rkey = key}, 8);
     }
     expect_denied({.opcode = opcode, .address = 16, .rkey = unmapped}, 8);
-    expect_denied({.opcode = opcode, .address = ~7ULL, .rkey = b.region.number}, 8);
+    expect_denied({.opcode = opcode, .address = ~7ULL, .rkey = b.region.rkey}, 8);
     expect_denied(remote(opcode, b.memory.size()), 8);
     expect_denied(remote(opcode, -8), 8);
-    expect_denied(remote(opcode), 8, {.access = 0});
+    EXPECT_EQ(attempt(remote(opcode), {a.range(1, 8)}, {.access = 0}), IBV_WC_REM_INV_REQ_ERR);
+    EXPECT_THAT(b.events(), ElementsAre(IBV_EVENT_QP_REQ_ERR));
   }
   expect_denied(remote(IBV_WR_RDMA_WRITE, b.memory.size() - 4999), 5000);
 }
 
 TEST_F(Objects, LocalAccessNeedsThemToo) {
-  const std::uint32_t read_only = a.register_range(a.memory.data(), 64, 0).number;
-  const std::uint32_t unmapped = a.register_range(kUnmapped, 64, kAllAccess).number;
+  const std::uint32_t read_only = a.register_range(a.memory.data(), 64, 0).lkey;
+  const std::uint32_t unmapped = a.register_range(kUnmapped, 64, kOnDemand).lkey;
   const abi::SendEntry write = remote(IBV_WR_RDMA_WRITE);
   EXPECT_EQ(attempt(write, {{a.address(), 8, 0xbad}}), IBV_WC_LOC_PROT_ERR);
   EXPECT_EQ(attempt(write, {a.range(a.memory.size() - 7, 8)}), IBV_WC_LOC_PROT_ERR);
   EXPECT_EQ(attempt(write, {{16, 8, unmapped}}), IBV_WC_LOC_PROT_ERR);
-  EXPECT_EQ(attempt(remote(IBV_WR_RDMA_READ), {{a.address(), 8, read_only}}), IBV_WC_LOC_PROT_ERR);
+  EXPECT_EQ(attempt(write, {{a.address(), 8, a.region.rkey}}), IBV_WC_LOC_PROT_ERR);
   EXPECT_EQ(attempt(write, {a.range(0, (1 << 30) + 1)}), IBV_WC_LOC_LEN_ERR);
   EXPECT_THAT(requests.packets, IsEmpty());
+  EXPECT_EQ(attempt(remote(IBV_WR_RDMA_READ), {{a.address(), 8, read_only}}), IBV_WC_LOC_PROT_ERR);
   EXPECT_EQ(attempt(remote(IBV_WR_ATOMIC_FETCH_AND_ADD, 1), {a.range(0, 8)}),
             IBV_WC_REM_INV_REQ_ERR);
 }
@@ -174,7 +177,7 @@ TEST_F(Objects, AnotherProgramsKeysAndHandlesAreUseless) {
   const ibv_sge their_range = a.range(0, 8);
   const auto other_program = std::move(a.client);
   a.open();
-  EXPECT_EQ(a.refusal(abi::Destroy{theirs}), EINVAL);
+  EXPECT_EQ(a.refusal(abi::Destroy{theirs}), ENOENT);
   EXPECT_EQ(a.refusal(abi::QueryQp{a.pd}), EINVAL);
   EXPECT_EQ(attempt(remote(IBV_WR_RDMA_WRITE), {their_range}), IBV_WC_LOC_PROT_ERR);
 }
@@ -269,7 +272,7 @@ TEST_F(Objects, ACqKeepsItsEntriesWhenResizedAndReportsAnOverrun) {
   run();
   EXPECT_THAT(a.events(), ElementsAre(IBV_EVENT_CQ_ERR, IBV_EVENT_QP_FATAL));
   const std::vector<ibv_wc> kept = a.poll();
-  ASSERT_EQ(kept.size(), 4);
+  ASSERT_EQ(kept.size(), 3);
   EXPECT_EQ(kept[0].wr_id, 1);
 }
 

@@ -1,7 +1,6 @@
 #include "tests/sim/hca/rig.h"
 
 #include <fcntl.h>
-#include <sys/mman.h>
 #include <sys/socket.h>
 
 #include <bit>
@@ -61,7 +60,7 @@ int refusal_of(const std::function<void()>& action) {
 
 void Queue::push(std::span<const std::byte> entry, std::span<const ibv_sge> list) const {
   abi::RingHeader& header = ring.header();
-  ASSERT_LT(header.produced - header.consumed, ring.layout().slots);
+  ASSERT_LT(header.produced - header.consumed, ring.layout().depth);
   std::byte* tail = std::copy(entry.begin(), entry.end(), ring.slot(header.produced));
   std::copy(list.begin(), list.end(), reinterpret_cast<ibv_sge*>(tail));
   ++header.produced;
@@ -91,29 +90,32 @@ void Node::open() {
   client = std::make_unique<Client>(device, ::getpid());
   Descriptors fds;
   fds.received.emplace_back(::open("/proc/self/mem", O_RDWR));
+  fds.received.emplace_back(::open("/proc/self/maps", O_RDONLY));
   client->execute(abi::Open{}, fds);
-  event_fd_ = std::move(fds.to_send[0]);
+  event_fd_.reset(::dup(fds.to_send[0]));
+  queue_memory_ = std::make_shared<abi::QueueMemory>(UniqueFd(::dup(fds.to_send[2])));
   pd = call(abi::AllocatePd{}).handle;
   region = register_range(memory.data(), memory.size(), kAllAccess);
   cq = adopt(call(abi::CreateCq{2 * kDepth}));
 }
 
-abi::Created Node::register_range(const void* start, std::size_t length, unsigned access) {
+abi::CreatedRegion Node::register_range(const void* start, std::size_t length, unsigned access) {
   const auto at = reinterpret_cast<std::uintptr_t>(start);
-  return call(abi::RegisterMemory{at, length, at, pd, access, 0, PROT_READ | PROT_WRITE});
+  return call(abi::RegisterMemory{at, length, at, pd, access});
 }
 
 Queue Node::adopt(const abi::CreatedQueue& created) {
-  const auto mapped =
-      std::make_shared<abi::SharedMemory>(fds_.to_send[0].get(), created.ring.end());
-  return {created.handle, created.number, mapped, {mapped->data(), created.ring}};
+  return {created.handle,
+          created.number,
+          queue_memory_,
+          {queue_memory_->at(created.place), created.ring}};
 }
 
 Qp Node::create_qp(abi::CreateQp command) {
   const auto created = call(command);
-  return {adopt({created.handle, created.number, created.send}),
+  return {adopt({created.handle, created.number, created.place, created.send}),
           static_cast<ibv_qp_type>(command.type),
-          adopt({created.handle, created.number, created.receive})};
+          adopt({created.handle, created.number, created.place, created.receive})};
 }
 
 Qp Node::create_qp(ibv_qp_type type, abi::Handle srq) {
@@ -162,7 +164,7 @@ std::uint64_t Node::address(std::size_t offset) const {
 }
 
 ibv_sge Node::range(std::size_t offset, std::uint32_t length) const {
-  return {address(offset), length, region.number};
+  return {address(offset), length, region.lkey};
 }
 
 Buffer Node::bytes(std::size_t offset, std::size_t length) const {
@@ -260,7 +262,7 @@ void Rig::run_for(Time span) {
 }
 
 abi::SendEntry Rig::remote(ibv_wr_opcode opcode, std::size_t offset) const {
-  return {.opcode = opcode, .address = b.address(offset), .rkey = b.region.number};
+  return {.opcode = opcode, .address = b.address(offset), .rkey = b.region.rkey};
 }
 
 abi::SendEntry Rig::datagram_to(const wire::IpAddress& ip, std::uint32_t qp, GidIndex gid) const {
@@ -280,7 +282,7 @@ Packet Rig::forge(wire::Opcode opcode, std::uint32_t psn, const Buffer& payload)
                       .destination_qp = b.qp.number,
                       .psn = psn,
                       .address = b.address(),
-                      .rkey = b.region.number,
+                      .rkey = b.region.rkey,
                       .length = static_cast<std::uint32_t>(payload.size())},
           .payload = payload};
 }

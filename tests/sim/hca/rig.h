@@ -45,7 +45,7 @@ struct Queue {
 
   abi::Handle handle = 0;
   std::uint32_t number = 0;
-  std::shared_ptr<abi::SharedMemory> memory;
+  std::shared_ptr<abi::QueueMemory> memory;
   abi::Ring ring;
 };
 
@@ -84,7 +84,7 @@ class Node : public FrameSink {
     return refusal_of([&] { call(command); });
   }
 
-  abi::Created register_range(const void* start, std::size_t length, unsigned access);
+  abi::CreatedRegion register_range(const void* start, std::size_t length, unsigned access);
   Queue adopt(const abi::CreatedQueue& created);
   Qp create_qp(abi::CreateQp command);
   Qp create_qp(ibv_qp_type type, abi::Handle srq = 0);
@@ -119,13 +119,14 @@ class Node : public FrameSink {
   std::unique_ptr<Client> client;
   Buffer memory;
   abi::Handle pd = 0;
-  abi::Created region{};
+  abi::CreatedRegion region{};
   Queue cq;
   Qp qp;
 
  private:
   Descriptors fds_;
   UniqueFd event_fd_;
+  std::shared_ptr<abi::QueueMemory> queue_memory_;
   std::uint64_t sends_ = 0;
   std::uint64_t receives_ = 0;
 };

@@ -202,16 +202,15 @@ TEST_F(Transport, WaitingForATurnAtThePortIsNoTimeout) {
   EXPECT_EQ(a.counter("timeouts"), 0);
 }
 
-TEST_F(Transport, ADestroyedQueuePairAcknowledgesOnlyWhatItReceived) {
+TEST_F(Transport, ADestroyedQueuePairAnswersNothing) {
   connect();
   replies.lose({0});
   a.post(remote(IBV_WR_RDMA_WRITE), {a.range(0, 8)});
   run_for(10us);
   b.client.reset();
   run();
-  a.post(remote(IBV_WR_RDMA_WRITE), {a.range(0, 8)});
-  run();
-  EXPECT_THAT(a.statuses(), ElementsAre(kOk, IBV_WC_RETRY_EXC_ERR));
+  EXPECT_THAT(a.statuses(), ElementsAre(IBV_WC_RETRY_EXC_ERR));
+  EXPECT_EQ(replies.packets.size(), 1);
 }
 
 TEST_F(Transport, EmptyMessagesNeedNoKeyAndUseOnePsn) {
@@ -353,8 +352,8 @@ TEST_F(Transport, UcLosesOnlyTheDamagedMessageAndKeepsItsReceive) {
   EXPECT_THAT(replies.packets, IsEmpty());
 }
 
-TEST_F(Transport, ACustomRingNeedsNoSendQueueOrRoute) {
-  const auto fpga = wire::IpAddress::parse("10.0.0.5");
+TEST_F(Transport, ACustomRingNeedsNoSendQueue) {
+  const auto fpga = wire::IpAddress::parse("10.0.0.1");
   b.qp = b.create_qp({IBV_QPT_UC, b.pd, b.cq.handle, b.cq.handle, 0, 0, {0, 8, 0, 1, 0}});
   b.connect(b.qp, fpga, 0, {.psn = 0});
   b.post_receive({b.range(0, 1024)});

@@ -14,6 +14,7 @@ include(strict_threshold.cmake)
 # Their tests build them with mpicc, as a user would. This tells clang-tidy where mpi.h is.
 pkg_check_modules(mpi QUIET IMPORTED_TARGET ompi-c)
 if(mpi_FOUND)
-  add_library(mpi-programs OBJECT EXCLUDE_FROM_ALL mpi_allreduce.c mpi_caller.c mpi_exchange.c)
+  add_library(mpi-programs OBJECT EXCLUDE_FROM_ALL mpi_allreduce.c mpi_caller.c mpi_exchange.c
+    mpi_window.c stream_copy.c)
   target_link_libraries(mpi-programs PRIVATE PkgConfig::mpi)
 endif()

@@ -150,7 +150,7 @@ TEST_F(Channel, ItsDescriptorIsOrdinaryOnceReused) {
 
 TEST_F(Channel, ReportsWhyAnAddressCannotBeResolved) {
   for (const auto& [address, error] :
-       {std::pair{"192.0.2.77", EHOSTUNREACH}, std::pair{"198.51.100.1", ENETUNREACH}}) {
+       {std::pair{"192.0.2.77", ETIMEDOUT}, std::pair{"198.51.100.1", ENETUNREACH}}) {
     rdma_cm_id* id = resolving(channel, address);
     const rdma_cm_event event = take(channel);
     EXPECT_EQ(event.event, RDMA_CM_EVENT_ADDR_ERROR);

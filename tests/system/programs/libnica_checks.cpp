@@ -162,8 +162,12 @@ TEST_F(Libnica, APostThatFailsHalfwayCreditsWhatWasPosted) {
   ibv_recv_wr* rejected = nullptr;
   EXPECT_EQ(error_of(custom_ring_post_recv(ring, &first, &rejected)), EINVAL);
   EXPECT_EQ(rejected, &third);
-  ::unsetenv("LD_PRELOAD");  // a sanitized driver loads only into sanitized programs
+  // A sanitized driver loads only into sanitized programs.
+  ::unsetenv("LD_PRELOAD");
+  const std::string socket = std::getenv("NICASIM_VERBS_SOCKET");
+  ::setenv("NICASIM_VERBS_SOCKET", "", 1);
   EXPECT_EQ(std::system(R"(nicactl --json rings | grep -q '"credit_limit":2}')"), 0);
+  ::setenv("NICASIM_VERBS_SOCKET", socket.c_str(), 1);
   EXPECT_EQ(custom_ring_destroy(ring), 0);
 }
 

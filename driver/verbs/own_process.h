@@ -1,0 +1,20 @@
+#pragma once
+
+#include <cstdint>
+
+#include "driver/abi/unique_fd.h"
+
+namespace nicasim::verbs {
+
+// What the adapter needs to reach the calling process's memory, as abi::Open describes.
+struct OwnProcess {
+  // Throws Failure.
+  OwnProcess();
+
+  UniqueFd memory;
+  UniqueFd maps;
+  UniqueFd userfaultfd;  // empty where it is forbidden
+  std::uint64_t image;
+};
+
+}  // namespace nicasim::verbs
