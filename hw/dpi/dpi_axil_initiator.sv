@@ -4,7 +4,9 @@ module dpi_axil_initiator
 (
     input logic   clk_i,
     input logic   rst_i,
+    /* verilator tracing_off */
     input chandle bridge_i,
+    /* verilator tracing_on */
 
     output axil_request_t  axil_o,
     input  axil_response_t axil_i,

@@ -8,7 +8,9 @@ module dpi_sink
 ) (
     input logic   clk_i,
     input logic   rst_i,
+    /* verilator tracing_off */
     input chandle bridge_i,
+    /* verilator tracing_on */
 
     input  logic  valid_i,
     output logic  ready_o,

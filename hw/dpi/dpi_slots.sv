@@ -10,7 +10,9 @@ module dpi_slots
 (
     input logic   clk_i,
     input logic   rst_i,
+    /* verilator tracing_off */
     input chandle bridge_i,
+    /* verilator tracing_on */
     input cycle_t now_i,
     input logic   never_skip_i,
 

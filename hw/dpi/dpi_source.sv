@@ -6,7 +6,9 @@ module dpi_source
 ) (
     input logic   clk_i,
     input logic   rst_i,
+    /* verilator tracing_off */
     input chandle bridge_i,
+    /* verilator tracing_on */
 
     output logic  valid_o,
     input  logic  ready_i,

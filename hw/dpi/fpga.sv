@@ -8,7 +8,9 @@ module fpga
 (
     input logic   clk_i,
     input logic   rst_i,
+    /* verilator tracing_off */  // an address, which differs from run to run
     input chandle bridge_i,
+    /* verilator tracing_on */
     input cycle_t now_i,
     input logic   never_skip_i,
 

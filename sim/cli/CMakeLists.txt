@@ -1,6 +1,6 @@
 nicasim_program(nicasim
-  SOURCES main.cpp testbed_commands.cpp feed.cpp feed_instance.cpp feed_options.cpp
-          ikernel_name.cpp new_ikernel.cpp
+  SOURCES main.cpp command_line.cpp testbed_commands.cpp feed.cpp feed_instance.cpp
+          feed_options.cpp ikernel_name.cpp new_ikernel.cpp
           inline_command.cpp instrument_options.cpp replay_command.cpp report_command.cpp
           demo.cpp doctor.cpp nic_command.cpp
   LIBRARIES nicasim_testbed nicasim_feed nicasim_manager nicasim_stats Boost::program_options

@@ -27,21 +27,7 @@ class CommandLine {
  public:
   // `advice` goes into the error for a word that belongs to no option, beyond `most_words`.
   CommandLine(const Arguments& arguments, const po::options_description& options,
-              std::string_view advice, std::size_t most_words = 0)
-      : parsed_(po::command_line_parser(arguments)
-                    .options(options)
-                    .style(po::command_line_style::default_style &
-                           ~po::command_line_style::allow_guessing)
-                    .run()) {
-    for (const po::option& option : parsed_.options) {
-      if (!option.string_key.empty()) continue;
-      words_.push_back(option.value.at(0));
-      if (words_.size() <= most_words) continue;
-      throw std::invalid_argument(fmt::format("unexpected word '{}'; {}", words_.back(), advice));
-    }
-    po::store(parsed_, values_);
-    if (!has("help")) po::notify(values_);
-  }
+              std::string_view advice, std::size_t most_words = 0);
 
   bool has(const char* name) const { return values_.count(name) != 0; }
   const std::vector<po::option>& in_order() const { return parsed_.options; }
@@ -82,7 +68,8 @@ inline testbed::Outputs read_outputs(const CommandLine& line, Activity activity 
   testbed::Outputs outputs{.instruments = read_instrument_options(line.values(), activity),
                            .pcap = line.has("pcap"),
                            .timeline = line.has("timeline")};
-  line.with("out", [&](const auto& path) { outputs.directory = path; });
+  outputs.directory = line.get("out");
+  if (outputs.directory == "") throw std::invalid_argument("--out needs the name of a folder");
   if ((outputs.instruments.any() || outputs.pcap) && !outputs.directory) {
     throw std::invalid_argument("--waves, --record and --pcap need --out DIR to write in");
   }

@@ -10,12 +10,15 @@
 #include "sim/cli/stop_signal.h"
 #include "sim/core/log.h"
 #include "sim/core/progress_line.h"
+#include "sim/core/result_files.h"
 #include "sim/core/stats.h"
 #include "sim/feed/player.h"
 #include "sim/feed/recorder.h"
 #include "sim/feed/rig.h"
 #include "sim/report/timeline.h"
 #include "sim/testbed/launcher/process.h"
+#include "sim/trace/earlier_results.h"
+#include "sim/trace/output_directory.h"
 #include "sim/trace/pcapng_writer.h"
 
 namespace nicasim::cli {
@@ -23,30 +26,17 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr const char* kToHostFile = "to-host.pcap";
-constexpr const char* kToNetFile = "to-net.pcap";
-constexpr const char* kStatsFile = "stats.json";
-constexpr const char* kWireFile = "wire.pcapng";
-
 std::unique_ptr<feed::Input> open_input(const std::optional<fs::path>& path,
                                         const FeedOptions& options) {
   if (!path) return nullptr;
-  std::vector outputs{kToHostFile, kToNetFile};
-  if (options.pcap) outputs.push_back(kWireFile);
-  for (const char* output : outputs) {
+  for (const char* output : results::kFiles) {
     if (std::error_code absent; fs::equivalent(*path, options.out / output, absent)) {
-      throw std::invalid_argument(fmt::format(
-          "the results would overwrite the input {}; choose another --out", path->string()));
+      throw std::invalid_argument(
+          fmt::format("the results would overwrite or displace the input {}; choose another --out",
+                      path->string()));
     }
   }
   return std::make_unique<feed::Input>(*path, options.fix_checksums);
-}
-
-const fs::path& make_folder(const fs::path& path) {
-  std::error_code error;
-  fs::create_directories(path, error);
-  if (error) throw std::system_error(error, "cannot create the folder " + path.string());
-  return path;
 }
 
 // The FPGA's counters tell which frames it would not steer. `path` is the direction they took.
@@ -77,19 +67,17 @@ void explain_unread(const Counters& fpga, std::string_view ikernel) {
 
 class FeedRun {
  public:
-  explicit FeedRun(const FeedOptions& options)
+  FeedRun(const FeedOptions& options, std::unique_ptr<feed::Input> host_in,
+          std::unique_ptr<feed::Input> net_in)
       : options_(options),
-        host_in_(open_input(options.host_in, options)),
-        net_in_(open_input(options.net_in, options)),
-        out_(make_folder(options.out)),
+        host_in_(std::move(host_in)),
+        net_in_(std::move(net_in)),
+        out_(options.out),
         rig_(options.fpga, options.instruments, out_),
         instance_(rig_, options),
-        to_host_(rig_.scheduler, out_ / kToHostFile),
-        to_net_(rig_.scheduler, out_ / kToNetFile),
+        to_host_(rig_.scheduler, out_ / results::kToHost),
+        to_net_(rig_.scheduler, out_ / results::kToNet),
         player_(rig_.scheduler, rig_.from_host, rig_.from_net, options.tempo) {
-    // A run that fails must not leave the numbers of an earlier one beside its captures.
-    fs::remove(out_ / kStatsFile);
-    fs::remove(out_ / nicasim::report::kTimelineFile);
     if (options.timeline) follow(timeline_.emplace());
     rig_.to_host.connect(to_host_);
     rig_.to_net.connect(to_net_);
@@ -132,7 +120,7 @@ class FeedRun {
   }
 
   void capture_links() {
-    trace::PcapngWriter& wire = wire_.emplace(out_ / kWireFile);
+    trace::PcapngWriter& wire = wire_.emplace(out_ / results::kCapture);
     const auto capture = [&](fabric::Link& link, const char* name) {
       link.observe([&wire, interface = wire.add_interface(name)](const Frame& frame, Time arrival,
                                                                  auto... /*fate*/) {
@@ -179,7 +167,7 @@ class FeedRun {
     stats.add("fpga", fpga);
     if (host_in_) report(*host_in_, stats, "host_in", fpga, "h2n");
     if (net_in_) report(*net_in_, stats, "net_in", fpga, "n2h");
-    write_stats(out_ / kStatsFile, stats);
+    write_stats(out_ / results::kStats, stats);
     if (timeline_) timeline_->write(out_);
 
     if (player_.gaps_shortened() != 0) {
@@ -217,18 +205,30 @@ class FeedRun {
   ProgressLine progress_{::getpgrp()};
 };
 
+int run_feed(const FeedOptions& options) {
+  auto host_in = open_input(options.host_in, options);
+  auto net_in = open_input(options.net_in, options);
+  const UniqueFd lock = trace::claim_directory(options.out);
+  trace::EarlierResults earlier(options.out);
+  try {
+    FeedRun run(options, std::move(host_in), std::move(net_in));
+    earlier.run_has_started();
+    return run.run();
+  } catch (const fpga::RtlFault& fault) {
+    // Even a register write before the first frame may cause one, and its waveform shows why.
+    earlier.run_has_started();
+    log_line(fault.what());
+    return testbed::kFaultStatus;
+  }
+}
+
 }  // namespace
 
 int feed_command(const Arguments& arguments) {
   const std::optional<FeedOptions> options = parse_feed_options(arguments);
   if (!options) return EXIT_SUCCESS;
   catch_stop_signals();
-  try {
-    return FeedRun(*options).run();
-  } catch (const fpga::RtlFault& fault) {
-    log("{}", fault.what());
-    return testbed::kFaultStatus;
-  }
+  return run_feed(*options);
 }
 
 }  // namespace nicasim::cli

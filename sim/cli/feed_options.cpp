@@ -10,6 +10,7 @@
 #include "driver/abi/size.h"
 #include "hw/registers.h"
 #include "sim/cli/command_line.h"
+#include "sim/core/quantity.h"
 
 namespace nicasim::cli {
 namespace {
@@ -38,7 +39,7 @@ po::options_description describe_options() {
       ("line-rate", "play frames back to back, not at their recorded times")
       ("repeat", value("N"), "play the inputs N times")
       ("fix-checksums", "mend IP and UDP checksums, for captures taken with offload")
-      ("stall", value<double>("P"), "stall each output in a cycle with probability P")
+      ("stall", value("P"), "stall each output in a cycle with probability P")
       ("seed", value("N"), "the seed of those stalls (default: 1)")
       ("no-skip", "evaluate idle cycles too; the results must not change")
       ("pcap", "write wire.pcapng, with all four ports and the packets' ids")
@@ -96,7 +97,6 @@ FeedOptions collect(const CommandLine& line) {
   // Not nested below, where g++ 12 would destroy it twice if a later member threw.
   const fpga::FpgaConfig fpga{.ikernels = {line.get("ikernel").value()},
                               .skip_idle = !line.has("no-skip"),
-                              .stall_probability = line.get<double>("stall").value_or(0),
                               .seed = number_of<std::uint64_t>(line, "seed").value_or(1)};
   FeedOptions options{
       .fpga = fpga,
@@ -113,6 +113,11 @@ FeedOptions collect(const CommandLine& line) {
       .fix_checksums = line.has("fix-checksums"),
       .timeline = line.has("timeline"),
       .pcap = line.has("pcap")};
+  line.with("stall", [&](const auto& text) {
+    options.fpga.stall_probability = parse_probability(text);
+    if (options.fpga.stall_probability < 1) return;
+    throw std::invalid_argument("the probability must be less than 1");
+  });
   line.with("dram", [&](const auto& size) { options.log_dram_size = parse_log_dram_size(size); });
   for (const std::string& setting : line.get<Arguments>("set").value_or(Arguments{})) {
     options.sets.push_back(parse_setting(setting));
@@ -120,11 +125,16 @@ FeedOptions collect(const CommandLine& line) {
   return options;
 }
 
-void validate(const FeedOptions& options) {
-  if (options.out.empty()) throw std::invalid_argument("--out needs the name of a folder");
-  if (options.credits && !options.ring) throw std::invalid_argument("--credits needs --ring");
-  if (const double p = options.fpga.stall_probability; !(p >= 0 && p < 1)) {
-    throw std::invalid_argument("--stall: the probability must be at least 0 and less than 1");
+void validate(const CommandLine& line) {
+  if (line.get("out") == "") throw std::invalid_argument("--out needs the name of a folder");
+  const auto needs = [&](const char* option, bool is_met, std::string_view what) {
+    if (!line.has(option) || is_met) return;
+    throw std::invalid_argument(fmt::format("--{} needs {}", option, what));
+  };
+  needs("credits", line.has("ring"), "--ring");
+  needs("seed", line.has("stall"), "--stall, since nothing else is random");
+  for (const char* option : {"host-first", "line-rate", "repeat", "fix-checksums"}) {
+    needs(option, line.has("host-in") || line.has("net-in"), "--host-in or --net-in");
   }
 }
 
@@ -140,7 +150,7 @@ std::optional<FeedOptions> parse_feed_options(const Arguments& arguments) {
 
   FeedOptions options = collect(line);
   options.instruments = read_instrument_options(line.values());
-  validate(options);
+  validate(line);
   return options;
 }
 

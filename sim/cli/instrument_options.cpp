@@ -72,6 +72,9 @@ replay::InstrumentOptions read_instrument_options(const po::variables_map& value
     }
   };
 
+  if (values.count("waves-from") != 0 && values.count("from") != 0) {
+    throw std::invalid_argument("--from and --waves-from are the same option: give only one");
+  }
   for (const char* name : {"waves-from", "from"}) {
     each(name, [&](const auto& time) { waves.window.from = parse_time(time); });
   }

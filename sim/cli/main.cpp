@@ -17,6 +17,7 @@
 #include "sim/cli/subcommand.h"
 #include "sim/cli/testbed_commands.h"
 #include "sim/core/log.h"
+#include "sim/core/nearest.h"
 
 namespace nicasim::cli {
 namespace {
@@ -76,7 +77,8 @@ void occupy_closed_streams() {
 
 int dispatch(std::string_view name, const Arguments& arguments) {
   occupy_closed_streams();
-  if (name == "--help" || name == "-h" || name == "help") {
+  const bool wants_help = name == "--help" || name == "-h" || name == "help";
+  if (wants_help && arguments.empty()) {
     print_usage(stdout);
     return EXIT_SUCCESS;
   }
@@ -84,10 +86,16 @@ int dispatch(std::string_view name, const Arguments& arguments) {
     fmt::print("nicasim {}\n", NICASIM_VERSION);
     return EXIT_SUCCESS;
   }
+  if (wants_help) name = arguments.front();
   for (const Subcommand& subcommand : kSubcommands) {
-    if (subcommand.name == name) return invoke(subcommand, arguments);
+    if (subcommand.name == name)
+      return invoke(subcommand, wants_help ? Arguments{"--help"} : arguments);
   }
-  if (!name.empty()) log("there is no command '{}'", name);
+  if (!name.empty()) {
+    std::vector<std::string_view> names{"--help", "--version"};
+    for (const Subcommand& subcommand : kSubcommands) names.push_back(subcommand.name);
+    log("there is no command '{}'; {}", name, suggest(name, names, "commands"));
+  }
   print_usage(stderr);
   return kUsageStatus;
 }

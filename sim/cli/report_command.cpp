@@ -5,8 +5,10 @@
 #include <stdexcept>
 
 #include "sim/core/log.h"
+#include "sim/core/replace_file.h"
+#include "sim/core/result_files.h"
 #include "sim/report/page.h"
-#include "sim/trace/output_file.h"
+#include "sim/trace/output_directory.h"
 
 namespace nicasim::cli {
 namespace {
@@ -32,16 +34,17 @@ int report_command(const Arguments& arguments) {
 
   const std::filesystem::path folder = arguments[0];
   const std::filesystem::path path =
-      arguments.size() == 2 ? std::filesystem::path(arguments[1]) : folder / "report.html";
+      arguments.size() == 2 ? std::filesystem::path(arguments[1]) : folder / results::kReport;
   // Or `nicasim report out/*` would replace its second match.
   if (path.extension() != ".html" && path.extension() != ".htm") {
     throw std::invalid_argument(
         fmt::format("the page's name must end in .html: {}", path.string()));
   }
+  const UniqueFd source_lock = trace::share_directory(folder);
+  const UniqueFd target_lock =
+      trace::share_directory(std::filesystem::absolute(path).parent_path());
   const report::Page page = report::make_page(folder);
-  trace::OutputFile file(path);
-  file.write(page.html);
-  file.close();
+  replace_file(path, page.html);
 
   if (!page.has_timeline) log("the page has only totals; a run with --timeline gives the rest");
   fmt::print("{}\n", path.string());

@@ -7,13 +7,18 @@
 #include "sim/cli/command_line.h"
 #include "sim/cli/stop_signal.h"
 #include "sim/core/log.h"
+#include "sim/core/quantity.h"
 #include "sim/ranks/launch.h"
 #include "sim/testbed/batch/batch_run.h"
 #include "sim/testbed/config_file.h"
+#include "sim/testbed/launcher/ctest.h"
+#include "sim/testbed/launcher/detach.h"
 #include "sim/testbed/launcher/launcher.h"
 #include "sim/testbed/launcher/nic_build.h"
 #include "sim/testbed/launcher/process.h"
+#include "sim/testbed/launcher/timed_work.h"
 #include "sim/testbed/topology.h"
+#include "sim/testbed/unused_settings.h"
 
 namespace nicasim::cli {
 namespace {
@@ -40,7 +45,8 @@ po::options_description step_options() {
   add("on", new HostAndCommand, "run a shell command; the run lasts until all of these have ended");
   add("serve", new HostAndCommand, "run a shell command until the others have ended");
   add("ready", value<Arguments>("RULE"),
-      "after a command, what the next one waits for: tcp:PORT, udp:PORT, cm:PORT or output:TEXT");
+      "after a command, what the next one waits for: tcp:PORT, udp:PORT, cm:PORT or output:TEXT; "
+      "with now, it starts at once");
   return options;
 }
 
@@ -54,7 +60,7 @@ po::options_description testbed_options() {
   add("no-skip", "evaluate idle cycles too");
   add("mtu", value<std::int64_t>("N"), "of the interfaces and the links (9000)");
   add("link-delay", value("TIME"), "one way (500ns)");
-  add("loss", value<double>("P"), "the probability that a link loses a frame (0)");
+  add("loss", value("P"), "the probability that a link loses a frame, as 0.01 or 1% (0)");
   add("seed", value<std::int64_t>("N"),
       "for losses, faults and ECN marks (1), and for keys (random)");
   add("clock", value("wall|sim"), "which time the programs see (wall)");
@@ -92,8 +98,7 @@ testbed::TestbedConfig read_config(const CommandLine& line) {
   line.with<std::int64_t>("mtu", [&](auto mtu) { config.network.mtu = testbed::checked_mtu(mtu); });
   line.with("link-delay",
             [&](const auto& time) { config.network.latency = testbed::checked_delay(time); });
-  line.with<double>("loss",
-                    [&](auto loss) { config.network.loss = testbed::checked_probability(loss); });
+  line.with("loss", [&](const auto& loss) { config.network.loss = parse_probability(loss); });
   line.with<std::int64_t>("seed", [&](auto seed) { config.set_seed(seed); });
   line.with("clock", [&](const auto& kind) {
     config.simulated_clock = testbed::parse_simulated_clock(kind);
@@ -120,7 +125,11 @@ testbed::TestbedConfig read_config(const CommandLine& line) {
 
 Launch read_launch(const CommandLine& line) {
   Launch launch{.config = read_config(line), .outputs = read_outputs(line)};
-  line.with("timeout", [&](const auto& time) { launch.timeout = parse_time(time); });
+  line.with("timeout", [&](const auto& time) {
+    launch.timeout.limit = parse_time(time);
+    if (launch.timeout.limit != Time{0}) return;
+    throw std::invalid_argument("0 leaves no time to run: for no limit, leave the option out");
+  });
 
   if (std::ranges::none_of(launch.config.hosts, &testbed::HostConfig::has_fpga)) {
     const auto& waves = launch.outputs.instruments.waves;
@@ -133,8 +142,22 @@ Launch read_launch(const CommandLine& line) {
     if (line.has("ikernel"))
       throw std::invalid_argument("--ikernel needs an FPGA, and no host has one");
   }
-  for (auto& nic : launch.config.nics) nic.device.design = testbed::plugin_for(nic.device);
   return launch;
+}
+
+void report_unused_settings(const Launch& launch, bool has_programs) {
+  for (const std::string& line : find_unused_settings(launch.config, has_programs)) log_line(line);
+  const auto& waves = launch.outputs.instruments.waves;
+  if (waves && !waves->triggers.empty() && !launch.config.nics.empty()) {
+    log("with --waves-on, the waveform has only the FPGAs, and not your NIC");
+  }
+}
+
+void build_nics(Launch& launch) {
+  for (auto& nic : launch.config.nics) {
+    nic.device.design = testbed::finish_in_time(
+        launch.timeout, [&] { return testbed::plugin_for(nic.device).string(); });
+  }
 }
 
 std::vector<Step> read_steps(const CommandLine& line, const testbed::TestbedConfig& config) {
@@ -192,12 +215,12 @@ std::string describe_run(const CommandLine& line, const testbed::TestbedConfig& 
 
 // Keeps nicasim's own failures apart from the statuses of commands.
 template <typename Action>
-int as_fault(const Action& action) {
+int with_own_status(const Action& action) {
   try {
     return action();
   } catch (const std::exception& error) {
     log_line(error.what());
-    return testbed::kFaultStatus;
+    return testbed::status_of_error(error);
   }
 }
 
@@ -217,15 +240,23 @@ int run(const Arguments& arguments) {
     return 0;
   }
   const bool split = decide_split(line, line.has("on") || line.has("serve"));
-  const Launch launch = read_launch(line);
+  Launch launch = read_launch(line);
   const std::vector<Step> steps = read_steps(line, launch.config);
-  if (steps.empty() && launch.config.nics.empty() && !launch.config.uplink) {
-    if (!split) hide_progress_when_suspended();
-    return as_fault(
-        [&] { return testbed::run_batch(launch, split, describe_run(line, launch.config)); });
-  }
-  if (split) throw std::invalid_argument(kOnlyTraffic);
-  return as_fault([&] { return testbed::run_steps(launch, steps); });
+  const bool is_batch = steps.empty() && launch.config.nics.empty() && !launch.config.uplink;
+  if (split && !is_batch) throw std::invalid_argument(kOnlyTraffic);
+  report_unused_settings(launch, !is_batch);
+
+  const auto start = [&] {
+    if (is_batch) {
+      if (!split) hide_progress_when_suspended();
+      return testbed::run_batch(launch, split, describe_run(line, launch.config));
+    }
+    build_nics(launch);
+    return testbed::run_steps(launch, steps);
+  };
+  if (split || !testbed::is_under_ctest()) return with_own_status(start);
+  return with_own_status(
+      [&] { return testbed::run_detached([&] { return with_own_status(start); }); });
 }
 
 int up(const Arguments& arguments) {
@@ -236,12 +267,16 @@ int up(const Arguments& arguments) {
     return 0;
   }
   decide_split(line, true);
-  const Launch launch = read_launch(line);
+  Launch launch = read_launch(line);
   if (!launch.outputs.directory) {
     throw std::invalid_argument(
         "--out DIR is needed: 'nicasim exec' and 'nicasim down' find the testbed by it");
   }
-  return as_fault([&] { return testbed::bring_up(launch); });
+  report_unused_settings(launch, true);
+  return with_own_status([&] {
+    build_nics(launch);
+    return testbed::bring_up(launch);
+  });
 }
 
 int exec(const Arguments& arguments) {
@@ -254,7 +289,7 @@ int exec(const Arguments& arguments) {
   if (arguments.size() <= program || arguments[1] == "--") {
     throw std::invalid_argument(fmt::format("expected {}", kForm));
   }
-  return as_fault([&] {
+  return with_own_status([&] {
     return testbed::execute_on_host(arguments[0], arguments[1],
                                     {arguments.begin() + program, arguments.end()});
   });
@@ -267,7 +302,7 @@ int down(const Arguments& arguments) {
     return 0;
   }
   if (arguments.size() != 1) throw std::invalid_argument(fmt::format("expected {}", kForm));
-  return as_fault([&] { return testbed::take_down(arguments[0]); });
+  return with_own_status([&] { return testbed::take_down(arguments[0]); });
 }
 
 }  // namespace nicasim::cli

@@ -16,6 +16,8 @@ class FirstFailure {
     }
   }
 
+  bool has_failed() const { return first_ != nullptr; }
+
   void rethrow() const {
     if (first_) std::rethrow_exception(first_);
   }

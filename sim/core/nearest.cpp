@@ -42,17 +42,19 @@ std::pair<std::size_t, std::size_t> distance(const std::string& word, const std:
 }  // namespace
 
 std::string suggest(std::string_view word, const std::vector<std::string_view>& known,
-                    std::string_view plural) {
+                    std::string_view plural, std::string_view prefix) {
   if (known.empty()) return fmt::format("there are no {}", plural);
   const auto remoteness = [lower = lower_case(word)](std::string_view other) {
     return distance(lower, lower_case(other));
   };
   const std::string_view nearest = *std::ranges::min_element(known, {}, remoteness);
-  if (remoteness(nearest).first <= kClose) return fmt::format("did you mean '{}'?", nearest);
+  if (remoteness(nearest).first <= kClose)
+    return fmt::format("did you mean '{}{}'?", prefix, nearest);
 
   std::string list;
-  for (const std::string_view other : known) list.append(list.empty() ? "" : ", ").append(other);
-  return fmt::format("the nearest is '{}', and the {} are {}", nearest, plural, list);
+  for (const std::string_view other : known)
+    list.append(list.empty() ? "" : ", ").append(prefix).append(other);
+  return fmt::format("the nearest is '{}{}', and the {} are {}", prefix, nearest, plural, list);
 }
 
 }  // namespace nicasim

@@ -1,10 +1,9 @@
 #include "sim/core/stats.h"
 
-#include <fstream>
 #include <nlohmann/json.hpp>
 #include <sstream>
 
-#include "sim/core/system_error.h"
+#include "sim/core/replace_file.h"
 
 namespace nicasim {
 namespace {
@@ -38,15 +37,7 @@ void write_stats(const std::filesystem::path& path, const Stats& stats) {
                               {"cycles_evaluated", stats.cycles_evaluated}};
   root.update(counters);
 
-  const std::string draft = path.string() + ".partial";
-  std::ofstream file(draft);
-  file << root.dump(2) << '\n';
-  file.close();
-  if (!file || std::rename(draft.c_str(), path.c_str()) != 0) {
-    const int error = errno;
-    std::remove(draft.c_str());
-    throw std::system_error(error, std::generic_category(), "cannot write " + path.string());
-  }
+  replace_file(path, root.dump(2) + '\n');
 }
 
 }  // namespace nicasim

@@ -5,6 +5,7 @@
 
 #include "sim/core/first_failure.h"
 #include "sim/core/log.h"
+#include "sim/core/result_files.h"
 #include "sim/fabric/link.h"
 #include "sim/fpga/fst_reader.h"
 #include "sim/replay/exact_time.h"
@@ -28,12 +29,11 @@ class Instruments::Impl {
       : waves_(options.waves.value_or(WaveOptions{})),
         record_(options.record),
         directory_(std::move(directory)),
-        fst_(directory_ / "waves.fst"),
+        fst_(directory_ / results::kFst),
         traces_directly_(options.waves && waves_.triggers.empty()),
         rtl_(traces_directly_ ? std::optional(fst_) : std::nullopt) {
     rtl_.limit_waves(waves_.window);
     if (!waves_.triggers.empty()) triggered_.emplace(waves_, fst_);
-    if (waves_.vcd) fs::remove(vcd());
     rtl_.on_new_fpga(std::bind_front(&Impl::attach, this));
   }
 
@@ -82,16 +82,11 @@ class Instruments::Impl {
   }
 
  private:
-  fs::path vcd() const { return fs::path(fst_).replace_extension(".vcd"); }
   fpga::RtlContext& traced() { return triggered_ ? triggered_->rtl() : rtl_; }
 
   void attach(fpga::Bridge& bridge, const fpga::BridgeConfig& config) {
     if (triggered_) triggered_->follow(bridge, config);
     if (!record_) return;
-    if (recordings_.empty()) {
-      // An FPGA of an earlier run must not pass for one of this.
-      for (const fs::path& stale : journals_in(directory_)) fs::remove(stale);
-    }
     const fs::path path = journal_path(directory_, config.name);
     std::error_code reported_by_the_file;
     fs::create_directory(path.parent_path(), reported_by_the_file);
@@ -106,8 +101,18 @@ class Instruments::Impl {
       log("there is no waveform, since no FPGA had work in the window from {}",
           exact_time(waves_.window.from));
     }
-    if (!waves_.vcd || !traced().waves_begun()) return;
-    fpga::convert_to_vcd(fst_, vcd());
+    if (waves_.vcd && traced().waves_begun()) convert_to_vcd();
+  }
+
+  // A VCD that is cut off would open like a whole one, so after a failure only the FST stays.
+  void convert_to_vcd() const {
+    const fs::path vcd = directory_ / results::kVcd;
+    try {
+      fpga::convert_to_vcd(fst_, vcd);
+    } catch (const std::exception&) {
+      if (std::error_code ignored; fs::is_regular_file(vcd, ignored)) fs::remove(vcd, ignored);
+      throw;
+    }
     fs::remove(fst_);
   }
 

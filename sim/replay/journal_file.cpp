@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "sim/core/result_files.h"
 #include "sim/core/system_error.h"
 
 namespace nicasim::replay {
@@ -12,8 +13,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr const char* kFolder = "recording";
-constexpr const char* kExtension = ".journal";
 constexpr std::array<std::uint8_t, 8> kMagic{0x89, 'N', 'I', 'C', 'A', 'J', '\r', '\n'};
 constexpr std::size_t kHeadBytes = 24;
 constexpr std::size_t kCrcBytes = 4;
@@ -30,14 +29,14 @@ template <typename... Args>
 }  // namespace
 
 fs::path journal_path(const fs::path& directory, const std::string& name) {
-  return directory / kFolder / (name + kExtension);
+  return directory / results::kRecording / (name + results::kJournalExtension);
 }
 
 std::vector<fs::path> journals_in(const fs::path& directory) {
   std::vector<fs::path> paths;
-  if (!fs::is_directory(directory / kFolder)) return paths;
-  for (const auto& entry : fs::directory_iterator(directory / kFolder)) {
-    if (entry.path().extension() == kExtension) paths.push_back(entry.path());
+  if (!fs::is_directory(directory / results::kRecording)) return paths;
+  for (const auto& entry : fs::directory_iterator(directory / results::kRecording)) {
+    if (entry.path().extension() == results::kJournalExtension) paths.push_back(entry.path());
   }
   std::sort(paths.begin(), paths.end());
   return paths;

@@ -4,8 +4,10 @@
 #include <deque>
 #include <exception>
 #include <ostream>
+#include <set>
 
 #include "sim/core/log.h"
+#include "sim/core/result_files.h"
 #include "sim/core/stats.h"
 #include "sim/fpga/hardware_counters.h"
 #include "sim/fpga/plugin/plugin.h"
@@ -16,6 +18,8 @@
 #include "sim/replay/journal_file.h"
 #include "sim/replay/port_capture.h"
 #include "sim/replay/replayer.h"
+#include "sim/trace/earlier_results.h"
+#include "sim/trace/output_directory.h"
 
 namespace nicasim::replay {
 namespace {
@@ -28,6 +32,7 @@ struct Source {
 
   JournalReader journal;
   fpga::BridgeConfig config;
+  std::set<std::size_t> replaced;  // slots
 };
 
 void replace_ikernel(Source& source, const std::string& replacement) {
@@ -43,7 +48,12 @@ void replace_ikernel(Source& source, const std::string& replacement) {
         fmt::format("--ikernel: {} has the name or UUID of none of those recorded in {}: {}",
                     replacement, source.config.name, names));
   }
-  source.config.ikernels[found - slots.begin()] = replacement;
+  const std::size_t slot = found - slots.begin();
+  if (!source.replaced.insert(slot).second) {
+    throw std::invalid_argument(
+        fmt::format("--ikernel: {} is a second replacement for {}", replacement, found->name));
+  }
+  source.config.ikernels[slot] = replacement;
 }
 
 void check_ikernels(const fpga::BridgeConfig& config) {
@@ -78,16 +88,12 @@ std::deque<Source> open_sources(const ReplayConfig& config) {
   return sources;
 }
 
-fs::path prepare_out(const ReplayConfig& config) {
+UniqueFd claim_out(const ReplayConfig& config) {
   if (!config.out) return {};
-  std::error_code error;
-  if (fs::equivalent(*config.out, config.recording, error)) {
+  if (std::error_code absent; fs::equivalent(*config.out, config.recording, absent)) {
     throw std::invalid_argument("the results would overwrite the run's; choose another --out");
   }
-  fs::create_directories(*config.out, error);
-  if (error) throw std::system_error(error, "cannot create the folder " + config.out->string());
-  fs::remove(*config.out / "stats.json");
-  return *config.out;
+  return trace::claim_directory(*config.out);
 }
 
 class ReplayedFpga {
@@ -172,10 +178,13 @@ class ReplayedFpga {
 
 bool replay(const ReplayConfig& config, std::ostream& verdicts, const GoOn& go_on) {
   std::deque<Source> sources = open_sources(config);
-  const fs::path out = prepare_out(config);
+  const UniqueFd lock = claim_out(config);
+  const fs::path out = config.out.value_or("");
+  std::optional<trace::EarlierResults> earlier;
+  if (config.out) earlier.emplace(out);
   Instruments instruments(config.instruments, out);
   std::optional<trace::PcapngWriter> capture;
-  if (config.pcap) capture.emplace(out / "wire.pcapng");
+  if (config.pcap) capture.emplace(out / results::kCapture);
 
   std::vector<Replayer*> replayers;
   const std::function<bool()> interrupted = [&] {
@@ -189,6 +198,7 @@ bool replay(const ReplayConfig& config, std::ostream& verdicts, const GoOn& go_o
     replayers.push_back(&fpgas.back().replayer());
   }
   instruments.start();
+  if (earlier) earlier->run_has_started();
 
   std::exception_ptr fault;
   try {
@@ -209,7 +219,7 @@ bool replay(const ReplayConfig& config, std::ostream& verdicts, const GoOn& go_o
   if (config.out) {
     Stats stats;
     for (ReplayedFpga& fpga : fpgas) fpga.add_to(stats);
-    write_stats(out / "stats.json", stats);
+    write_stats(out / results::kStats, stats);
   }
   return same;
 }

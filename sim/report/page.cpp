@@ -4,6 +4,7 @@
 
 #include <vector>
 
+#include "sim/core/result_files.h"
 #include "sim/core/stats.h"
 #include "sim/report/page_text.h"
 #include "sim/report/results_file.h"
@@ -15,8 +16,8 @@ Page make_page(const std::filesystem::path& folder) {
   if (std::error_code ignored; !std::filesystem::is_directory(folder, ignored)) {
     throw std::runtime_error(fmt::format("there is no folder {}", folder.string()));
   }
-  const auto stats = read_results(folder / "stats.json", kStatsFormatVersion);
-  const auto timeline = read_results(folder / kTimelineFile, kTimelineFormatVersion);
+  const auto stats = read_results(folder / results::kStats, kStatsFormatVersion);
+  const auto timeline = read_results(folder / results::kTimeline, kTimelineFormatVersion);
   if (!stats && !timeline) {
     throw std::runtime_error(
         fmt::format("{} has no stats.json: a run with --out writes it when it ends, and a testbed "
@@ -24,7 +25,7 @@ Page make_page(const std::filesystem::path& folder) {
                     folder.string()));
   }
   std::vector<std::string> files;
-  for (const char* name : {"waves.fst", "wire.pcapng", "to-host.pcap", "to-net.pcap"}) {
+  for (const char* name : {results::kFst, results::kCapture, results::kToHost, results::kToNet}) {
     if (std::filesystem::exists(folder / name)) files.push_back(inert_string(name));
   }
   const auto or_null = [](const auto& json) { return json ? std::string_view(*json) : "null"; };

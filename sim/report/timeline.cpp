@@ -1,8 +1,9 @@
 #include "sim/report/timeline.h"
 
+#include "sim/core/replace_file.h"
+#include "sim/core/result_files.h"
 #include "sim/fpga/fpga_device.h"
 #include "sim/report/followers.h"
-#include "sim/trace/output_file.h"
 
 namespace nicasim::report {
 
@@ -19,9 +20,7 @@ void Timeline::follow(fpga::FpgaDevice& fpga, const std::string& name) {
 }
 
 void Timeline::write(const std::filesystem::path& folder) {
-  trace::OutputFile file(folder / kTimelineFile);
-  file.write(to_json(*findings_));
-  file.close();
+  replace_file(folder / results::kTimeline, to_json(*findings_));
 }
 
 }  // namespace nicasim::report

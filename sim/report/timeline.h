@@ -15,7 +15,6 @@ class FpgaDevice;
 
 namespace nicasim::report {
 
-inline constexpr const char* kTimelineFile = "timeline.json";
 inline constexpr int kTimelineFormatVersion = 1;
 
 struct Findings;

@@ -3,12 +3,14 @@ nicasim_library(nicasim_testbed
           process_tree.cpp fault_file.cpp nic_file.cpp traffic_file.cpp
           hosts/host_files.cpp hosts/mounts.cpp hosts/namespaces.cpp hosts/netlink.cpp
           hosts/network_stack.cpp
-          descriptor_limit.cpp switch_file.cpp topology.cpp
+          descriptor_limit.cpp progress_watch.cpp switch_file.cpp timeout.cpp topology.cpp
+          unused_settings.cpp
           batch/batch_run.cpp batch/chronicle.cpp batch/lockstep.cpp batch/partition.cpp
-          batch/team.cpp
+          batch/team.cpp batch/watchdog.cpp
           inline/card_gateway.cpp inline/inline_card.cpp
           launcher/bring_up.cpp launcher/command.cpp launcher/control_client.cpp
           launcher/control_server.cpp launcher/event_loop.cpp launcher/guard.cpp
+          launcher/ctest.cpp launcher/detach.cpp launcher/timed_work.cpp
           launcher/host_environment.cpp launcher/output_relay.cpp launcher/process.cpp
           launcher/nic_build.cpp launcher/readiness.cpp launcher/run_steps.cpp launcher/testbed.cpp
           simulator/card_server.cpp simulator/hardware.cpp simulator/kernel_port.cpp

@@ -110,7 +110,8 @@ NamedSwitch& TestbedConfig::add_switch() {
 }
 
 std::vector<NamedSwitch> TestbedConfig::switches_in_use() const {
-  if (!switches.empty() || hosts.size() + nics.size() + (uplink ? 1 : 0) <= 2) return switches;
+  const bool cable_will_do = !wants_switch && hosts.size() + nics.size() + (uplink ? 1 : 0) <= 2;
+  if (!switches.empty() || cable_will_do) return switches;
   // Hosts may be called s0 and s1 too.
   const auto all = endpoints();
   for (std::size_t number = 0;; ++number) {
@@ -240,12 +241,6 @@ wire::IpAddress loopback_alias(std::size_t n) {
 std::size_t checked_mtu(std::int64_t mtu) {
   if (mtu >= kMinMtu && mtu <= kMaxMtu) return mtu;
   throw std::invalid_argument(fmt::format("{} is not between {} and {}", mtu, kMinMtu, kMaxMtu));
-}
-
-double checked_probability(double probability) {
-  if (probability >= 0 && probability <= 1) return probability;
-  throw std::invalid_argument(
-      fmt::format("{} is not a probability between 0 and 1 (1% is 0.01)", probability));
 }
 
 Time checked_delay(std::string_view text) {

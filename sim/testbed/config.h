@@ -78,6 +78,7 @@ struct TestbedConfig {
   std::vector<NicEndpoint> nics;
   fabric::LinkConfig network;      // its seed is the whole run's
   fabric::SwitchConfig switching;  // of a switch that has no settings of its own
+  bool wants_switch = false;       // even where a cable would do
   std::vector<NamedSwitch> switches;
   std::vector<fabric::FaultRule> faults;
   hca::Timing hca;
@@ -97,7 +98,7 @@ struct TestbedConfig {
   // It takes the addresses that the next host would have.
   NicEndpoint& add_nic();
   NamedSwitch& add_switch();
-  // Those that were named, or else one if a cable is not enough.
+  // Those that were named, or else one if that is wanted or a cable is not enough.
   std::vector<NamedSwitch> switches_in_use() const;
   std::string checked_switch(const std::string& name) const;
   // Also lowers the MTU to the interface's.
@@ -134,7 +135,6 @@ struct Outputs {
 // Checks shared by the command line and the testbed file. These, and the members above, throw
 // std::invalid_argument.
 std::size_t checked_mtu(std::int64_t mtu);
-double checked_probability(double probability);
 Time checked_delay(std::string_view text);
 bool parse_has_fpga(std::string_view text);
 bool parse_simulated_clock(std::string_view text);

@@ -120,14 +120,14 @@ void read_hosts(const TomlTable& table, TestbedConfig& config, std::int64_t& kno
 void read_network(const TomlTable& table, fabric::LinkConfig& link) {
   table.integer("mtu", [&](std::int64_t mtu) { link.mtu = checked_mtu(mtu); });
   read_delay(table, "link_delay", link.latency);
-  table.number("loss", [&](double loss) { link.loss = checked_probability(loss); });
+  read_probability(table, "loss", link.loss);
 }
 
 void read_hca(const TomlTable& table, hca::Timing& timing) {
   read_delay(table, "doorbell", timing.doorbell);
   read_delay(table, "pcie_latency", timing.pcie_latency);
   read_delay(table, "per_packet", timing.per_packet);
-  table.number("pcie_gbps", [&](double rate) { timing.pcie_gbps = within(rate, 0.001, 1e6); });
+  read_within(table, "pcie_gbps", parse_gbps, 0.001, 1e6, timing.pcie_gbps);
 }
 
 std::string checked_ikernel(const std::string& name, const std::filesystem::path& folder) {
@@ -149,18 +149,19 @@ std::string checked_ikernel(const std::string& name, const std::filesystem::path
 
 void read_fpga(const TomlTable& table, const std::filesystem::path& folder,
                fpga::FpgaConfig& fpga) {
+  refuse_empty_list(table, "ikernels");
   table.each_text("ikernels", [&](const std::string& name) {
     fpga.ikernels.push_back(checked_ikernel(name, folder));
   });
   table.boolean("skip_idle", [&](bool skip) { fpga.skip_idle = skip; });
-  table.text("dram_latency", [&](const std::string& text) {
+  table.quantity("dram_latency", [&](const std::string& text) {
     fpga.dram.latency = parse_time(text);
     if (fpga.dram.latency > kLongestDramLatency) {
       throw std::invalid_argument(
           fmt::format("{} is more than {}", text, format_time(kLongestDramLatency)));
     }
   });
-  table.number("dram_gbps", [&](double rate) { fpga.dram.gbps = within(rate, 1.0, 1e4); });
+  read_within(table, "dram_gbps", parse_gbps, 1, 1e4, fpga.dram.gbps);
 }
 
 }  // namespace

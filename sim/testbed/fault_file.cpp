@@ -77,14 +77,14 @@ void read_fault(const TomlTable& table, TestbedConfig& config) {
   table.choice("from", ends, [&](std::size_t index) { rule.from = ends[index]; });
   table.choice("to", ends, [&](std::size_t index) { rule.to = ends[index]; });
   if (rule.from == rule.to) table.refuse("to", "a host's frames to itself cross no link");
+  for (const char* key : {"opcode", "nth"}) refuse_empty_list(table, key);
   read_match(table, rule.match);
 
   if (table.has("nth")) table.refuse("every", "give either nth or every");
   table.each_integer("nth", [&](std::int64_t place) { rule.nth.push_back(positive(place)); });
   table.integer("every", [&](std::int64_t count) { rule.every = positive(count); });
   table.integer("limit", [&](std::int64_t count) { rule.limit = positive(count); });
-  table.number("probability",
-               [&](double chance) { rule.probability = checked_probability(chance); });
+  read_probability(table, "probability", rule.probability);
   config.faults.push_back(std::move(rule));
 }
 

@@ -5,10 +5,12 @@
 
 #include <algorithm>
 #include <cctype>
+#include <cmath>
 #include <stdexcept>
 #include <string>
 
 #include "driver/abi/size.h"
+#include "sim/core/quantity.h"
 #include "sim/testbed/config.h"
 #include "sim/testbed/toml_table.h"
 
@@ -44,15 +46,33 @@ inline std::string checked_name(const std::string& name, std::size_t longest) {
 // A number of bytes, or text with a unit.
 inline void read_size(const TomlTable& table, std::string_view key,
                       const TomlTable::Use<std::uint64_t>& use) {
-  if (table.has_text(key)) {
-    table.text(key, [&](const std::string& text) { use(parse_size(text)); });
-  } else {
-    table.integer(key, [&](std::int64_t bytes) { use(parse_size(std::to_string(bytes))); });
-  }
+  table.quantity(key, [&](const std::string& text) {
+    const std::optional<Quantity> size = split_quantity(text);
+    if (size && size->unit.empty() && size->number != std::floor(size->number)) {
+      throw std::invalid_argument(
+          fmt::format("{0} is not a whole number of bytes: give it a unit, as in \"{0}MB\"", text));
+    }
+    use(parse_size(text));
+  });
 }
 
 inline void read_delay(const TomlTable& table, std::string_view key, Time& delay) {
-  table.text(key, [&](const std::string& text) { delay = checked_delay(text); });
+  table.quantity(key, [&](const std::string& text) { delay = checked_delay(text); });
+}
+
+inline void read_probability(const TomlTable& table, std::string_view key, double& probability) {
+  table.quantity(key, [&](const std::string& text) { probability = parse_probability(text); });
+}
+
+// `parse` is one of those in quantity.h.
+inline void read_within(const TomlTable& table, std::string_view key,
+                        double (*parse)(std::string_view), double least, double most, auto& value) {
+  table.quantity(key, [&](const std::string& text) { value = within(parse(text), least, most); });
+}
+
+// For a list that stands for everything when it is left out, and so would when it is empty.
+inline void refuse_empty_list(const TomlTable& table, std::string_view key) {
+  if (table.is_empty_list(key)) table.refuse(key, "name at least one, or leave it out for all");
 }
 
 }  // namespace nicasim::testbed

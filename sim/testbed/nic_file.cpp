@@ -71,10 +71,10 @@ void read_roles(const TomlTable& table, nic::Roles& roles) {
 
 void read_nic(const TomlTable& table, const std::filesystem::path& folder, nic::NicConfig& nic) {
   table.text("design", [&](const std::string& path) { nic.design = existing(folder / path); });
-  table.number("clock_mhz", [&](double megahertz) {
-    nic.clock_period = Time(std::llround(1e6 / within(megahertz, 1.0, 10'000.0)));
+  table.quantity("clock_mhz", [&](const std::string& text) {
+    nic.clock_period = Time(std::llround(1e6 / within(parse_megahertz(text), 1.0, 10'000.0)));
   });
-  table.number("stall", [&](double chance) { nic.stall_probability = within(chance, 0.0, 0.99); });
+  read_within(table, "stall", parse_fraction, 0, 0.99, nic.stall_probability);
   read_sources(table, folder, nic.sources);
   read_roles(table, nic.roles);
 }

@@ -1,8 +1,5 @@
 #include "sim/testbed/run_directory.h"
 
-#include <fcntl.h>
-#include <fmt/core.h>
-#include <sys/file.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 
@@ -10,7 +7,7 @@
 
 #include "driver/abi/unix_socket.h"
 #include "sim/core/system_error.h"
-#include "sim/report/timeline.h"
+#include "sim/trace/output_directory.h"
 
 namespace nicasim::testbed {
 namespace {
@@ -18,7 +15,6 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr const char* kSockets = ".nicasim-sockets";
-constexpr std::uintmax_t kFstHeaderBytes = 330;
 
 fs::path create_temporary() {
   const char* const chosen = std::getenv("TMPDIR");
@@ -29,48 +25,26 @@ fs::path create_temporary() {
   return path;
 }
 
-// Captures and recordings hold what programs send. A directory that exists is the user's choice.
-fs::path create_named(const fs::path& path) {
-  std::error_code error;
-  if (fs::create_directories(path, error)) fs::permissions(path, fs::perms::owner_all, error);
-  if (error) throw std::system_error(error, "cannot create the directory " + path.string());
-  return path;
-}
-
-UniqueFd open_directory(const fs::path& path) {
-  return UniqueFd(::open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
-}
-
 }  // namespace
 
 RunDirectory::RunDirectory(const std::optional<fs::path>& out)
-    : path_(fs::canonical(out ? create_named(*out) : create_temporary())),
+    : path_(out ? *out : create_temporary()),
       temporary_(!out),
-      lock_(open_directory(path_)) {
-  if (!lock_) throw_errno("cannot open " + path_.string());
-  if (::flock(lock_.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
-    throw std::runtime_error(fmt::format(
-        "a testbed is running in {}: end it with 'nicasim down', or choose another --out",
-        path_.string()));
-  }
-  // A machine that crashed may have left sockets, and old numbers must not pass for this run's.
+      lock_(trace::claim_directory(path_)) {
+  path_ = fs::canonical(path_);
+  // A machine that crashed may have left sockets.
   std::error_code reported_below;
   fs::remove_all(path_ / kSockets, reported_below);
-  fs::remove(stats_file(), reported_below);
-  fs::remove(path_ / report::kTimelineFile, reported_below);
   checked(::mkdir((path_ / kSockets).c_str(), 0700), "cannot write in " + path_.string());
 }
 
 void RunDirectory::clean_up() const {
   std::error_code ignored;
   fs::remove_all(temporary_ ? path_ : path_ / kSockets, ignored);
+}
 
-  // The FST writer keeps signal names in a side file until it closes, and writes in large blocks.
-  const fs::path names = waves_file().string() + ".hier";
-  if (fs::file_size(waves_file(), ignored) <= kFstHeaderBytes) {
-    fs::remove(names, ignored);
-    fs::remove(waves_file(), ignored);
-  }
+fs::path RunDirectory::draft_log() const {
+  return path_ / kSockets / "log";
 }
 
 fs::path RunDirectory::clock_file() const {
@@ -103,14 +77,6 @@ fs::path RunDirectory::nic_socket(const std::string& nic) const {
 
 fs::path RunDirectory::control_socket(const fs::path& directory) {
   return directory / kSockets / "control";
-}
-
-fs::path RunDirectory::log_file(const fs::path& directory) {
-  return directory / "nicasim.log";
-}
-
-void RunDirectory::wait_until_free(const fs::path& directory) {
-  if (const UniqueFd lock = open_directory(directory)) ::flock(lock.get(), LOCK_SH);
 }
 
 UniqueFd listen_at(const fs::path& path) {

@@ -9,7 +9,7 @@
 namespace nicasim::testbed {
 
 // The directory of a running testbed, which NICASIM_DIR names: the one given by --out, or else a
-// temporary one. It is locked against other testbeds, and its sockets are the owner's alone.
+// temporary one. It is locked against other runs, and its sockets are the owner's alone.
 class RunDirectory {
  public:
   explicit RunDirectory(const std::optional<std::filesystem::path>& out);
@@ -21,13 +21,12 @@ class RunDirectory {
   // Leaves the lock and the cleaning to a child process.
   void release() { lock_.reset(); }
 
-  // Removes the sockets and a waveform that was cut off empty, or all of a temporary directory.
+  // Removes the sockets, or all of a temporary directory.
   void clean_up() const;
 
   const std::filesystem::path& path() const { return path_; }
-  std::filesystem::path stats_file() const { return path_ / "stats.json"; }
-  std::filesystem::path waves_file() const { return path_ / "waves.fst"; }
-  std::filesystem::path capture_file() const { return path_ / "wire.pcapng"; }
+  // The log of a background testbed, until that has started.
+  std::filesystem::path draft_log() const;
   std::filesystem::path clock_file() const;
   // Holds the next two, and what else any user's programs on that host may reach.
   std::filesystem::path adapter_directory(const std::string& host) const;
@@ -39,9 +38,6 @@ class RunDirectory {
   std::filesystem::path nic_socket(const std::string& nic) const;
 
   static std::filesystem::path control_socket(const std::filesystem::path& directory);
-  static std::filesystem::path log_file(const std::filesystem::path& directory);
-  // Returns once no process of a testbed is left that uses `directory`.
-  static void wait_until_free(const std::filesystem::path& directory);
 
  private:
   std::filesystem::path path_;

@@ -8,13 +8,17 @@
 
 namespace nicasim::testbed {
 
+bool ignores_hangups() {
+  struct sigaction hangup {};
+  ::sigaction(SIGHUP, nullptr, &hangup);
+  return hangup.sa_handler == SIG_IGN;
+}
+
 Signals::Signals() {
   sigset_t set;
   ::sigemptyset(&set);
   for (const int signal : {SIGCHLD, SIGINT, SIGTERM}) ::sigaddset(&set, signal);
-  struct sigaction hangup {};
-  ::sigaction(SIGHUP, nullptr, &hangup);
-  if (hangup.sa_handler != SIG_IGN) ::sigaddset(&set, SIGHUP);  // else we run under nohup
+  if (!ignores_hangups()) ::sigaddset(&set, SIGHUP);
   std::signal(SIGCHLD, SIG_DFL);  // ignoring it, as a parent may, discards exit statuses
   fd_ = checked_fd(::signalfd(-1, &set, SFD_NONBLOCK | SFD_CLOEXEC), "cannot receive signals");
 

@@ -1,11 +1,18 @@
 #pragma once
 
+#include <chrono>
 #include <csignal>
 #include <string>
 
 #include "driver/abi/unique_fd.h"
 
 namespace nicasim::testbed {
+
+// Some senders, such as timeout(1), deliver one request twice within this time.
+inline constexpr std::chrono::milliseconds kSignalEcho{200};
+
+// As under nohup.
+bool ignores_hangups();
 
 // Turns SIGCHLD and the signals that ask a program to end into a descriptor, for the rest of the
 // process's life. Signals that a failed write would raise are blocked too, so the write fails.

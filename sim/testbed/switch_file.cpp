@@ -2,12 +2,20 @@
 
 #include <fmt/core.h>
 
+#include <cmath>
+
 #include "sim/testbed/file_values.h"
 
 namespace nicasim::testbed {
 namespace {
 
 constexpr std::uint64_t kLeastBufferBytes = 2 * kMaxFrameBytes;
+
+std::uint64_t whole_gbps(const std::string& text) {
+  const double rate = within(parse_gbps(text), 1.0, 1600.0);
+  if (rate == std::floor(rate)) return std::llround(rate);
+  throw std::invalid_argument(fmt::format("{} is not a whole number of Gb/s", text));
+}
 
 void read_lossless(const TomlTable& table, fabric::SwitchConfig& settings) {
   table.boolean("pfc", [&](bool on) { on ? settings.lossless.set() : settings.lossless.reset(); });
@@ -23,8 +31,7 @@ void read_marking(const TomlTable& table, fabric::SwitchConfig& settings) {
   table.boolean("ecn", [&](bool on) { settings.ecn = on; });
   read_size(table, "ecn_min", [&](std::uint64_t bytes) { settings.ecn_min_bytes = bytes; });
   read_size(table, "ecn_max", [&](std::uint64_t bytes) { settings.ecn_max_bytes = bytes; });
-  table.number("ecn_probability",
-               [&](double chance) { settings.ecn_probability = checked_probability(chance); });
+  read_probability(table, "ecn_probability", settings.ecn_probability);
   if (settings.ecn_min_bytes <= settings.ecn_max_bytes) return;
   for (const char* key : {"ecn_max", "ecn_min"}) {
     table.refuse(key, fmt::format("ecn_min is {} bytes, which is more than ecn_max, {}",
@@ -40,7 +47,7 @@ void read_switching(const TomlTable& table, fabric::SwitchConfig& settings) {
         fmt::format("{} bytes are less than two frames, {}", bytes, kLeastBufferBytes));
   });
   read_delay(table, "latency", settings.latency);
-  table.number("pfc_share", [&](double share) { settings.pfc_share = within(share, 1e-4, 64.0); });
+  read_within(table, "pfc_share", parse_fraction, 1e-4, 64, settings.pfc_share);
   read_lossless(table, settings);
   read_marking(table, settings);
 }
@@ -59,17 +66,17 @@ std::vector<std::string_view> switch_keys() {
 }
 
 void read_switches(const TomlTable& file, TestbedConfig& config) {
+  config.wants_switch = file.has("switching");
   file.table("switching", [&](const TomlTable& table) { read_switching(table, config.switching); });
   file.each_table("switch", [&](const TomlTable& table) {
     NamedSwitch& added = config.add_switch();
     table.text("name",
                [&](const std::string& name) { added.name = checked_name(name, kLongestHostName); });
-    table.integer("link_gbps", [&](std::int64_t rate) {
-      added.link_gbps = within<std::int64_t>(rate, 1, 1600);
-    });
-    table.text("link_delay", [&](const auto& time) { added.link_delay = checked_delay(time); });
+    table.quantity("link_gbps", [&](const auto& rate) { added.link_gbps = whole_gbps(rate); });
+    table.quantity("link_delay", [&](const auto& time) { added.link_delay = checked_delay(time); });
     for (const char* key : {"link_gbps", "link_delay"}) {
-      if (!table.has("links")) table.refuse(key, "it is for this switch's links, and it has none");
+      if (table.has("links") && !table.is_empty_list("links")) continue;
+      table.refuse(key, "it is for this switch's links, and it has none");
     }
     read_switching(table, added.settings);
   });

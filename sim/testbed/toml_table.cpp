@@ -59,7 +59,8 @@ std::string_view advice_on(std::string_view line, std::string_view assignment,
   if (assignment.starts_with(':')) return "; write KEY = VALUE";
   if (assignment.empty() || has(assignment, "\"") || has(assignment, "'") || has(error, "redefine"))
     return "";
-  return "; text and times go in straight quotes, as in \"500ns\", and numbers are as in 0.01";
+  return "; text and units go in straight quotes, as in \"500ns\" or \"1%\", and numbers are as in "
+         "0.01";
 }
 
 // The parser tells neither the key nor the usual cause.
@@ -84,10 +85,7 @@ std::string explain_syntax_error(const std::string& text, const toml::parse_erro
 
 template <typename T>
 T expect(const toml::node& node, std::string_view expected) {
-  // A whole number is a number too.
-  const bool widens = std::is_same_v<T, double> && node.is_integer();
-  if (const std::optional<T> value = widens ? node.value<T>() : node.value_exact<T>())
-    return *value;
+  if (const std::optional<T> value = node.value_exact<T>()) return *value;
   throw std::invalid_argument(
       fmt::format("expected {}{}", expected, node.is_string() ? ", without quotes" : ""));
 }
@@ -143,6 +141,11 @@ std::vector<std::string> TomlTable::keys() const {
   return all;
 }
 
+bool TomlTable::is_empty_list(std::string_view key) const {
+  const toml::array* const list = table_[key].as_array();
+  return list != nullptr && list->empty();
+}
+
 std::string TomlTable::origin(std::string_view key) const {
   return LocatedError(table_.at(key).source(), full_name(key) + ": ").what();
 }
@@ -161,8 +164,13 @@ void TomlTable::integer(std::string_view key, const Use<std::int64_t>& use) cons
   visit(key, [&](const toml::node& node) { use(expect<std::int64_t>(node, "a whole number")); });
 }
 
-void TomlTable::number(std::string_view key, const Use<double>& use) const {
-  visit(key, [&](const toml::node& node) { use(expect<double>(node, "a number")); });
+void TomlTable::quantity(std::string_view key, const Use<std::string>& use) const {
+  visit(key, [&](const toml::node& node) {
+    if (const auto* const whole = node.as_integer()) return use(std::to_string(whole->get()));
+    if (const auto* const real = node.as_floating_point())
+      return use(fmt::format("{}", real->get()));
+    use(expect<std::string>(node, "a number, or one with a unit in quotes"));
+  });
 }
 
 void TomlTable::boolean(std::string_view key, const Use<bool>& use) const {

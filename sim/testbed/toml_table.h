@@ -32,13 +32,15 @@ class TomlTable {
   std::vector<std::string> keys() const;
   bool has(std::string_view key) const { return table_.contains(key); }
   bool has_text(std::string_view key) const { return table_[key].is_string(); }
+  bool is_empty_list(std::string_view key) const;
   // The start of a message about a key that is present, for what can be checked only later.
   std::string origin(std::string_view key) const;
   void require(std::string_view key, std::string_view example) const;
   void refuse(std::string_view key, const std::string& reason) const;
 
   void integer(std::string_view key, const Use<std::int64_t>& use) const;
-  void number(std::string_view key, const Use<double>& use) const;
+  // A number or a text, as text, for values that may have a unit.
+  void quantity(std::string_view key, const Use<std::string>& use) const;
   void boolean(std::string_view key, const Use<bool>& use) const;
   void text(std::string_view key, const Use<std::string>& use) const;
   // Gives the position of the text among `words`.

@@ -25,7 +25,7 @@ void read_byte_count(const TomlTable& table, std::string_view key, std::uint64_t
 }
 
 void read_time(const TomlTable& table, std::string_view key, Time least, Time most, auto& time) {
-  table.text(key, [&](const std::string& text) {
+  table.quantity(key, [&](const std::string& text) {
     const Time value = parse_time(text);
     if (value < least || value > most) {
       throw std::invalid_argument(
@@ -44,14 +44,13 @@ void read_priority(const TomlTable& table, std::string_view key, std::uint8_t& p
 void read_dcqcn(const TomlTable& table, hca::DcqcnConfig& dcqcn) {
   using namespace std::chrono_literals;
   const auto read_rate = [&](std::string_view key, double& mbps) {
-    table.number(key, [&](double value) { mbps = within(value, 1.0, kPortMbps); });
+    read_within(table, key, parse_mbps, 1, kPortMbps, mbps);
   };
   table.boolean("enabled", [&](bool enabled) { dcqcn.enabled = enabled; });
   read_time(table, "cnp_interval", 0s, 1s, dcqcn.cnp_interval);
   read_priority(table, "cnp_priority", dcqcn.cnp_priority);
-  table.number("initial_alpha",
-               [&](double alpha) { dcqcn.initial_alpha = within(alpha, 0.0, 1.0); });
-  table.number("alpha_gain", [&](double gain) { dcqcn.alpha_gain = within(gain, 0.0, 1.0); });
+  read_within(table, "initial_alpha", parse_fraction, 0, 1, dcqcn.initial_alpha);
+  read_within(table, "alpha_gain", parse_fraction, 0, 1, dcqcn.alpha_gain);
   read_time(table, "alpha_period", 1us, 1s, dcqcn.alpha_period);
   read_time(table, "decrease_period", 0s, 1s, dcqcn.decrease_period);
   read_rate("min_mbps", dcqcn.min_mbps);
@@ -88,7 +87,7 @@ traffic::Transfer read_transfer(const TomlTable& table) {
   table.integer("depth", [&](std::int64_t depth) {
     transfer.depth = within<std::int64_t>(depth, 1, hca::ResidentConnection::kMostDepth);
   });
-  table.number("gbps", [&](double rate) { transfer.gbps = within(rate, 0.001, kPortMbps / 1000); });
+  read_within(table, "gbps", parse_gbps, 0.001, kPortMbps / 1000, transfer.gbps);
   read_priority(table, "priority", transfer.priority);
   read_time(table, "ack_timeout", 8us, 1min, transfer.ack_timeout);
   return transfer;

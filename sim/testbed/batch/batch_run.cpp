@@ -1,10 +1,13 @@
 #include "sim/testbed/batch/batch_run.h"
 
+#include "sim/core/first_failure.h"
 #include "sim/core/log.h"
 #include "sim/core/progress_line.h"
 #include "sim/replay/journal_file.h"
 #include "sim/testbed/batch/lockstep.h"
+#include "sim/testbed/batch/watchdog.h"
 #include "sim/testbed/launcher/process.h"
+#include "sim/trace/earlier_results.h"
 
 namespace nicasim::testbed {
 namespace {
@@ -12,7 +15,6 @@ namespace {
 // How long models may go on once nothing is left to deliver. An ikernel need never be idle.
 constexpr Time kAfterglow = std::chrono::microseconds(100);
 constexpr std::chrono::milliseconds kWallCheckInterval{10};
-constexpr int kMistakeStatus = 2;
 constexpr int kSignalStatus = 128;
 
 // The others keep only their recordings, in a temporary directory, and hand them over at the end.
@@ -29,8 +31,10 @@ class BatchRun {
         directory_(outputs_.directory),
         recorder_(outputs_, directory_,
                   team.leads() ? launch.config.flows : std::span<const traffic::Flow>()),
-        chronicle_(launch.outputs, scheduler_, recorder_),
+        chronicle_(launch.outputs, scheduler_, recorder_, launch.timeout),
         lockstep_(launch.config, team, scheduler_, chronicle_) {
+    recorder_.instruments().start();
+    earlier_.run_has_started();
     // If nothing goes into a temporary directory, a rank that is killed need not leave one.
     if (!outputs_.directory && !outputs_.instruments.record) directory_.clean_up();
   }
@@ -38,7 +42,10 @@ class BatchRun {
   int run() {
     recorder_.record(
         [this] {
-          simulate();
+          FirstFailure failure;
+          failure.attempt([this] { simulate(); });
+          watchdog_ = {};
+          failure.rethrow();
           merge_results();
           if (chronicle_.failure()) std::rethrow_exception(chronicle_.failure());
         },
@@ -62,7 +69,7 @@ class BatchRun {
     status_ = all.status == 0 && all.has_flows ? kFaultStatus : all.status;
     // After a model has failed, its rank has work left from before that time.
     if (all.next_work > all.now) lockstep_.wait_until(all.now);
-    if (status_ != 0) explain(all);
+    if (status_ != 0) explain(all.status);
   }
 
   // Returns the status with which this rank wants to stop, or 0.
@@ -79,24 +86,31 @@ class BatchRun {
     next_wall_check_ = wall + kWallCheckInterval;
     if (progress.is_due()) progress.update(start, lockstep_.hardware().cycles_evaluated());
     if (const int signal = team_.signal(); signal != 0) return kSignalStatus + signal;
-    const auto timeout = std::chrono::ceil<Clock::duration>(launch_.timeout.value_or(Time::max()));
-    return wall - started_at_ >= timeout ? kTimeoutStatus : 0;
+    return wall >= launch_.timeout.deadline() ? kTimeoutStatus : 0;
   }
 
-  void explain(const Lockstep::Standing& all) {
-    if (all.status == kFaultStatus) return;
-    if (all.status > kSignalStatus) {
-      if (team_.leads()) log("received {}", signal_name(all.status - kSignalStatus));
-      return;
-    }
+  void explain(int status) {
+    if (status == kFaultStatus) return;
+    const int signal = std::max(status - kSignalStatus, 0);
     if (team_.leads()) {
-      log_line(all.status == kTimeoutStatus
-                   ? "timed out after " + format_time(launch_.timeout.value_or(Time{0}))
-                   : "nothing has work, yet some flows have not finished");
+      log_line(signal != 0                ? "received " + signal_name(signal)
+               : status == kTimeoutStatus ? launch_.timeout.message()
+                                          : "nothing has work, yet some flows have not finished");
     }
+    // Test runners and timeout(1) send SIGTERM when their own time is up.
+    if (signal == 0 || signal == SIGTERM) describe_queue_pairs();
+  }
+
+  void describe_queue_pairs() {
+    ranks::Parcel own;
     for (const auto& node : lockstep_.hardware().nodes()) {
-      for (const std::string& line : node->traffic().describe()) log_line(line);
+      for (const std::string& line : node->traffic().describe()) ranks::Packer(own).text(line);
     }
+    std::vector<std::string> lines;
+    for (const ranks::Parcel& parcel : team_.gather(std::move(own))) {
+      for (ranks::Unpacker in(parcel); !in.empty();) lines.emplace_back(in.text());
+    }
+    recorder_.report_queue_pairs(lines);
   }
 
   void merge_results() {
@@ -109,11 +123,12 @@ class BatchRun {
 
   const Launch& launch_;
   Team& team_;
-  Clock::time_point started_at_ = Clock::now();
   Clock::time_point next_wall_check_;
 
   Outputs outputs_;
   RunDirectory directory_;
+  trace::EarlierResults earlier_{directory_.path()};
+  std::jthread watchdog_ = start_watchdog(launch_.timeout, directory_.path());
   SystemcScheduler scheduler_{Pacing::kNone};
   Recorder recorder_;
   Chronicle chronicle_;

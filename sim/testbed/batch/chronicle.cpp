@@ -21,6 +21,7 @@ void Chronicle::note(std::size_t probe, const std::function<void(Packer)>& descr
 }
 
 void Chronicle::capture(fabric::Link& link, const std::string& name) {
+  if (timeout_.has_passed()) throw TimedOut(timeout_);
   recorder_.instruments().watch(link, name);
   if (!outputs_.pcap && !outputs_.timeline) return;
   Parcel details;

@@ -9,6 +9,7 @@
 #include "sim/core/scheduler.h"
 #include "sim/ranks/parcel.h"
 #include "sim/testbed/simulator/recorder.h"
+#include "sim/testbed/timeout.h"
 
 namespace nicasim::testbed {
 
@@ -16,9 +17,11 @@ namespace nicasim::testbed {
 // the probe's name. So the capture and the timeline do not depend on how a run is split.
 class Chronicle final : public Probes {
  public:
-  // `outputs` are the whole run's, and `recorder` is this rank's.
-  Chronicle(const Outputs& outputs, const Scheduler& scheduler, Recorder& recorder)
-      : outputs_(outputs), scheduler_(scheduler), recorder_(recorder) {}
+  // `outputs` are the whole run's, and `recorder` is this rank's. Building many FPGAs takes long,
+  // so capture() throws TimedOut once `timeout` has passed.
+  Chronicle(const Outputs& outputs, const Scheduler& scheduler, Recorder& recorder,
+            const Timeout& timeout)
+      : outputs_(outputs), scheduler_(scheduler), recorder_(recorder), timeout_(timeout) {}
 
   fpga::RtlContext& rtl() override { return recorder_.rtl(); }
   void capture(fabric::Link& link, const std::string& name) override;
@@ -50,6 +53,7 @@ class Chronicle final : public Probes {
   const Outputs& outputs_;
   const Scheduler& scheduler_;
   Recorder& recorder_;
+  const Timeout& timeout_;
 
   std::size_t probes_ = 0;
   ranks::Parcel probe_list_;

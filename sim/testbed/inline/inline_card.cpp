@@ -11,6 +11,7 @@
 #include "sim/testbed/simulator/card_links.h"
 #include "sim/testbed/simulator/card_server.h"
 #include "sim/testbed/simulator/recorder.h"
+#include "sim/trace/earlier_results.h"
 
 namespace nicasim::testbed {
 namespace {
@@ -39,6 +40,8 @@ class InlineCard {
     for (const auto& [name, link] : links_) recorder_.capture(*link, name);
     recorder_.follow(fpga_, kName);
     if (config.remote) open_gateway(*config.remote);
+    recorder_.instruments().start();
+    earlier_.run_has_started();
   }
 
   const std::string& address() const { return address_; }
@@ -79,6 +82,7 @@ class InlineCard {
 
   Signals signals_;
   RunDirectory directory_;
+  trace::EarlierResults earlier_{directory_.path()};
   SystemcScheduler scheduler_{Pacing::kRealTime};
   Recorder recorder_;
 

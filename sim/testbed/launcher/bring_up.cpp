@@ -4,6 +4,7 @@
 
 #include <thread>
 
+#include "sim/core/result_files.h"
 #include "sim/core/system_error.h"
 #include "sim/testbed/launcher/guard.h"
 #include "sim/testbed/launcher/launcher.h"
@@ -12,6 +13,21 @@
 
 namespace nicasim::testbed {
 namespace {
+
+constexpr off_t kLogReserve = 64 << 10;
+
+// With room set aside, so that it can still tell of a full disk.
+UniqueFd create_log(const RunDirectory& directory) {
+  const std::string failure = "cannot write " + (directory.path() / results::kLog).string();
+  UniqueFd file = checked_fd(
+      ::open(directory.draft_log().c_str(), O_RDWR | O_CREAT | O_APPEND | O_CLOEXEC, 0666),
+      failure);
+  if (::fallocate(file.get(), FALLOC_FL_KEEP_SIZE, 0, kLogReserve) != 0 &&
+      (errno == ENOSPC || errno == EDQUOT)) {
+    throw_errno(failure);
+  }
+  return file;
+}
 
 // Results written into a directory while it is being removed would make the removal fail.
 void let_removal_finish(const std::filesystem::path& directory) {
@@ -24,6 +40,7 @@ void let_removal_finish(const std::filesystem::path& directory) {
 
 // Nobody could take the testbed down once its control socket is deleted.
 void serve_while_reachable(Testbed& testbed, const RunDirectory& directory, UniqueFd announcer) {
+  std::filesystem::rename(directory.draft_log(), directory.path() / results::kLog);
   const UniqueFd deletions(::inotify_init1(IN_CLOEXEC));
   const auto sockets = RunDirectory::control_socket(directory.path()).parent_path();
   if (::inotify_add_watch(deletions.get(), sockets.c_str(), IN_DELETE) >= 0) {
@@ -58,10 +75,7 @@ int bring_up(const Launch& launch) {
   ::closefrom(STDERR_FILENO + 1);
   std::signal(SIGCHLD, SIG_DFL);
   RunDirectory directory(launch.outputs.directory);
-  const auto log_path = RunDirectory::log_file(directory.path());
-  const UniqueFd log_file = checked_fd(
-      ::open(log_path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_APPEND | O_CLOEXEC, 0666),
-      "cannot write " + log_path.string());
+  const UniqueFd log_file = create_log(directory);
 
   std::array<int, 2> ends{};
   checked(::pipe2(ends.data(), O_CLOEXEC), "cannot create a pipe");
@@ -76,7 +90,7 @@ int bring_up(const Launch& launch) {
   if (::read(listener.get(), &newline, 1) == 1) return 0;
   int wait_status = 0;
   ::waitpid(guard, &wait_status, 0);
-  write_all(STDERR_FILENO, read_text(log_path));
+  write_all(STDERR_FILENO, read_text(log_file));
   return shell_status(wait_status);
 }
 

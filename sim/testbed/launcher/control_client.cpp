@@ -2,19 +2,38 @@
 #include <sys/socket.h>
 #include <sys/stat.h>
 
+#include <cstring>
+#include <sstream>
+
 #include "driver/abi/unix_socket.h"
 #include "sim/core/log.h"
+#include "sim/core/result_files.h"
 #include "sim/core/system_error.h"
 #include "sim/testbed/launcher/control.h"
 #include "sim/testbed/launcher/control_protocol.h"
 #include "sim/testbed/launcher/process.h"
 #include "sim/testbed/run_directory.h"
 #include "sim/testbed/text_file.h"
+#include "sim/trace/output_directory.h"
 
 namespace nicasim::testbed {
 namespace {
 
 namespace fs = std::filesystem;
+
+// What a failed testbed logged, with a full disk before all that followed from it.
+void show_log(const fs::path& directory) {
+  std::string causes;
+  std::string others;
+  std::istringstream lines(read_text(directory / results::kLog));
+  for (std::string line; std::getline(lines, line);) {
+    const bool is_cause =
+        line.ends_with(std::strerror(ENOSPC)) || line.ends_with(std::strerror(EDQUOT));
+    (is_cause ? causes : others) += line + '\n';
+  }
+  if (causes.empty()) trace::report_full_disk(directory);
+  write_all(STDERR_FILENO, causes + others);
+}
 
 UniqueFd connect_to_testbed(const fs::path& directory) {
   UniqueFd socket = connect_unix(RunDirectory::control_socket(directory), SOCK_SEQPACKET);
@@ -22,11 +41,10 @@ UniqueFd connect_to_testbed(const fs::path& directory) {
   if (errno != ENOENT && errno != ECONNREFUSED) {
     throw_errno("cannot reach a testbed in " + directory.string());
   }
-  const fs::path log_file = RunDirectory::log_file(directory);
-  throw std::runtime_error(fmt::format("no testbed is running in {}: {}", directory.string(),
-                                       read_text(log_file).empty()
-                                           ? "start one with 'nicasim up --out DIR'"
-                                           : "see " + log_file.string()));
+  // It may have ended by itself, and then its log says why.
+  show_log(directory);
+  throw std::runtime_error(fmt::format(
+      "no testbed is running in {}: start one with 'nicasim up --out DIR'", directory.string()));
 }
 
 UniqueFd pack(const std::vector<std::string>& strings) {
@@ -79,8 +97,8 @@ int take_down(const fs::path& directory) {
   const UniqueFd socket = connect_to_testbed(directory);
   send_with_fds(socket.get(), bytes_of(ControlMessage{ControlMessage::kTakeDown, 0}));
   const int status = receive_status(socket);
-  RunDirectory::wait_until_free(directory);
-  if (status != 0) write_all(STDERR_FILENO, read_text(RunDirectory::log_file(directory)));
+  trace::wait_until_free(directory);
+  if (status != 0) show_log(directory);
   return status;
 }
 

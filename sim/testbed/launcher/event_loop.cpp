@@ -16,8 +16,6 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr auto kGrace = 5s;
-// Some senders, such as timeout(1), deliver one request twice.
-constexpr auto kSignalEcho = 200ms;
 
 }  // namespace
 

@@ -45,9 +45,9 @@ int run_guarded(const RunDirectory& directory, const std::function<int(pid_t job
   if (WIFSIGNALED(*wait_status)) {
     log("the supervising process was ended by {}", signal_name(WTERMSIG(*wait_status)));
     loop.end_descendants({inherited.begin(), inherited.end()});
-    directory.clean_up();
     status = kFaultStatus;
   }
+  directory.clean_up();
   if (received != 0) die_of(received);
   return status;
 }

@@ -2,8 +2,10 @@
 
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 
+#include <array>
 #include <csignal>
 #include <cstdio>
 #include <cstring>
@@ -11,8 +13,20 @@
 #include "sim/core/log.h"
 #include "sim/core/system_error.h"
 #include "sim/testbed/text_file.h"
+#include "sim/testbed/timeout.h"
 
 namespace nicasim::testbed {
+
+int status_of_error(const std::exception& error) {
+  if (dynamic_cast<const std::invalid_argument*>(&error) != nullptr) return kMistakeStatus;
+  return dynamic_cast<const TimedOut*>(&error) != nullptr ? kTimeoutStatus : kFaultStatus;
+}
+
+std::pair<UniqueFd, UniqueFd> socket_pair() {
+  std::array<int, 2> fds{};
+  checked(::socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, fds.data()), "socketpair failed");
+  return {UniqueFd(fds[0]), UniqueFd(fds[1])};
+}
 
 pid_t fork_child(const std::function<int()>& body) {
   std::fflush(nullptr);

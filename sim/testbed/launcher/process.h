@@ -3,15 +3,26 @@
 
 #include <sys/types.h>
 
+#include <exception>
 #include <functional>
 #include <string>
+#include <utility>
 #include <vector>
+
+#include "driver/abi/unique_fd.h"
 
 namespace nicasim::testbed {
 
+inline constexpr int kMistakeStatus = 2;
 inline constexpr int kTimeoutStatus = 124;
 inline constexpr int kFaultStatus = 125;
 inline constexpr int kNotFoundStatus = 127;
+
+// kMistakeStatus for a std::invalid_argument, kTimeoutStatus for TimedOut, and else kFaultStatus.
+int status_of_error(const std::exception& error);
+
+// A connected pair of SOCK_SEQPACKET sockets, for a parent and its child.
+std::pair<UniqueFd, UniqueFd> socket_pair();
 
 // Runs `body` in a child process and exits with its result, without unwinding the parent's
 // objects. An exception is logged and gives kFaultStatus.

@@ -34,6 +34,7 @@ void add_listeners(const std::string& table, Kind protocol, std::vector<Listener
 }  // namespace
 
 ReadyRule ReadyRule::parse(const std::string& rule) {
+  if (rule == "now") return {.kind = Kind::kNow};
   const std::size_t colon = rule.find(':');
   const std::string kind = rule.substr(0, colon);
   const std::string value = colon == std::string::npos ? "" : rule.substr(colon + 1);
@@ -46,7 +47,8 @@ ReadyRule ReadyRule::parse(const std::string& rule) {
   if (is_port && kind == "udp") return {.kind = Kind::kUdp, .port = port};
   if (is_port && kind == "cm") return {.kind = Kind::kCm, .port = port};
   throw std::invalid_argument(fmt::format(
-      "'{}' is not tcp:PORT, udp:PORT, cm:PORT or output:TEXT, with a port from 1 to 65535", rule));
+      "'{}' is not now, tcp:PORT, udp:PORT, cm:PORT or output:TEXT, with a port from 1 to 65535",
+      rule));
 }
 
 std::vector<Listener> listeners_beside(pid_t process) {

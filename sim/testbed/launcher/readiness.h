@@ -15,7 +15,7 @@ namespace nicasim::testbed {
 
 // What --ready names.
 struct ReadyRule {
-  enum class Kind { kAutomatic, kTcp, kUdp, kCm, kOutput };
+  enum class Kind { kAutomatic, kNow, kTcp, kUdp, kCm, kOutput };
 
   Kind kind = Kind::kAutomatic;
   std::uint16_t port = 0;

@@ -5,6 +5,7 @@
 
 #include "sim/core/log.h"
 #include "sim/core/system_error.h"
+#include "sim/testbed/launcher/ctest.h"
 #include "sim/testbed/launcher/guard.h"
 #include "sim/testbed/launcher/launcher.h"
 #include "sim/testbed/launcher/output_relay.h"
@@ -49,6 +50,8 @@ class RunningStep {
     switch (step_.ready.kind) {
       case Kind::kAutomatic:
         return guess_readiness();
+      case Kind::kNow:
+        return;
       case Kind::kOutput:
         testbed_.wait_until([this] {
           return !running_ || std::ranges::any_of(relays_, &OutputRelay::has_seen_text);
@@ -62,7 +65,9 @@ class RunningStep {
     }
   }
 
-  std::string name() const { return fmt::format("'{}' on {}", step_.shell_command, step_.host); }
+  std::string name() const {
+    return fmt::format("'{}' on {}", as_written(step_.shell_command), step_.host);
+  }
 
  private:
   void finish(int status) {
@@ -129,7 +134,7 @@ int run_steps(const Launch& launch, const std::vector<Step>& steps) {
       testbed.show_progress(job);
       for (const Step& step : steps) {
         RunningStep& latest = started.emplace_back(testbed, step, job);
-        if (&step != &steps.back()) latest.await_readiness();
+        if (&step != &steps.back() || step.ready.kind != Kind::kAutomatic) latest.await_readiness();
         if (testbed.is_ending()) break;
       }
       const auto finished = [&] {

@@ -16,6 +16,8 @@
 #include "sim/testbed/launcher/process.h"
 #include "sim/testbed/launcher/readiness.h"
 #include "sim/testbed/process_tree.h"
+#include "sim/testbed/progress_watch.h"
+#include "sim/trace/output_directory.h"
 
 namespace nicasim::testbed {
 namespace {
@@ -26,14 +28,9 @@ using namespace std::chrono_literals;
 constexpr auto kDrainLimit = 10s;
 constexpr auto kCatchUpLimit = 1s;
 constexpr auto kCatchUpQuiet = 50ms;  // longer than TCP delays an acknowledgement
-constexpr auto kServiceExitLimit = 30s;
+constexpr auto kManagerExitLimit = 10s;
 constexpr auto kDescribeLimit = 5s;
-
-std::pair<UniqueFd, UniqueFd> socket_pair() {
-  std::array<int, 2> fds{};
-  checked(::socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, fds.data()), "socketpair failed");
-  return {UniqueFd(fds[0]), UniqueFd(fds[1])};
-}
+constexpr auto kReapLimit = 5s;
 
 }  // namespace
 
@@ -41,34 +38,49 @@ Testbed::Testbed(const Launch& launch, const RunDirectory& directory)
     : launch_(launch), directory_(directory), environment_(launch.config, directory) {
   adopt_orphans();
   raise_descriptor_limit();
-  loop_.on_signal([this](int signal) { end(128 + signal, "received " + signal_name(signal)); });
-  if (launch.timeout)
-    timeout_at_ = Clock::now() + std::chrono::ceil<Clock::duration>(*launch.timeout);
+  loop_.on_signal([this](int signal) {
+    // Test runners and timeout(1) send SIGTERM when their own time is up.
+    if (!status_ && signal == SIGTERM) may_be_hung_ = true;
+    end(128 + signal, "received " + signal_name(signal));
+  });
 }
 
 int Testbed::run(const std::function<void()>& use) {
+  bool started = false;
   try {
-    Connections connections;
-    if (launch_.config.uplink) connections.uplink.emplace(*launch_.config.uplink);
-    if (launch_.config.namespaces) {
-      for (Host& host : create_hosts(launch_.config)) {
-        namespaces_.push_back(std::move(host.namespaces));
-        connections.stacks.push_back(std::move(host.network));
-      }
-    }
+    Connections connections = create_connections();
+    earlier_.emplace(directory_.path());
     start_simulator(std::move(connections));
     if (!status_ && launch_.config.namespaces) start_managers();
-    control_.emplace(loop_, directory_.path(),
-                     ControlServer::Handlers{.start = std::bind_front(&Testbed::start, this),
-                                             .take_down = [this] { asked_down_ = true; }});
-    if (!status_) use();
+    if (!status_) {
+      control_.emplace(loop_, directory_.path(),
+                       ControlServer::Handlers{.start = std::bind_front(&Testbed::start, this),
+                                               .take_down = [this] { asked_down_ = true; }});
+      started = true;
+      earlier_->run_has_started();
+      use();
+    }
     if (!status_) drain();
   } catch (const std::exception& error) {
-    end(kFaultStatus, error.what());
+    end(started ? kFaultStatus : status_of_error(error), error.what());
   }
   shut_down();
+  earlier_.reset();
   if (control_) control_->report_end(status_.value_or(0));
   return status_.value_or(0);
+}
+
+Connections Testbed::create_connections() {
+  Connections connections;
+  if (launch_.config.uplink) connections.uplink.emplace(*launch_.config.uplink);
+  if (!launch_.config.namespaces) return connections;
+  // Hundreds of hosts take many seconds, and they all vanish with this process.
+  const ExitOnTimeout bound(launch_.timeout);
+  for (Host& host : create_hosts(launch_.config)) {
+    namespaces_.push_back(std::move(host.namespaces));
+    connections.stacks.push_back(std::move(host.network));
+  }
+  return connections;
 }
 
 void Testbed::show_progress(pid_t job) {
@@ -107,6 +119,7 @@ pid_t Testbed::start(const std::string& host, Command command) {
 void Testbed::end(int status, const std::string& reason) {
   if (status_) return;
   status_ = status;
+  trace::report_full_disk(directory_.path());
   log_line(reason);
 }
 
@@ -126,8 +139,8 @@ bool Testbed::poll_until(const EventLoop::Condition& done, Clock::time_point dea
 
 void Testbed::check_timeout() {
   if (status_ || Clock::now() < timeout_at_) return;
-  timed_out_ = true;
-  end(kTimeoutStatus, "timed out after " + format_time(*launch_.timeout));
+  may_be_hung_ = true;
+  end(kTimeoutStatus, launch_.timeout.message());
 }
 
 void Testbed::start_simulator(Connections connections) {
@@ -137,14 +150,13 @@ void Testbed::start_simulator(Connections connections) {
     ::prctl(PR_SET_NAME, "nicasim-sim");
     simulator_socket_.reset();
     ::dup2(STDERR_FILENO, STDOUT_FILENO);  // standard output is the commands' alone
-    simulate(launch_.config, launch_.outputs, directory_, std::move(connections),
-             std::move(far_end));
-    return 0;
+    return static_cast<int>(simulate(launch_.config, launch_.outputs, directory_,
+                                     std::move(connections), std::move(far_end)));
   });
   far_end.reset();
   add_service(simulator_, "the simulator");
   loop_.watch(simulator_socket_.get(), [this] { hear_simulator(); });
-  wait_until([this] { return heard(SimulatorMessage::kStarted); });
+  wait_until([this] { return simulator_started_; });
 }
 
 void Testbed::start_managers() {
@@ -153,7 +165,8 @@ void Testbed::start_managers() {
   std::size_t starting = 0;
   for (std::size_t index = 0; index < namespaces_.size(); ++index) {
     const HostConfig& host = launch_.config.hosts[index];
-    if (!host.has_fpga) continue;
+    check_timeout();
+    if (!host.has_fpga || status_) continue;
     const pid_t manager = start(
         host.name,
         {.arguments = {installed_file("bin/nica-manager"), "--netdev", host.interfaces.front().name,
@@ -173,17 +186,25 @@ void Testbed::start_managers() {
 
 void Testbed::add_service(pid_t pid, const std::string& name) {
   services_.insert(pid);
-  loop_.on_exit(pid, [this, pid, name](int wait_status) {
-    services_.erase(pid);
-    if (dismissed_.contains(pid) && (pid != simulator_ || wait_status == 0)) return;
-    if (WIFSIGNALED(wait_status)) {
-      log("{} was ended by {}", name, signal_name(WTERMSIG(wait_status)));
-    } else if (pid != simulator_ && !status_) {
-      log("{} has stopped", name);
-    }
-    // A command may have noticed first, and failed, but this is the cause.
-    status_ = kFaultStatus;
-  });
+  loop_.on_exit(pid, std::bind_front(&Testbed::service_ended, this, pid, name));
+}
+
+void Testbed::service_ended(pid_t pid, const std::string& name, int wait_status) {
+  services_.erase(pid);
+  const auto simulator_said = [&](SimulatorExit exit) {
+    return pid == simulator_ && shell_status(wait_status) == static_cast<int>(exit);
+  };
+  if (dismissed_.contains(pid) || (shutting_down_ && simulator_said(SimulatorExit::kDone))) return;
+  if (WIFSIGNALED(wait_status)) {
+    trace::report_full_disk(directory_.path());
+    log("{} was ended by {}", name, signal_name(WTERMSIG(wait_status)));
+  } else if (pid != simulator_ && !status_) {
+    log("{} has stopped", name);
+  }
+  // An assertion may fail while the managers start, and its waveform shows why.
+  if (earlier_ && simulator_said(SimulatorExit::kRtlFault)) earlier_->run_has_started();
+  // A command may have noticed first, and failed, but this is the cause.
+  status_ = simulator_said(SimulatorExit::kMistake) ? kMistakeStatus : kFaultStatus;
 }
 
 void Testbed::hear_simulator() {
@@ -197,6 +218,8 @@ void Testbed::hear_simulator() {
     if (progress_) progress_->update(message.now, message.cycles_evaluated);
     return;
   }
+  if (message.kind == SimulatorMessage::kStarted) simulator_started_ = true;
+  if (message.kind == SimulatorMessage::kFinishing) simulator_finishing_ = true;
   heard_.insert(message.kind);
   busy_time_ = message.busy_time;
 }
@@ -241,29 +264,51 @@ bool Testbed::let_programs_catch_up() {
 void Testbed::shut_down() {
   shutting_down_ = true;
   progress_.reset();
-  if (timed_out_ && services_.contains(simulator_)) {
+  // One that was stopped can still write its results.
+  for (const pid_t service : services_) ::kill(service, SIGCONT);
+  if (may_be_hung_ && simulator_started_) {
     tell_simulator(SimulatorMessage::kDescribe);
-    loop_.wait_until([this] { return heard(SimulatorMessage::kDescribed); },
-                     Clock::now() + kDescribeLimit);
+    loop_.wait_until(
+        [this] { return heard(SimulatorMessage::kDescribed) || !services_.contains(simulator_); },
+        Clock::now() + kDescribeLimit);
   }
   loop_.end_descendants(services_);
+  end_managers();
+  end_simulator();
+}
 
+void Testbed::end_managers() {
   std::set<pid_t> managers = services_;
   managers.erase(simulator_);
   dismissed_ = managers;
   for (const pid_t manager : managers) ::kill(manager, SIGTERM);
-  for (const pid_t manager : managers) await_exit(manager);
-
-  dismissed_.insert(simulator_);
-  ::shutdown(simulator_socket_.get(), SHUT_WR);
-  await_exit(simulator_);
+  loop_.wait_until([this] { return services_.size() == services_.count(simulator_); },
+                   Clock::now() + kManagerExitLimit);
+  for (const pid_t manager : managers) kill_service(manager);
 }
 
-void Testbed::await_exit(pid_t service) {
-  const auto gone = [&] { return !services_.contains(service); };
-  if (loop_.wait_until(gone, Clock::now() + kServiceExitLimit)) return;
-  ::kill(service, SIGKILL);
-  loop_.wait_until(gone);
+void Testbed::end_simulator() {
+  // Until it has started, it has no results to complete.
+  if (!simulator_started_) return kill_service(simulator_);
+  ::shutdown(simulator_socket_.get(), SHUT_WR);
+  ProgressWatch progress(simulator_, directory_.path());
+  while (!loop_.wait_until([this] { return !services_.contains(simulator_); },
+                           Clock::now() + ProgressWatch::kInterval)) {
+    if (!progress.is_stuck(simulator_finishing_)) continue;
+    log("the simulator has been stuck for {}, so it is killed and its results are incomplete",
+        format_time(ProgressWatch::kLimit));
+    if (status_ != kTimeoutStatus) status_ = kFaultStatus;
+    kill_service(simulator_);
+  }
+}
+
+void Testbed::kill_service(pid_t pid) {
+  if (!services_.contains(pid)) return;
+  dismissed_.insert(pid);
+  ::kill(pid, SIGKILL);
+  // A debugger that holds the process may never let it be reaped.
+  loop_.wait_until([&] { return !services_.contains(pid); }, Clock::now() + kReapLimit);
+  services_.erase(pid);
 }
 
 }  // namespace nicasim::testbed

@@ -14,13 +14,15 @@
 #include "sim/testbed/launcher/host_environment.h"
 #include "sim/testbed/run_directory.h"
 #include "sim/testbed/simulator/simulator.h"
+#include "sim/testbed/timeout.h"
+#include "sim/trace/earlier_results.h"
 
 namespace nicasim::testbed {
 
 struct Launch {
+  Timeout timeout;
   TestbedConfig config;
   Outputs outputs;
-  std::optional<Time> timeout;  // on the wall clock
 };
 
 // A running testbed, as its supervising process sees it: the hosts, the simulator, the managers
@@ -59,6 +61,7 @@ class Testbed {
   std::set<pid_t> awaitable_services() const;
 
  private:
+  Connections create_connections();
   void start_simulator(Connections connections);
   void start_managers();
   void add_service(pid_t pid, const std::string& name);
@@ -72,7 +75,10 @@ class Testbed {
   void drain();
   bool let_programs_catch_up();
   void shut_down();
-  void await_exit(pid_t service);
+  void end_managers();
+  void end_simulator();
+  void kill_service(pid_t pid);
+  void service_ended(pid_t pid, const std::string& name, int wait_status);
 
   const Launch& launch_;
   const RunDirectory& directory_;
@@ -80,21 +86,24 @@ class Testbed {
   HostEnvironment environment_;
   std::vector<HostNamespaces> namespaces_;
   std::optional<ControlServer> control_;
+  std::optional<trace::EarlierResults> earlier_;
 
   pid_t simulator_ = 0;
   UniqueFd simulator_socket_;
   std::set<SimulatorMessage::Kind> heard_;
   Time busy_time_{0};
   std::set<pid_t> services_;
-  std::set<pid_t> dismissed_;
+  std::set<pid_t> dismissed_;  // however these end, it is no fault
 
   std::optional<ProgressLine> progress_;
   UniqueFd progress_timer_;
   bool progress_asked_ = false;
 
-  Clock::time_point timeout_at_ = Clock::time_point::max();
+  Clock::time_point timeout_at_ = launch_.timeout.deadline();
   std::optional<int> status_;
-  bool timed_out_ = false;
+  bool simulator_started_ = false;
+  bool simulator_finishing_ = false;
+  bool may_be_hung_ = false;  // so the state of the queue pairs is wanted
   bool asked_down_ = false;
   bool shutting_down_ = false;
 };

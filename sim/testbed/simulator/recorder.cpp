@@ -2,7 +2,10 @@
 
 #include "sim/core/first_failure.h"
 #include "sim/core/log.h"
+#include "sim/core/replace_file.h"
+#include "sim/core/result_files.h"
 #include "sim/report/followers.h"
+#include "sim/trace/output_directory.h"
 #include "sim/traffic/summary.h"
 
 namespace nicasim::testbed {
@@ -13,7 +16,7 @@ Recorder::Recorder(const Outputs& outputs, const RunDirectory& directory,
       directory_(directory),
       flows_(flows),
       instruments_(outputs.instruments, directory.path()) {
-  if (outputs.pcap) capture_.emplace(directory.capture_file());
+  if (outputs.pcap) capture_.emplace(directory.path() / results::kCapture);
   if (outputs.timeline) timeline_.emplace();
 }
 
@@ -63,22 +66,32 @@ void Recorder::flush() {
   if (capture_) capture_->flush();
 }
 
+void Recorder::report_queue_pairs(const std::vector<std::string>& lines) {
+  std::string text;
+  for (const std::string& line : lines) {
+    log_line(line);
+    text += line + '\n';
+  }
+  if (outputs_.directory && !text.empty())
+    replace_file(directory_.path() / results::kQueuePairs, text);
+}
+
 // Tries every step, so that one failure does not cost the other files.
 void Recorder::record(const std::function<void()>& simulate,
                       const std::function<Stats()>& collect_stats) {
-  instruments_.start();
   FirstFailure failure;
   failure.attempt(simulate);
   failure.attempt([&] { instruments_.close(); });
   std::optional<Stats> stats;
   if (outputs_.directory || !flows_.empty()) failure.attempt([&] { stats = collect_stats(); });
+  if (stats && outputs_.directory)
+    failure.attempt([&] { write_stats(directory_.path() / results::kStats, *stats); });
+  if (capture_) failure.attempt([&] { capture_->close(); });
+  if (timeline_) failure.attempt([&] { timeline_->write(directory_.path()); });
+  if (failure.has_failed()) trace::report_full_disk(directory_.path());
   if (stats && !flows_.empty()) {
     failure.attempt([&] { log_line(traffic::summarise(flows_, stats->counters)); });
   }
-  if (stats && outputs_.directory)
-    failure.attempt([&] { write_stats(directory_.stats_file(), *stats); });
-  if (capture_) failure.attempt([&] { capture_->close(); });
-  if (timeline_) failure.attempt([&] { timeline_->write(directory_.path()); });
   failure.rethrow();
 }
 

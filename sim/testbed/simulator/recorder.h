@@ -40,7 +40,11 @@ class Recorder final : public Probes {
   // Makes the capture and the recording so far readable by others.
   void flush();
 
-  // Calls `simulate`, then completes the files, even if it throws.
+  // Logs what each queue pair waits for. It goes into a file too, since whoever ended the run may
+  // have stopped reading its output.
+  void report_queue_pairs(const std::vector<std::string>& lines);
+
+  // Calls `simulate`, then completes the files, even if it throws. The instruments have started.
   void record(const std::function<void()>& simulate, const std::function<Stats()>& collect_stats);
 
  private:

@@ -7,8 +7,10 @@
 #include <stdexcept>
 
 #include "driver/abi/unix_socket.h"
+#include "sim/core/first_failure.h"
 #include "sim/core/log.h"
 #include "sim/core/systemc_scheduler.h"
+#include "sim/fpga/rtl_context.h"
 #include "sim/testbed/signals.h"
 #include "sim/testbed/simulator/hardware.h"
 #include "sim/testbed/simulator/program_clock.h"
@@ -29,6 +31,7 @@ class Simulator {
         recorder_(outputs, directory, config.flows),
         hardware_(config, scheduler_, recorder_,
                   {directory, std::move(connections), [this] { use_any_lull(); }}) {
+    recorder_.instruments().start();
     if (!clock_) return;
     for (const auto& node : nodes_) {
       node->hca().on_contact(std::bind_front(&ProgramClock::await, clock_.get()));
@@ -36,7 +39,13 @@ class Simulator {
   }
 
   void run() {
-    recorder_.record([this] { serve_launcher(); }, [this] { return hardware_.stats(); });
+    const auto simulate = [this] {
+      FirstFailure failure;
+      failure.attempt([this] { serve_launcher(); });
+      tell_launcher(SimulatorMessage::kFinishing);
+      failure.rethrow();
+    };
+    recorder_.record(simulate, [this] { return hardware_.stats(); });
     report_idle_faults(config_, hardware_.network_stats());
   }
 
@@ -89,10 +98,12 @@ class Simulator {
   }
 
   void describe_queue_pairs() {
+    std::vector<std::string> lines;
     for (const auto& node : nodes_) {
-      for (const std::string& line : node->hca().describe_queue_pairs()) log_line(line);
-      for (const std::string& line : node->traffic().describe()) log_line(line);
+      std::ranges::move(node->hca().describe_queue_pairs(), std::back_inserter(lines));
+      std::ranges::move(node->traffic().describe(), std::back_inserter(lines));
     }
+    recorder_.report_queue_pairs(lines);
     tell_launcher(SimulatorMessage::kDescribed);
   }
 
@@ -141,9 +152,24 @@ class Simulator {
 
 }  // namespace
 
-void simulate(const TestbedConfig& config, const Outputs& outputs, const RunDirectory& directory,
-              Connections connections, UniqueFd launcher) {
-  Simulator(config, outputs, directory, std::move(connections), std::move(launcher)).run();
+SimulatorExit simulate(const TestbedConfig& config, const Outputs& outputs,
+                       const RunDirectory& directory, Connections connections, UniqueFd launcher) {
+  // It outlives the handlers, so the cause is logged before any program finds its device gone.
+  std::optional<Simulator> simulator;
+  try {
+    simulator.emplace(config, outputs, directory, std::move(connections), std::move(launcher));
+    simulator->run();
+    return SimulatorExit::kDone;
+  } catch (const fpga::RtlFault& fault) {
+    log_line(fault.what());
+    return SimulatorExit::kRtlFault;
+  } catch (const std::invalid_argument& error) {
+    log_line(error.what());
+    return simulator ? SimulatorExit::kFault : SimulatorExit::kMistake;
+  } catch (const std::exception& error) {
+    log_line(error.what());
+    return SimulatorExit::kFault;
+  }
 }
 
 }  // namespace nicasim::testbed

@@ -18,7 +18,7 @@ struct SimulatorMessage {
   enum Kind : std::uint64_t {
     // To the simulator:
     kDrain,
-    kDescribe,  // log what each queue pair waits for
+    kDescribe,  // log and save what each queue pair waits for
     kReportProgress,
     // From it:
     kStarted,
@@ -27,6 +27,7 @@ struct SimulatorMessage {
     kDrained,      // and now no hardware has work
     kDescribed,
     kProgress,
+    kFinishing,  // it has stopped simulating, and is completing the results
   };
 
   Kind kind;
@@ -41,9 +42,17 @@ struct Connections {
   std::optional<fabric::Interface> uplink;
 };
 
+// The exit status of its process.
+enum class SimulatorExit {
+  kDone,
+  kFault,
+  kMistake,  // in the options or the testbed file
+  kRtlFault,
+};
+
 // Simulates until the launcher hangs up, then completes the outputs, as it also does when the
-// run fails. Throws on any failure.
-void simulate(const TestbedConfig& config, const Outputs& outputs, const RunDirectory& directory,
-              Connections connections, UniqueFd launcher);
+// run fails. It logs any failure.
+SimulatorExit simulate(const TestbedConfig& config, const Outputs& outputs,
+                       const RunDirectory& directory, Connections connections, UniqueFd launcher);
 
 }  // namespace nicasim::testbed
