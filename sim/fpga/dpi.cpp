@@ -90,6 +90,9 @@ void nica_push_beat(void* bridge, int side, const svBitVecVal* beat) {
 
 svBit nica_start_access(void* bridge, svBit* write, unsigned* address, unsigned* data) {
   const Dpi dpi(bridge);
+  // The outputs are copied into traced signals even when there is no access.
+  *write = 0;
+  *address = *data = 0;
   if (dpi.accesses().empty() || !dpi.due(dpi.accesses().front().not_before)) return false;
   const auto& access = dpi.accesses().front();
   *write = access.write;

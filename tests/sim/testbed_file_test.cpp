@@ -5,6 +5,7 @@
 #include "sim/testbed/config_file.h"
 #include "sim/testbed/text_file.h"
 #include "sim/testbed/topology.h"
+#include "sim/testbed/unused_settings.h"
 
 namespace nicasim::testbed {
 namespace {
@@ -67,6 +68,51 @@ TEST(TestbedFileTest, ReadsEveryKey) {
   EXPECT_EQ(host.interfaces[1].addresses.at(0).prefix_length, 64);
 }
 
+TEST(TestbedFileTest, ReadsValuesAsPeopleTypeThem) {
+  const TestbedConfig config = read(R"(format_version = 1
+      network = {link_delay = 0, loss = "1%"}
+      hca = {doorbell = "1\u00b5s", pcie_gbps = "64 Gb/s"}
+      dcqcn = {alpha_gain = "1/256", additive_mbps = "1G", cnp_interval = 0}
+      switch = [{ecn_probability = "20%"}, {links = "s0", link_gbps = "400G", link_delay = 0}]
+      flow = [{from = "h0", to = "h1", size = 1e6, gbps = "500M"}])");
+  EXPECT_EQ(config.network.latency, 0s);
+  EXPECT_EQ(config.network.loss, 0.01);
+  EXPECT_EQ(config.hca.doorbell, 1us);
+  EXPECT_EQ(config.hca.pcie_gbps, 64);
+  EXPECT_EQ(config.dcqcn.alpha_gain, 1.0 / 256);
+  EXPECT_EQ(config.dcqcn.additive_mbps, 1000);
+  EXPECT_EQ(config.dcqcn.cnp_interval, 0s);
+  EXPECT_EQ(config.switches.at(0).settings.ecn_probability, 0.2);
+  EXPECT_EQ(config.switches.at(1).link_gbps, 400);
+  EXPECT_EQ(config.switches.at(1).link_delay, 0s);
+  EXPECT_EQ(config.traffic.at(0).transfer.bytes, 1'000'000);
+  EXPECT_EQ(config.traffic.at(0).transfer.gbps, 0.5);
+}
+
+TEST(TestbedFileTest, SwitchingPutsASwitchBetweenTwoHosts) {
+  EXPECT_THAT(read("format_version = 1").switches_in_use(), testing::IsEmpty());
+  const auto switches = read("format_version = 1\nswitching.latency = '9us'").switches_in_use();
+  ASSERT_EQ(switches.size(), 1);
+  EXPECT_EQ(switches[0].settings.latency, 9us);
+}
+
+TEST(TestbedFileTest, NamesSettingsThatHaveNoEffect) {
+  const auto unused = [](const std::string& text, bool has_programs = true) {
+    return find_unused_settings(read("format_version = 1\n" + text), has_programs);
+  };
+  const auto only = [](const char* setting) { return ElementsAre(HasSubstr(setting)); };
+  const std::string no_fpga = "\nhost = [{fpga = 'none'}]";
+  EXPECT_THAT(unused("fpga.ikernels = 'echo'" + no_fpga), only("fpga.ikernels"));
+  EXPECT_THAT(unused("fpga.skip_idle = false" + no_fpga), only("skip_idle"));
+  EXPECT_THAT(unused("switching = {ecn = false, ecn_min = 1}"), only("ecn_min"));
+  EXPECT_THAT(unused("switching = {pfc = false, pfc_share = 1}"), only("pfc_share"));
+  EXPECT_THAT(unused("dcqcn = {enabled = false, min_mbps = 9}"), only("[dcqcn]"));
+  EXPECT_THAT(unused("network.lids = true", false), only("lids"));
+  EXPECT_THAT(unused("network.lids = true\nfpga.ikernels = 'echo'\nswitching.ecn_min = 1\n"
+                     "dcqcn.enabled = false"),
+              testing::IsEmpty());
+}
+
 TEST(TestbedFileTest, AcceptsAByteOrderMarkAndWindowsLineEnds) {
   const TestbedConfig config = read(
       "\xef\xbb\xbf"
@@ -112,6 +158,12 @@ TEST(TestbedFileTest, MistakesNameTheLineAndTheKey) {
       {"[[nic]]\ndesign = '/proc/version'\nname = 'h0'", "the name h0 is used twice"},
       {"[network]\nloss = true", ":3: network.loss: expected a number"},
       {"[hca]\ndoorbell = '5'", ":3: hca.doorbell: '5' is not a time"},
+      {"[hca]\ndoorbell = 5", ":3: hca.doorbell: '5' is not a time: give it a unit, as in 5ns"},
+      {"[network]\nloss = 1%", "as in \"500ns\" or \"1%\""},
+      {"[fpga]\nikernels = []", ":3: fpga.ikernels: name at least one"},
+      {"[[fault]]\naction = 'drop'\nnth = []", ":4: fault.nth: name at least one"},
+      {"[[switch]]\nlink_gbps = '2.5G'", "2.5G is not a whole number of Gb/s"},
+      {"[switching]\necn_min = 1.5", "as in \"1.5MB\""},
       {"[fpga]\ndram_gbps = 0", ":3: fpga.dram_gbps: 0 is not between"},
       {"[fpga]\ndram_latency = '1s'", ":3: fpga.dram_latency: 1s is more than 10us"},
       {"[hca]\npcie_gbps = nan", ":3: hca.pcie_gbps: nan is not between"},

@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from frames import inbound, measurement
-from launcher import PATIENCE, ping
+from launcher import PATIENCE, ping, wait_for
 from support import require_tool
 
 FULL = "No space left on device"
@@ -55,3 +55,26 @@ def test_a_waveform_that_does_not_fit_is_removed(feed, tmp_path, size, options):
                             timeout=PATIENCE)
     assert result.returncode == 1 and f"waves.fst: {FULL}" in result.stderr, result.stderr
     assert "waves" not in result.stdout
+
+
+def first_message(stderr):
+    return next(line for line in stderr.splitlines() if line.startswith("nicasim:"))
+
+
+def test_it_is_named_before_the_command_that_it_made_fail(nicasim, tmp_path):
+    nicasim.command[:0] = on_small_disk(tmp_path, "4m")
+    result = nicasim.run("--out", tmp_path, "--fpga", "none",
+                         "--on", "h0", 'cat /dev/zero >"$NICASIM_DIR/filler" 2>&-', status=125)
+    assert FULL in first_message(result.stderr)
+
+
+@pytest.mark.parametrize("script", [
+    '{fill}; "$0" up --out "$1"',
+    '"$0" up --out "$1" && {fill}; "$0" down "$1"',
+    '"$0" up --out "$1" --pcap && {fill}; "$0" exec "$1" h0 -- {ping} >&- 2>&-; "$0" down "$1"',
+], ids=["up", "down", "ended-by-itself"])
+def test_up_and_down_name_it_first(nicasim, tmp_path, script):
+    script = script.format(fill='cat /dev/zero >"$1/filler" 2>&-', ping=ping("h1", "-s8000"))
+    nicasim.command[:0] = [*on_small_disk(tmp_path, "4m"), "sh", "-c", script]
+    assert FULL in nicasim(tmp_path, status=125).stderr.splitlines()[0]
+    wait_for(lambda: not nicasim.processes())

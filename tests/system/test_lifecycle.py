@@ -121,11 +121,11 @@ def test_a_full_disk_is_a_fault_that_names_the_file(nicasim, tmp_path):
 
 
 def test_an_unknown_ikernel_stops_run_and_up_before_any_command(nicasim, tmp_path):
-    result = nicasim.run("--ikernel", "nonesuch", "--on", "h0", "echo ran", status=125)
+    result = nicasim.run("--ikernel", "nonesuch", "--on", "h0", "echo ran", status=2)
     assert "nonesuch" in result.stderr and result.stdout == ""
-    result = nicasim("up", "--ikernel", "nonesuch", "--out", tmp_path, status=125)
+    result = nicasim("up", "--ikernel", "nonesuch", "--out", tmp_path, status=2)
     assert "nonesuch" in result.stderr
-    assert os.listdir(tmp_path) == ["nicasim.log"]
+    assert os.listdir(tmp_path) == []
 
 
 def test_exec_stands_for_its_program(up, tmp_path):

@@ -59,6 +59,14 @@ def test_getting_started_runs(tmp_path):
     assert (tmp_path / "out/again/waves.fst").exists()
 
 
+def test_the_incast_with_programs_shares_one_port(tmp_path):
+    require_tool("ib_write_bw")
+    (script,) = (block for block in shell_blocks_of("congestion.md") if "--ready now" in block)
+    rates = [float(line.split()[3]) for line in output_of(script, tmp_path).splitlines()
+             if line.split()[:1] == ["65536"]]
+    assert len(rates) == 3 and 70 < sum(rates) < 130  # in simulated time; each alone gets over 90
+
+
 @pytest.mark.parametrize("ikernel, tools, printed", [
     ("cms", [], "packets=1000"), ("coap", ["coap-client-notls"], "authenticated"),
     ("echo", [], "echoed=10"), ("memcached", ["memcached", "nc"], "hello\nEND\nVALUE"),

@@ -88,6 +88,14 @@ def test_a_live_lossy_run_replays_with_the_same_signals_in_the_same_cycles(nicas
         assert host["fpga"] == hosts[name]["fpga"]
 
 
+def test_two_replays_give_the_same_waveform_in_every_signal(nicasim, original, tmp_path):
+    for name in ("one", "other"):
+        nicasim("replay", original, "--waves", "--out", tmp_path / name)
+    one, other = (Waveform(tmp_path / name / "waves.fst") for name in ("one", "other"))
+    assert one.signals == other.signals and one.edges("h0")
+    assert one.body.splitlines() == other.body.splitlines()
+
+
 def test_an_inline_card_replays(nicasim, on_bench, machine, tmp_path):
     machine("to-host", 1)
     peer = machine("to-net", 2)

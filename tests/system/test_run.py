@@ -129,6 +129,27 @@ def test_without_namespaces_host_names_are_loopback_addresses(nicasim, tmp_path,
     assert result.stdout == "hello\n"
 
 
+def test_ready_now_does_not_wait(nicasim, tmp_path):
+    """The first command neither listens nor sleeps, so a guess would give up on it and say so."""
+    result = nicasim.run("--fpga", "none", "--on", "h0", "until [ -e flag ]; do :; done",
+                         "--ready", "now", "--on", "h1", "touch flag", cwd=tmp_path)
+    assert result.stderr == ""
+
+
+def test_options_take_units_and_one_without_effect_is_named(nicasim, tmp_path):
+    (tmp_path / "lab.toml").write_text(
+        'format_version = 1\nflow = [{from = "h0", to = "h1", size = "1MB", ack_timeout = "1ms"}]')
+
+    def run(loss, delay, *options):
+        result = nicasim.run("--testbed", "lab.toml", "--fpga", "none", "--loss", loss,
+                             "--link-delay", delay, "--out", ".", *options, cwd=tmp_path)
+        return read_stats(tmp_path), result.stderr
+
+    stats, said = run("2%", "3\u00b5s", "--no-skip")
+    assert "--no-skip or fpga.skip_idle has no effect" in said
+    assert stats == run("0.02", "3000ns")[0] != run("0", "0")[0]
+
+
 @pytest.mark.parametrize("line, message", [
     ("run", "nothing to run"),
     ("run --on h2 true", "no host 'h2'; this testbed has h0, h1"),
@@ -139,7 +160,20 @@ def test_without_namespaces_host_names_are_loopback_addresses(nicasim, tmp_path,
     ("run --hosts 1025 --on h0 true", "--hosts: 1025 hosts are too many"),
     ("run --hosts 0 --on h0 true", "at least one host"),
     ("run --mtu 9001 --on h0 true", "--mtu: 9001 is not between"),
-    ("run --loss 5 --on h0 true", "1% is 0.01"),
+    ("run --loss 5 --on h0 true", "as in 5% or 0.05"),
+    ("run --timeout 5m --on h0 true", "write 5ms or 5min"),
+    ("run --timeout 0 --on h0 true", "leave the option out"),
+    ("run --linkdelay 1us --on h0 true", "no option '--linkdelay'; did you mean '--link-delay'?"),
+    ("run -hosts 3 --on h0 true", "did you mean '--hosts'?"),
+    ("run \u2013pcap --on h0 true", "did you mean '--pcap'?"),
+    ("up --los=1%", "did you mean '--loss'?"),
+    ("feed --netin x", "did you mean '--net-in'?"),
+    ("feed --ikernel echo --seed 2 --out x", "--seed needs --stall"),
+    ("feed --ikernel echo --repeat 2 --out x", "--repeat needs --host-in or --net-in"),
+    ("inline --hostside x", "did you mean '--host-side'?"),
+    ("replay x --wave", "did you mean '--waves'?"),
+    ("replay x --from 1us --waves-from 2us --out y", "give only one"),
+    ("reply", "did you mean 'replay'?"),
     ("run --loss nan --on h0 true", "not a probability"),
     ("run --timeout 5 --on h0 true", "--timeout: '5' is not a time"),
     ("run --fpga yes --on h0 true", "neither rtl nor none"),
