@@ -48,7 +48,7 @@ inline void read_size(const TomlTable& table, std::string_view key,
                       const TomlTable::Use<std::uint64_t>& use) {
   table.quantity(key, [&](const std::string& text) {
     const std::optional<Quantity> size = split_quantity(text);
-    if (size && size->unit.empty() && size->number != std::floor(size->number)) {
+    if (size && size->unit.empty() && size->number > std::floor(size->number)) {
       throw std::invalid_argument(
           fmt::format("{0} is not a whole number of bytes: give it a unit, as in \"{0}MB\"", text));
     }

@@ -175,7 +175,7 @@ def test_a_failed_assertion_is_named_and_leaves_its_waveform(feed):
 def test_an_input_is_never_overwritten(feed):
     first = feed("passthrough", net=[inbound()])
     again = feed("passthrough", net=first.out / "to-host.pcap", out=first.out, status=2)
-    assert "would overwrite the input" in again.stderr
+    assert "would overwrite or displace the input" in again.stderr
     assert len(first.to_host) == 1
 
 

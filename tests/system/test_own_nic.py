@@ -221,20 +221,19 @@ def test_a_bus_that_hangs_is_named(run):
     assert re.search(r"cycle \d+: s_axil_rvalid has kept the read of 0x1c waiting", errors)
 
 
-@pytest.mark.parametrize("design, settings, status, complaint", [
-    (MIRROR, "", 125, "no input stream with ports named as usual"),
-    (MIRROR, "rx.tdata = 'dinn'", 125, "lab.toml:3: nic.rx.tdata: the design has no port 'dinn'; "
-                                       "did you mean 'din'?"),
-    (MIRROR, "rx.tdata = 'din'", 125, "rx needs tkeep too"),
-    (MIRROR, "rx.data = 'din'", 2, "lab.toml:3: nic.rx.data: unknown key; did you mean 'tdata'?"),
-    (WRITER, "tx = 's_axis_rx_'", 125, "lab.toml:3: nic.tx: no output stream has the prefix"),
-    (WRITER, "clock = 'idle'", 125, "lab.toml:3: nic.clock: idle must be an input"),
-    (WRITER, "inputs.local_ip = '2001:db8::1'", 125, "does not fit the 32 bits of local_ip"),
-    (WRITER, "parameters.DATA_WIDTH = 64", 2, "is built already"),
-    (WRITER, "[[nic]]", 2, "lab.toml:3: nic: a testbed has one NIC"),
-    (BUILD / "lib/nicasim/ikernels/echo.so", "", 125, "not one made by nicasim_nic()"),
-    ("absent.sv", "", 2, "--nic: absent.sv is not a file"),
+@pytest.mark.parametrize("design, settings, complaint", [
+    (MIRROR, "", "no input stream with ports named as usual"),
+    (MIRROR, "rx.tdata = 'dinn'", "lab.toml:3: nic.rx.tdata: the design has no port 'dinn'; "
+                                  "did you mean 'din'?"),
+    (MIRROR, "rx.tdata = 'din'", "rx needs tkeep too"),
+    (MIRROR, "rx.data = 'din'", "lab.toml:3: nic.rx.data: unknown key; did you mean 'tdata'?"),
+    (WRITER, "tx = 's_axis_rx_'", "lab.toml:3: nic.tx: no output stream has the prefix"),
+    (WRITER, "clock = 'idle'", "lab.toml:3: nic.clock: idle must be an input"),
+    (WRITER, "inputs.local_ip = '2001:db8::1'", "does not fit the 32 bits of local_ip"),
+    (WRITER, "parameters.DATA_WIDTH = 64", "is built already"),
+    (WRITER, "[[nic]]", "lab.toml:3: nic: a testbed has one NIC"),
+    (BUILD / "lib/nicasim/ikernels/echo.so", "", "not one made by nicasim_nic()"),
+    ("absent.sv", "", "--nic: absent.sv is not a file"),
 ])
-def test_mistakes_are_named(run, design, settings, status, complaint):
-    assert complaint in run(design, "true", "--fpga", "none", settings=settings,
-                            status=status).stderr
+def test_mistakes_are_named(run, design, settings, complaint):
+    assert complaint in run(design, "true", "--fpga", "none", settings=settings, status=2).stderr

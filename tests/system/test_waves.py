@@ -94,7 +94,7 @@ def test_a_mistaken_scope_is_refused_with_those_there_are(feed, nicasim, tmp_pat
     assert re.search("'h0.treshold.slot'; h0 holds fpga, .*threshold", result.stderr)
     assert not (result.out / "waves.fst").exists()
     done = nicasim.run("--waves-scope", "h2", "--waves-on", "drop", "--out", tmp_path / "live",
-                       "--on", "h0", "echo started", status=125)
+                       "--on", "h0", "echo started", status=2)
     assert "it holds h0, h1" in done.stderr and done.stdout == ""
 
 

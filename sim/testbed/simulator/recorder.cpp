@@ -84,14 +84,16 @@ void Recorder::record(const std::function<void()>& simulate,
   failure.attempt([&] { instruments_.close(); });
   std::optional<Stats> stats;
   if (outputs_.directory || !flows_.empty()) failure.attempt([&] { stats = collect_stats(); });
+  std::string summary;
+  if (stats && !flows_.empty()) {
+    failure.attempt([&] { summary = traffic::summarise(flows_, stats->counters); });
+  }
   if (stats && outputs_.directory)
     failure.attempt([&] { write_stats(directory_.path() / results::kStats, *stats); });
   if (capture_) failure.attempt([&] { capture_->close(); });
   if (timeline_) failure.attempt([&] { timeline_->write(directory_.path()); });
   if (failure.has_failed()) trace::report_full_disk(directory_.path());
-  if (stats && !flows_.empty()) {
-    failure.attempt([&] { log_line(traffic::summarise(flows_, stats->counters)); });
-  }
+  if (!summary.empty()) log_line(summary);
   failure.rethrow();
 }
 
