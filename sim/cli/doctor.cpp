@@ -2,8 +2,10 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <linux/userfaultfd.h>
 #include <sys/prctl.h>
 #include <sys/ptrace.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include <algorithm>
@@ -80,6 +82,14 @@ std::string check_dma() {
   });
   if (target != 1) fail("another process cannot write through /proc/self/mem. {}", kCure);
   return "wrote into a consenting process's memory, as the adapter does";
+}
+
+std::string check_userfaultfd() {
+  if (UniqueFd(static_cast<int>(::syscall(SYS_userfaultfd, UFFD_USER_MODE_ONLY)))) {
+    return "made one, with which the adapter hears of unmapped memory";
+  }
+  fail("cannot make one: {}. It needs Linux 5.11, and a container's seccomp profile must allow it",
+       std::strerror(errno));
 }
 
 // Yama's usual setting lets a process trace only its descendants, so this tries a sibling.
@@ -166,6 +176,7 @@ std::vector<Check> all_checks() {
       {"TAP", check_tap},
       {"hosts", check_hosts, {}, {"installation", "namespaces", "TAP"}},
       {"DMA", check_dma},
+      {"userfaultfd", check_userfaultfd, "noticing stale registrations"},
       {"ptrace", check_ptrace, "attaching gdb or strace"},
       {"verilator", check_verilator, kBuilding},
       {"compiler", check_compiler, kBuilding},

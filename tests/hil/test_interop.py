@@ -135,7 +135,7 @@ def test_tcp_that_the_guest_leaves_for_hardware_to_segment(nicasim, guest, tmp_p
 def test_a_peer_that_is_not_there_is_named(nicasim, guest):
     with nicasim.start("run", "--uplink", guest.CABLE, "--timeout", "100s",
                        "--on", "h0", "rping -c -a 192.0.2.77") as run:
-        assert "h0 cannot reach 192.0.2.77: nobody answers ARP" in run.stderr.readline()
+        assert "nobody answers for the address 192.0.2.77" in run.stderr.readline()
         run.terminate()
 
 

@@ -17,7 +17,7 @@ def test_the_suite_passes_and_every_difference_is_in_the_manual(guest, nicasim, 
     nicasim.run("--fpga", "none", "--on", "h0", f'{shlex.quote(str(regress))} --junit "$RESULTS"',
                 env={"RESULTS": str(simulated)})
     guest.run(f"nica-regress --device {guest.DEVICE} --junit {shlex.quote(str(real))}")
-    assert tally(real)["passed"] == 43
+    assert tally(real)["passed"] == 56
 
     found = subprocess.run([regress, "--compare", simulated, "--against", real],
                            capture_output=True, text=True).stdout
@@ -25,7 +25,7 @@ def test_the_suite_passes_and_every_difference_is_in_the_manual(guest, nicasim, 
     assert found.splitlines() == re.findall(r"^    (\w+\.\w+.* \| .*)$", manual, re.M)
 
 
-@pytest.mark.parametrize("server_side, passes", [("guest", 53), ("simulator", 43)])
+@pytest.mark.parametrize("server_side, passes", [("guest", 66), ("simulator", 56)])
 def test_the_suite_with_the_other_kind_of_device_as_its_peer(guest, nicasim, tmp_path, server_side,
                                                              passes):
     regress = shlex.quote(str(program("nica-regress")))

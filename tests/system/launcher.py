@@ -27,6 +27,15 @@ def ping(address, *options):
     return shlex.join([require_tool("ping"), "-qc1", f"-W{PATIENCE}", *options, address])
 
 
+def loss_that_spares_the_last_ack(directory):
+    """Options for programs that exit on their last message: their peer's repeat would go unheard."""
+    rules = ["opcode = ['send', 'write', 'read', 'read_response'], probability = 0.01",
+             "opcode = 'ack', nth = [3, 17]"]
+    (directory / "lossy.toml").write_text("format_version = 1\nfault = [%s]" % ", ".join(
+        f"{{action = 'drop', {rule}}}" for rule in rules))
+    return "--testbed", directory / "lossy.toml"
+
+
 def read_stats(directory):
     return json.loads((directory / "stats.json").read_text())
 

@@ -72,3 +72,8 @@ def test_missing_old_and_broken_tools_are_named(nicasim, tmp_path):
                        "compiler": "c++ failed: unknown option",
                        "ninja": "not on the PATH. As root, run 'apt install ninja-build'"}.items():
         assert checks[name][0] == "warning" and cure in checks[name][1]
+
+
+def test_a_forbidden_userfaultfd_is_a_warning(nicasim):
+    checks = examine(nicasim.behind("true", PYTHON, "-c", REFUSING, "userfaultfd"))
+    assert checks["userfaultfd"][0] != "ok" and "seccomp" in checks["userfaultfd"][1]

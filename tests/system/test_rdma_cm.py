@@ -13,7 +13,7 @@ from scapy.layers.l2 import Dot1Q, Ether
 from scapy.utils import RawPcapNgReader
 
 from decoders import tshark
-from launcher import PATIENCE, read_stats, wait_for
+from launcher import PATIENCE, loss_that_spares_the_last_ack, read_stats, wait_for
 from support import program, require_tool
 
 REQ, MRA, REJ, REP, RTU, DREQ, DREP, SIDR_REQ, SIDR_REP = range(0x10, 0x19)
@@ -117,7 +117,7 @@ def test_a_stopped_server_is_covered_by_an_mra(up):
 
 
 def test_rping_survives_loss(nicasim, tmp_path):
-    rping(nicasim, "--loss", "0.01", "--out", tmp_path, count=50)
+    rping(nicasim, *loss_that_spares_the_last_ack(tmp_path), "--out", tmp_path, count=50)
     hosts = read_stats(tmp_path)["hosts"].values()
     assert sum(host["hca"]["retransmissions"] for host in hosts) > 0
 

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from launcher import WITHOUT_IPV6, read_stats, time_out
+from launcher import WITHOUT_IPV6, loss_that_spares_the_last_ack, read_stats, time_out
 from support import require_tool
 
 PINGPONGS = [f"ibv_{kind}_pingpong" for kind in ("rc", "uc", "ud", "srq", "xsrq")]
@@ -47,12 +47,17 @@ def test_perftest_with_default_options_for_an_ordinary_user(unprivileged):
     four_at_once(unprivileged, [perftest(name) for name in PERFTESTS])
 
 
-@pytest.mark.parametrize("tool", [
-    *(pingpong(f"ibv_{kind}_pingpong", "-n100") for kind in ("rc", "srq", "xsrq")),
-    *(perftest(name, "-n200") for name in PERFTESTS),
-], ids=lambda tool: tool[0])
-def test_reliable_programs_survive_loss(nicasim, tmp_path, tool):
-    run_pair(nicasim, tool, "--loss", "0.01", *WITHOUT_IPV6, "--out", tmp_path)
+@pytest.mark.parametrize("kind", ["rc", "srq", "xsrq"])
+def test_reliable_pingpongs_survive_loss(nicasim, tmp_path, kind):
+    run_pair(nicasim, pingpong(f"ibv_{kind}_pingpong", "-n100"),
+             *loss_that_spares_the_last_ack(tmp_path), "--out", tmp_path)
+    for host in read_stats(tmp_path)["hosts"].values():
+        assert host["links"]["to_net"]["drops"]["fault"] >= 2
+
+
+@pytest.mark.parametrize("name", PERFTESTS)
+def test_perftest_survives_loss(nicasim, tmp_path, name):
+    run_pair(nicasim, perftest(name, "-n200"), "--loss", "0.01", *WITHOUT_IPV6, "--out", tmp_path)
     hosts = read_stats(tmp_path)["hosts"].values()
     assert sum(host["links"]["to_net"]["drops"]["loss"] for host in hosts) > 0
 
