@@ -32,8 +32,15 @@ function(nicasim_pkg_config name description requires include_folder libraries)
   install(FILES ${PROJECT_BINARY_DIR}/${name}.pc DESTINATION lib/pkgconfig)
 endfunction()
 
+# Both trees get the same RUNPATH. CMake pads one that it must rewrite on installation with empty
+# entries, which the loader takes for the current folder.
+function(nicasim_runpath path)
+  set_target_properties(${ARGN} PROPERTIES INSTALL_RPATH ${path} INSTALL_RPATH_USE_LINK_PATH ON
+                                           BUILD_WITH_INSTALL_RPATH ON)
+endfunction()
+
 get_property(products GLOBAL PROPERTY NICASIM_PRODUCTS)
-set_target_properties(${products} PROPERTIES INSTALL_RPATH $ORIGIN/../lib)
+nicasim_runpath($ORIGIN/../lib ${products})
 set(unexported ${products})
 
 # The host side. The C interface is stable; those in C++ change with each minor version.
@@ -65,7 +72,7 @@ if(NICASIM_SIMULATOR)
   install(PROGRAMS sim/cli/nicasim-rsh TYPE BIN)
 
   get_target_property(plugins ikernels MANUALLY_ADDED_DEPENDENCIES)
-  set_target_properties(${plugins} PROPERTIES INSTALL_RPATH $ORIGIN/../..)
+  nicasim_runpath($ORIGIN/../.. ${plugins})
   install(TARGETS ${plugins} DESTINATION lib/nicasim/ikernels)
 
   foreach(name kit model verilated)
