@@ -51,10 +51,8 @@ function(nicasim_ikernel name)
   endif()
 
   if(rtl)
-    file(GLOB headers CONFIGURE_DEPENDS ${folder}/*.svh)
     nicasim_model(${name}_slot TOP slot
       SOURCES ${rtl} ${NICASIM_DATA_DIR}/hw/shell/slot/slot.sv
-      HEADERS ${headers}
       ARGUMENTS -DNICA_IKERNEL=${name} -I${folder}
       DEPENDS ${name}_registers)
     _nicasim_plugin(ikernel-${name} ${output_folder} ${name} plugin_main.cpp)
@@ -66,7 +64,10 @@ function(nicasim_ikernel name)
   if(model)
     _nicasim_plugin(ikernel-${name}-model ${output_folder} ${name}.model model_main.cpp ${model})
     target_link_libraries(ikernel-${name}-model PRIVATE nicasim::model ${description})
-    include(${folder}/model.cmake OPTIONAL)
+    file(GLOB additions CONFIGURE_DEPENDS ${folder}/model.cmake)
+    if(additions)
+      include(${additions})
+    endif()
   endif()
 endfunction()
 

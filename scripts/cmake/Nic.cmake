@@ -38,7 +38,7 @@ function(nicasim_nic name)
     OUTPUT ${units} ${folder}/Vnic.h ${folder}/ports.inc
     COMMAND ${CMAKE_COMMAND} -DVERILATOR=${NICASIM_VERILATOR} -DFOLDER=${folder}
             "-DARGUMENTS=${arguments}" -P ${script}
-    DEPENDS ${script} ${sources}
+    DEPENDS ${script} ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/RunVerilator.cmake ${sources}
     DEPFILE ${folder}/sources.d
     COMMENT "Verilating ${name}" VERBATIM)
 

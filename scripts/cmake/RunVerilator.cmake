@@ -2,8 +2,9 @@
 #
 # The names of Verilator's files depend on the design. This gathers them into three translation
 # units with fixed names, so that the build needs no second configure step and parses the
-# runtime's headers three times only.
+# runtime's headers three times only. It also lists every file that Verilator read, in sources.d.
 
+cmake_minimum_required(VERSION 3.22)
 file(REMOVE_RECURSE ${FOLDER})
 file(MAKE_DIRECTORY ${FOLDER})
 execute_process(COMMAND ${VERILATOR} --Mdir ${FOLDER} ${ARGUMENTS} COMMAND_ERROR_IS_FATAL ANY)
@@ -22,3 +23,25 @@ endforeach()
 foreach(unit setup trace cycle)
   file(WRITE ${FOLDER}/${unit}.cpp "${${unit}}")
 endforeach()
+
+function(append_to_rule path)
+  string(REGEX REPLACE "([ #])" "\\\\\\1" path "${path}")
+  string(REPLACE "$" "$$" path "${path}")
+  set(rule "${rule}${path}" PARENT_SCOPE)
+endfunction()
+
+# Unlike Verilator's own dependency file, this one has each name in quotes.
+file(GLOB record ${FOLDER}/*__verFiles.dat)
+file(STRINGS ${record} lines REGEX "^S " ENCODING UTF-8)
+append_to_rule(${FOLDER}/cycle.cpp)
+string(APPEND rule ":")
+foreach(line IN LISTS lines)
+  string(REGEX REPLACE "^[^\"]*\"(.*)\"$" "\\1" path "${line}")
+  cmake_path(ABSOLUTE_PATH path)
+  # Of a path with a space, it also lists the part before the space.
+  if(EXISTS "${path}" AND NOT IS_DIRECTORY "${path}")
+    string(APPEND rule " ")
+    append_to_rule("${path}")
+  endif()
+endforeach()
+file(WRITE ${FOLDER}/sources.d "${rule}\n")

@@ -92,6 +92,7 @@ function(nicasim_model name)
     COMMAND ${CMAKE_COMMAND} -DVERILATOR=${NICASIM_VERILATOR} -DFOLDER=${folder}
             "-DARGUMENTS=${arguments}" -P ${script}
     DEPENDS ${script} ${shell_sources} ${ARG_SOURCES} ${ARG_HEADERS}
+    DEPFILE ${folder}/sources.d
     COMMENT "Verilating ${name}" VERBATIM)
 
   add_library(${name} OBJECT ${units})

@@ -1,6 +1,5 @@
-# As RunVerilator.cmake, and also lists the top module's ports and every file that Verilator read.
+# As RunVerilator.cmake, and also lists the top module's ports.
 
-cmake_minimum_required(VERSION 3.22)
 include(${CMAKE_CURRENT_LIST_DIR}/RunVerilator.cmake)
 
 # The header declares a port as VL_IN8(&name,MSB,LSB), with another suffix for other widths.
@@ -19,15 +18,3 @@ foreach(port IN LISTS declarations)
   string(APPEND ports "NICASIM_PORT(\"${name}\", ${member}, ${is_input} != 0, ${width})\n")
 endforeach()
 file(WRITE ${FOLDER}/ports.inc "${ports}")
-
-# Unlike Verilator's own dependency file, this one has each name in quotes.
-file(STRINGS ${FOLDER}/Vnic__verFiles.dat lines REGEX "^S " ENCODING UTF-8)
-string(REPLACE " " "\\ " rule "${FOLDER}/cycle.cpp:")
-foreach(line IN LISTS lines)
-  string(REGEX REPLACE "^[^\"]*\"(.*)\"$" "\\1" path "${line}")
-  if(IS_ABSOLUTE "${path}" AND EXISTS "${path}")
-    string(REPLACE " " "\\ " path "${path}")
-    string(APPEND rule " ${path}")
-  endif()
-endforeach()
-file(WRITE ${FOLDER}/sources.d "${rule}\n")

@@ -1,5 +1,6 @@
 """Users' designs on the network: the example, which writes into a host's memory, and a mirror."""
 
+import os
 import re
 import shlex
 import shutil
@@ -62,9 +63,15 @@ def test_an_installed_package_builds_a_source_file_and_sees_an_edit(nicasim, pre
     assert [frame[BTH].opcode for frame in packets] == [0x06, 0x07, 0x08, 0x11]
     assert all(map(has_valid_icrc, packets))
 
-    # A module that only Verilator's search finds.
+    (plugin,) = tmp_path.glob("the cache/nicasim/nics/*/build/nic.so")
+    built = plugin.stat().st_mtime_ns
+    run(design, "true", "--fpga", "none")
+    assert plugin.stat().st_mtime_ns == built
+
+    # A module that only Verilator's search finds, with an old date as from a backup.
     with open(design.with_name("ack_finder.sv"), "a") as file:
         file.write("endmodule\n")
+    os.utime(file.name, (10**9, 10**9))
     errors = run(design, command, status=2).stderr
     assert re.search(r"%Error: .*unexpected endmodule", errors) and "does not build" in errors
 

@@ -85,6 +85,42 @@ def test_nothing_installed_or_built_leads_back_to_the_checkout(followed, prefix)
                     if tree + b"/" in path.read_bytes()]
 
 
+def test_no_binary_looks_for_libraries_in_the_current_folder(followed, prefix):
+    def is_binary(path):
+        with open(path, "rb") as file:
+            return file.read(4) == b"\x7fELF"
+
+    trees = [BUILD / "bin", BUILD / "lib", BUILD / "tests/bin", prefix, followed[0] / "build"]
+    for tree in trees:
+        binaries = [path for path in tree.rglob("*") if path.is_file() and is_binary(path)]
+        found = subprocess.check_output(["readelf", "--dynamic", *binaries], text=True)
+        paths = re.findall(r"\(R(?:UN)?PATH\).*?\[(.*)\]", found)
+        assert paths, tree
+        assert not [path for path in paths
+                    if not all(entry.startswith(("/", "$ORIGIN")) for entry in path.split(":"))]
+
+
+def test_an_edit_to_any_file_that_verilator_read_is_built(tmp_path):
+    subprocess.run([program("nicasim"), "new-ikernel", "idea"], cwd=tmp_path, check=True)
+    folder = tmp_path / "idea"
+    found, included = folder / "found.v", tmp_path / "elsewhere/included.inc"
+    included.parent.mkdir()
+    texts = {found: '`include "../elsewhere/included.inc"\nmodule found; endmodule\n', included: ""}
+    for path, text in texts.items():
+        path.write_text(text)
+    rtl = folder / "idea.sv"
+    rtl.write_text(rtl.read_text().replace("endmodule", "found u_found ();\nendmodule"))
+
+    verilate = "cmake --build build --target idea_slot.verilated/cycle.cpp"
+    shell("cmake -B build -G Ninja", folder, **ON_PATH)
+    for path, text in texts.items():
+        assert "Verilating" in shell(verilate, folder)
+        assert "Verilating" not in shell(verilate, folder)
+        path.write_text("endmodule\n")
+        assert re.search(f"%Error: .*{path.name}", shell(verilate, folder, status=1))
+        path.write_text(text)
+
+
 def test_pkg_config_and_the_host_component_build_programs(prefix, tmp_path):
     (tmp_path / "user.c").write_text("""
         #include <nica.h>

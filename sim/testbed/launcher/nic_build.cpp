@@ -2,8 +2,11 @@
 
 #include <fcntl.h>
 #include <sys/file.h>
+#include <sys/stat.h>
 
 #include <cstdlib>
+#include <fstream>
+#include <sstream>
 
 #include "sim/core/log.h"
 #include "sim/core/system_error.h"
@@ -56,6 +59,31 @@ void run_cmake(const std::vector<std::string>& command, const fs::path& design) 
       fmt::format("{} does not build; 'nicasim doctor' checks the tools", design.string()));
 }
 
+// Whether a file that Verilator read is no longer the one in its record. Ninja looks only for a
+// newer file, and so misses one that a backup or an unpacked archive has replaced.
+bool has_changed_source(const fs::path& record) {
+  std::ifstream lines(record);
+  for (std::string line; std::getline(lines, line);) {
+    std::istringstream fields(line);
+    std::string kind;
+    off_t size = 0;
+    ino_t inode = 0;
+    timespec changed{};
+    fields >> kind >> size >> inode >> changed.tv_sec >> changed.tv_nsec;
+    if (!fields || kind != "S") continue;
+
+    const std::size_t start = line.find('"') + 1;
+    const std::string path = line.substr(start, line.rfind('"') - start);
+    struct stat now {};
+    if (::stat(path.c_str(), &now) == 0 && S_ISREG(now.st_mode) &&
+        (now.st_ino != inode || now.st_ctim.tv_sec != changed.tv_sec ||
+         now.st_ctim.tv_nsec != changed.tv_nsec)) {
+      return true;
+    }
+  }
+  return false;
+}
+
 }  // namespace
 
 fs::path plugin_for(const nic::NicConfig& config) {
@@ -93,6 +121,8 @@ fs::path plugin_for(const nic::NicConfig& config) {
     log("building {} in {}", config.design.string(), folder.string());
     run_cmake(configure, config.design);
   }
+  const fs::path verilated = build / "nic.verilated";
+  if (has_changed_source(verilated / "Vnic__verFiles.dat")) fs::remove_all(verilated);
   run_cmake({"cmake", "--build", build}, config.design);
   return build / "nic.so";
 }
