@@ -40,9 +40,9 @@ def main() -> None:
         sys.exit(str(error))
     output: Path = arguments.output
     # An unchanged file keeps its time, so that nothing is rebuilt for it.
-    if not output.exists() or output.read_text() != text:
+    if not output.exists() or output.read_bytes() != text.encode():
         output.parent.mkdir(parents=True, exist_ok=True)
-        output.write_text(text)
+        output.write_bytes(text.encode())
 
 
 if __name__ == "__main__":

@@ -1,6 +1,5 @@
 """C++ headers, over the types of hw/description.h."""
 
-import json
 import re
 
 from .description import Block, CounterBank, Ikernel, Register
@@ -8,6 +7,12 @@ from .description import Block, CounterBank, Ikernel, Register
 
 def _constant(name: str) -> str:
     return "k" + "".join(word.capitalize() for word in re.split(r"[._]", name))
+
+
+def _string(text: str) -> str:
+    """In UTF-8. An octal escape ends after three digits, and no trigraph survives."""
+    return '"' + "".join(chr(byte) if 32 <= byte < 127 and byte not in b'"?\\' else f"\\{byte:03o}"
+                         for byte in text.encode()) + '"'
 
 
 def _word(name: str, value: int) -> str:
@@ -59,7 +64,7 @@ def _ikernel(ikernel: Ikernel, blocks: list[Block]) -> list[str]:
     return [
         *_registers(ikernel.registers),
         *_array("Register", "kRegisters",
-                [f'{{"{register.name}", {register.at:#x}, {json.dumps(register.doc)}}}'
+                [f'{{"{register.name}", {register.at:#x}, {_string(register.doc)}}}'
                  for register in ikernel.registers]),
         *_counters("kEvents", [CounterBank("events", events_at, ikernel.events)]),
         f'inline constexpr Ikernel kDescription{{"{ikernel.name}", {{{uuid}}}, kRegisters, '

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from registers.toml_file import Table, reading, refuse_unknown, suggestion, under
 
+REGISTER_BITS = 32
 COUNTER_BYTES = 8
 MAX_EVENTS = 8
 ADDRESS_LIMIT = 0x3FFFFFFF
@@ -68,6 +69,31 @@ def _name(text: str, pattern: str = r"[a-z][a-z0-9_]*") -> str:
     return text
 
 
+def _check_text(table: Table, key: str) -> None:
+    if not isinstance(table.get(key, ""), str):
+        with under(key):
+            raise ValueError("expected a text, in quotes")
+
+
+def _check_fields(fields: Table) -> None:
+    if not isinstance(fields, dict):
+        raise ValueError("write 'fields' as { name = [lowest bit, width] }")
+    used = 0
+    for name, place in fields.items():
+        with under("fields", name):
+            if re.fullmatch(r"reserved\d+", _name(name)):
+                raise ValueError(f"'{name}' is the name of the bits between fields: rename it")
+            if not isinstance(place, list) or [type(number) for number in place] != [int, int]:
+                raise ValueError("write it as [lowest bit, width]")
+            shift, width = place
+            if not 0 <= shift < shift + width <= REGISTER_BITS:
+                raise ValueError(f"it must have some of the bits 0 to {REGISTER_BITS - 1}")
+            bits = (1 << width) - 1 << shift
+            if used & bits:
+                raise ValueError("it shares bits with an earlier field")
+            used |= bits
+
+
 def _register(name: str, entry: Table) -> Register:
     if not isinstance(entry, dict):
         raise ValueError("write it as { at = 0x10, doc = \"...\" }")
@@ -75,6 +101,9 @@ def _register(name: str, entry: Table) -> Register:
     address = entry["at"]
     if type(address) is not int or not 0 <= address < ADDRESS_LIMIT:
         raise ValueError(f"'at' must be a number below {ADDRESS_LIMIT:#x}, without quotes")
+    _check_text(entry, "doc")
+    _check_text(entry, "access")
+    _check_fields(entry.get("fields", {}))
     return Register(_name(name), **entry)
 
 
@@ -121,7 +150,7 @@ def _named_register(document: Table, key: str, registers: list[Register]) -> Reg
 
 def _log_dram_size(document: Table) -> int:
     size = document.get("log_dram_size", 0)
-    if not isinstance(size, int) or (size != 0 and size not in LOG_DRAM_SIZES):
+    if type(size) is not int or (size != 0 and size not in LOG_DRAM_SIZES):
         with under("log_dram_size"):
             raise ValueError(f"it is {size!r}, but must be 0, or from "
                              f"{LOG_DRAM_SIZES[0]} (4 KiB) to {LOG_DRAM_SIZES[-1]} (2 GiB)")
@@ -161,7 +190,9 @@ def read_ikernel(path: Path) -> Ikernel:
         with under("uuid"):
             identity = uuid.UUID(document["uuid"])
         registers = _registers(document)
-        _check_distinct("registers", [register.name for register in registers],
+        _check_text(document, "doc")
+        fields = [f"{register.name}.{part}" for register in registers for part in register.fields]
+        _check_distinct("registers", [register.name for register in registers] + fields,
                         ["Description", "Events", "Registers"])
         return Ikernel(name, identity, document.get("doc", ""), registers,
                        _named_register(document, "ring_register", registers), _events(document),

@@ -12,11 +12,15 @@ This page is generated from `hw/shell/registers.toml` and each `ikernel.toml`; a
 `ninja -C build register-docs`."""
 
 
+def _cell(text: str) -> str:
+    return " ".join(text.split()).replace("|", "\\|")
+
+
 def _table(heading: list[str], rows: list[list[str]]) -> list[str]:
     if not rows:
         return []
     lines = [heading, ["---"] * len(heading), *rows]
-    return ["\n".join("| " + " | ".join(cells) + " |" for cells in lines)]
+    return ["\n".join("| " + " | ".join(map(_cell, cells)) + " |" for cells in lines)]
 
 
 def _meaning(register: Register) -> str:

@@ -24,7 +24,7 @@ def _word(name: str, value: int) -> str:
     return f"localparam int unsigned {_upper(name)} = 32'h{value:x};"
 
 
-def _register(prefix: str, register: Register) -> list[str]:
+def _register(prefix: str, register: Register, member: str = "{}") -> list[str]:
     lines = [_word(f"{prefix}_{register.name}", register.at)]
     if not register.fields:
         return lines
@@ -33,7 +33,7 @@ def _register(prefix: str, register: Register) -> list[str]:
     for name, (shift, width) in sorted(register.fields.items(), key=lambda item: item[1]):
         if shift > next_bit:
             members.append(f"logic [{shift - next_bit - 1}:0] reserved{next_bit};")
-        members.append(f"logic [{width - 1}:0] {name};")
+        members.append(f"logic [{width - 1}:0] {member.format(name)};")
         next_bit = shift + width
     body = " ".join(reversed(members))
     return [*lines, f"typedef struct packed {{ {body} }} {prefix}_{register.name}_t;"]
@@ -63,6 +63,6 @@ def shell_package(blocks: list[Block]) -> str:
 def ikernel_package(ikernel: Ikernel) -> str:
     lines = [f"localparam logic [127:0] UUID = 128'h{ikernel.uuid.hex};"]
     for register in ikernel.registers:
-        lines += _register("reg", register)
+        lines += _register("reg", register, "\\{} ")  # escaped, since a field may be a keyword
     lines += [_word(f"event_{name}", index) for index, name in enumerate(ikernel.events)]
     return _package(f"{ikernel.name}_pkg", lines)
