@@ -31,6 +31,7 @@ module coap
   logic judges, queues_idle, verifier_idle, verified_idle;
   logic signed [15:0] deficit;
   logic [15:0] free_beats;
+  logic has_key;
   logic [511:0] key;
   logic [31:0] seconds;
   tenure_t tenure;
@@ -63,6 +64,7 @@ module coap
       .valid_i(verifying_valid),
       .takes_o(verifier_takes),
       .beat_i(verifying_beat),
+      .has_key_i(has_key),
       .key_i(key),
       .time_i(seconds),
       .verdict_o(verifying.verdict),
@@ -122,6 +124,7 @@ module coap
       .arriving_i(from_net.meta.owner),
       .arriving_tenure_o(arriving.tenure),
       .verifying_i(verifying.request.meta.owner),
+      .has_key_o(has_key),
       .key_o(key),
       .time_o(seconds),
       .leaving_i(leaving.request.meta.owner),

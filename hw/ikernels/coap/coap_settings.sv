@@ -19,6 +19,7 @@ module coap_settings
     output tenure_t   arriving_tenure_o,
 
     input  instance_t    verifying_i,
+    output logic         has_key_o,
     output logic [511:0] key_o,
     output logic [ 31:0] time_o,
 
@@ -38,6 +39,7 @@ module coap_settings
   assign writes = access_i && operation_i == WRITE;
 
   logic [KEY_WORDS-1:0][31:0] keys[CARD_INSTANCES];
+  logic [CARD_INSTANCES-1:0] has_key_q;
 
   always_ff @(posedge clk_i) begin
     if (clears || writes) begin
@@ -45,6 +47,7 @@ module coap_settings
       for (int word = 0; word < KEY_WORDS; word++) begin
         if (clears || address_i == REG_KEY15 - word) keys[owner_i][word] <= value;
       end
+      if (clears || address_i inside {[REG_KEY0 : REG_KEY15]}) has_key_q[owner_i] <= writes;
       if (clears || address_i == REG_TIME) times[owner_i] <= value;
       if (clears || address_i == REG_RING_ID) rings[owner_i] <= ring_t'(value);
       if (clears) tenures[owner_i] <= tenures[owner_i] + 1'b1;
@@ -60,6 +63,7 @@ module coap_settings
   end
 
   assign arriving_tenure_o = tenures[arriving_i];
+  assign has_key_o = has_key_q[verifying_i];
   assign key_o = keys[verifying_i];
   assign time_o = times[verifying_i];
   assign leaving_tenure_o = tenures[leaving_i];

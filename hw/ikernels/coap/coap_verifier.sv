@@ -13,6 +13,7 @@ module coap_verifier
     input  beat_t beat_i,
 
     // Of the request's instance, read as it starts.
+    input logic         has_key_i,
     input logic [511:0] key_i,
     input logic [ 31:0] time_i,
 
@@ -31,7 +32,7 @@ module coap_verifier
   logic [31:0] time_q;
   count_t at_q;
   logic [7:0] byte_q;
-  logic has_byte_q, header_is_right_q;
+  logic has_key_q, has_byte_q, header_is_right_q;
 
   logic in_payload, in_token, map_complete, in_signature, ends_signed_text, has_signature;
   logic message_failed, map_failed, token_failed, failed, well_formed;
@@ -53,7 +54,7 @@ module coap_verifier
   function automatic verdict_e verdict();
     if (!well_formed) return MALFORMED;
     if (!header_is_right_q) return WRONG_ALGORITHM;
-    if (!has_signature || signature != mac) return FORGED;
+    if (!has_key_q || !has_signature || signature != mac) return FORGED;
     return time_q != '0 && !is_current ? EXPIRED : PASSED;
   endfunction
 
@@ -66,6 +67,7 @@ module coap_verifier
       IDLE: begin
         if (starts) begin
           state_q <= READING;
+          has_key_q <= has_key_i;
           time_q <= time_i;
           at_q <= '0;
         end

@@ -2,6 +2,8 @@
 
 #include <plugin_description.h>
 
+#include <set>
+
 #include "hw/sender_prefix.h"
 #include "request.h"
 #include "token.h"
@@ -39,8 +41,14 @@ class Coap final : public Ikernel {
   }
 
   bool write(unsigned owner, std::uint32_t address, std::uint32_t value) override {
+    if (address >= reg::kKey0 && address <= reg::kKey15) keyed_.insert(owner);
     return address != reg::kQuantum && address != reg::kDeficit &&
            Ikernel::write(owner, address, value);
+  }
+
+  void clear(unsigned owner) override {
+    Ikernel::clear(owner);
+    keyed_.erase(owner);
   }
 
  private:
@@ -57,7 +65,9 @@ class Coap final : public Ikernel {
 
     count_hashing(owner, token->signed_text().size());
     if (!token->says_hs256()) return Drop{"drops.wrong_algorithm", reg::kDroppedWrongAlgorithm};
-    if (!token->is_signed_with(key_of(owner))) return Drop{"drops.forged", reg::kDroppedForged};
+    if (!keyed_.contains(owner) || !token->is_signed_with(key_of(owner))) {
+      return Drop{"drops.forged", reg::kDroppedForged};
+    }
     if (const std::uint32_t time = at(owner, reg::kTime); time != 0 && !token->is_current(time)) {
       return Drop{"drops.expired", reg::kDroppedExpired};
     }
@@ -85,6 +95,8 @@ class Coap final : public Ikernel {
     ++at(owner, reg::kInnerDigests);
     ++at(owner, reg::kOuterDigests);
   }
+
+  std::set<unsigned> keyed_;  // the instances whose owners have written a key
 };
 
 }  // namespace

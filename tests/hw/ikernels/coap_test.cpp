@@ -77,7 +77,7 @@ TEST_P(CoapRandom, MatchesTheModel) {
   const std::vector<unsigned> ids{0, 7, 1, 9, 30, 61};
   std::map<unsigned, std::string> keys;
   for (const unsigned id : ids) {
-    const Bytes key = traffic.bytes(id == 0 ? 64 : traffic.below(64));
+    const Bytes key = traffic.bytes(id == 0 ? 64 : traffic.between(1, 63));
     bench.open(id, keys[id] = {key.begin(), key.end()});
     if (id % 2 != 0) bench.card.write(Coap::gateway(id), reg::kTime, coap::kNow);
   }
@@ -218,6 +218,28 @@ TEST(CoapKeys, BelongToOneInstanceAndCannotBeRead) {
       EXPECT_EQ(reply.data, ~0U);
     }
   }
+}
+
+TEST(CoapKeys, NoTokenPassesUntilOneIsWritten) {
+  Coap bench({.power_up_seed = 3});
+  const std::string zeros(4, '\0');
+  const auto passes = [&] {
+    const std::uint32_t before = bench.read(1, reg::kPassed);
+    bench.offer(kToHost, bench.signed_frame(1, zeros));
+    bench.drain();
+    return bench.read(1, reg::kPassed) != before;
+  };
+  bench.card.attach(kPort + 1, Instance{0, 1});
+  bench.set_key(2, zeros);
+  bench.card.write(Coap::gateway(1), reg::kRingId, 0);
+  EXPECT_FALSE(passes());
+  EXPECT_EQ(bench.read(1, reg::kDroppedForged), 1);
+
+  bench.set_key(1, zeros);
+  EXPECT_TRUE(passes());
+  bench.card.write(Coap::gateway(1), hw::gateway::kClearAddress, 0);
+  EXPECT_FALSE(passes());
+  EXPECT_TRUE(bench.matches_model());
 }
 
 TEST(CoapKeys, AreClearedBetweenOwners) {
