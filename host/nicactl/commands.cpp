@@ -11,6 +11,7 @@
 #include "driver/manager/catalog.h"
 #include "host/nicactl/monitor.h"
 #include "host/nicactl/tenant_commands.h"
+#include "hw/registers.h"
 
 namespace nicasim::nicactl {
 namespace {
@@ -112,7 +113,11 @@ std::optional<Table> registers(Connection& connection, const Arguments& argument
   }
   Table table{{"register", "address", "value", "meaning"}};
   for (const hw::Register& each : ikernel->registers) {
-    const auto value = try_access(connection, {instance.instance, each.address});
+    // A read of this one would take a word from the owner's list.
+    const bool is_consumed =
+        instance.uuid == hw::cms::kDescription.uuid && each.address == hw::cms::kNext;
+    const auto value =
+        is_consumed ? std::nullopt : try_access(connection, {instance.instance, each.address});
     table.rows.push_back({std::string(each.name), fmt::format("{:#x}", each.address),
                           value ? Table::Cell(*value) : Table::kNone, std::string(each.doc)});
   }

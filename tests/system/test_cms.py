@@ -1,11 +1,16 @@
 """The cms ikernel, as a program and `nicasim feed` meet it."""
 
 import random
+import uuid
 from collections import Counter
 
 from frames import inbound, measurement, normalised, outbound
+from hosts import Host
 from launcher import python
 from support import ON_PATH
+
+CMS = uuid.UUID("e805b0d0-79ba-4c5d-b975-45316e452672")
+READ_OUT, NEXT = 0, 1
 
 
 def test_feed_counts_every_datagram_and_forwards_the_hosts(feed):
@@ -13,6 +18,15 @@ def test_feed_counts_every_datagram_and_forwards_the_hosts(feed):
     result = feed("cms", "--get", "k", "--get", "packets", net=inputs, host=[outbound()])
     assert result.registers == {"k": 256, "packets": 3}
     assert (result.to_host, normalised(result.to_net)) == ([], normalised([outbound()]))
+
+
+def test_listing_the_registers_takes_nothing_from_the_read_out(up):
+    with Host(up("--ikernel", "cms"), "h0") as h0:
+        client = h0.client()
+        instance = client.create(CMS.bytes)
+        client.write(instance, READ_OUT, 0)
+        values = {row["register"]: row["value"] for row in h0.rows("registers", "cms")}
+        assert [client.read(instance, NEXT) for _ in range(2 * values["k"])] == [0] * 512
 
 
 def test_the_server_finds_the_most_frequent_values(nicasim):

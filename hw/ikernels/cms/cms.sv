@@ -21,6 +21,7 @@ module cms
   localparam int unsigned ROWS = 3;
   localparam int unsigned K = 256;
   localparam int unsigned SKETCH_CYCLES = 7;
+  localparam logic [ROWS-1:0][31:0] DEFAULT_A = {32'hc2b2ae3d, 32'h85ebca77, 32'h9e3779b1};
 
   // An instance has two lists. Packets go to one while the other is read out.
   typedef struct packed {
@@ -97,7 +98,7 @@ module cms
     assign sets_b = is(WRITE, REG_B0 + 2 * row);
     assign sets_row[row] = sets_a || sets_b;
 
-    cms_row u_row (
+    cms_row #(.DEFAULT_A(DEFAULT_A[row])) u_row (
         .clk_i,
         .rst_i,
         .owner_i(owner),

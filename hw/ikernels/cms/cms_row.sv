@@ -3,7 +3,9 @@
 module cms_row
   import regs_pkg::*;
   import ikernel_pkg::*;
-(
+#(
+    parameter logic [31:0] DEFAULT_A = 1
+) (
     input logic clk_i,
     input logic rst_i,
 
@@ -47,7 +49,7 @@ module cms_row
   logic [COLUMNS-1:0] used_q;
 
   always_ff @(posedge clk_i) begin
-    if (set_a_i || clear_i) a[owner_i] <= clear_i ? '0 : coefficient_i;
+    if (set_a_i || clear_i) a[owner_i] <= clear_i ? DEFAULT_A : coefficient_i;
     if (set_b_i || clear_i) b[owner_i] <= clear_i ? '0 : coefficient_i;
   end
 

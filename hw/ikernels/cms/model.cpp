@@ -30,7 +30,7 @@ struct Row {
 };
 
 struct Sketch {
-  std::array<Row, kRows> rows;
+  std::array<Row, kRows> rows{{{0x9e3779b1}, {0x85ebca77}, {0xc2b2ae3d}}};
   std::array<Pair, kPlaces> list;
   std::vector<std::uint32_t> unread;  // the next word is the last
   std::uint32_t packets = 0;

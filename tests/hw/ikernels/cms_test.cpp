@@ -62,6 +62,8 @@ TEST(Cms, MatchesItsModelUnderRandomTraffic) {
   Traffic& random = bench.traffic;
   constexpr std::array kIds{0U, 37U, 63U};
   for (const unsigned id : kIds) bench.open(id);
+  // This one goes back to the default hash functions.
+  bench.card.write(bench.gateway(37), hw::gateway::kClearAddress, 0);
 
   // A few values are frequent, and more are rare than a list holds.
   bench.play(4000, [&](Direction, std::size_t) {
@@ -129,9 +131,8 @@ TEST(Cms, AReadOutMissesNoPacketAndClearingLeavesNothing) {
   send(3, 6, 1);
   EXPECT_EQ(bench.card.read(bench.gateway(3), cms::kPackets), 2);
   bench.start(3);
-  // Without hash functions, all values share a column.
   const std::vector<Pair> list = bench.read(3);
-  EXPECT_EQ(std::vector(list.end() - 3, list.end()), (std::vector<Pair>{{0, 0}, {8, 1}, {6, 2}}));
+  EXPECT_EQ(std::vector(list.end() - 3, list.end()), (std::vector<Pair>{{0, 0}, {6, 1}, {8, 1}}));
 }
 
 }  // namespace
