@@ -63,9 +63,9 @@ def test_a_link_full_of_gets_is_answered_until_the_replies_fill_it(feed):
 class Client:
     ids = itertools.count(1)
 
-    def __init__(self, host, port):
-        self.socket = host.socket()
-        self.socket.connect(("192.0.2.1", port))
+    def __init__(self, host, port, address="192.0.2.1"):
+        self.socket = host.socket(socket.AF_INET6 if ":" in address else socket.AF_INET)
+        self.socket.connect((address, port))
 
     def send(self, text):
         request = next(self.ids) % 65536
@@ -95,6 +95,14 @@ class Client:
         return int(lines.split(b"STAT cmd_get ")[1].split()[0])
 
 
+def exchange(stream, request, awaited):
+    stream.sendall(request)
+    received = b""
+    while awaited not in received:
+        received += stream.recv(4096) or pytest.fail(f"the server hung up after {received}")
+    return received
+
+
 @pytest.fixture
 def site(up):
     """Starts servers on h0, and gives clients on h1."""
@@ -121,6 +129,9 @@ def site(up):
                 wait_for(lambda: f":{PLAIN_PORT:04X} " in
                          testbed.exec("h0", "cat", "/proc/net/udp").stdout)
                 return lambda: Client(clients, PLAIN_PORT)
+
+            def client(self, host, address):
+                return Client(stack.enter_context(Host(testbed, host)), CACHED_PORT, address)
 
             def tcp(self):
                 stream = clients.socket(kind=socket.SOCK_STREAM)
@@ -208,22 +219,92 @@ def test_clients_that_race_never_see_a_counter_go_back(site):
         list(pool.map(race, range(len(clients))))
 
 
-def test_a_write_in_fragments_is_noticed_by_its_answer(site):
-    client = site.cached()()
-    client.ask(b"set k 0 0 3\r\nold\r\n")
-    assert b"old" in client.ask(b"get k\r\n")
-    assert client.ask(b"set k 0 0 10000\r\n%s\r\n" % bytes(10000)) == b"STORED\r\n"
-    assert client.ask(b"get k\r\n").startswith(b"VALUE k 0 10000\r\n")
+def cache_old_value(client):
+    def is_hit():
+        before = client.gets_served()
+        assert b"old" in client.ask(b"get k\r\n")
+        return client.gets_served() == before
+    wait_for(is_hit)
 
 
-def test_a_write_over_tcp_shows_once_the_entry_is_too_old(site):
-    client = site.cached("--max-age", 300, server_options=["-p", CACHED_PORT])()
+@pytest.fixture
+def caching(site):
+    """A client on h1. The cache has its key `k`, and would keep it to the end of the test."""
+    client = site.cached("--max-age", 1000 * PATIENCE,
+                         server_options=["-p", CACHED_PORT, "-l", "0.0.0.0,::"])()
     client.ask(b"set k 0 0 3\r\nold\r\n")
-    assert b"old" in client.ask(b"get k\r\n")
+    cache_old_value(client)
+    return client
+
+
+SET_NEW = b"set k 0 0 3\r\nnew\r\n"
+
+
+@pytest.mark.parametrize("host, address", [
+    ("h0", "127.0.0.1"), ("h0", "192.0.2.1"), ("h0", "::1"), ("h1", "2001:db8::1")])
+def test_a_datagram_that_passes_no_ikernel_leaves_nothing_stale(site, caching, host, address):
+    assert site.client(host, address).ask(SET_NEW) == b"STORED\r\n"
+    assert b"new" in caching.ask(b"get k\r\n")
+
+
+@pytest.mark.parametrize("quiet", [b"", b" noreply"])
+def test_a_write_in_fragments_leaves_nothing_stale(caching, quiet):
+    caching.replies(b"set k 0 0 10000%s\r\n%s\r\n" % (quiet, bytes(10000)))
+    assert caching.replies(b"get k\r\n")[0][HEADER.size - 2:].startswith(b"VALUE k 0 10000\r\n")
+
+
+@pytest.mark.parametrize("request_, answer, value", [
+    (SET_NEW, b"STORED", b"new"),
+    (b"get k\r\nset k 0 0 3 noreply\r\nnew\r\nmn\r\n", b"MN\r\n", b"new"),
+    (b"ms k 3 MA\r\nnew\r\n", b"HD", b"oldnew"),
+    (b"delete k\r\n", b"DELETED", None),
+    (b"mg k T-1\r\n", b"HD", None),
+    (b"flush_all\r\n", b"OK", None),
+    (struct.pack(">2BH2BHI12x8x", 0x80, 1, 1, 8, 0, 0, 12) + b"knew", b"\x81\x01", b"new"),
+], ids=["set", "noreply", "meta", "delete", "touch", "flush", "binary"])
+def test_a_write_over_tcp_leaves_nothing_stale(site, caching, request_, answer, value):
+    exchange(site.tcp(), request_, answer)
+    assert caching.ask(b"get k\r\n") == (
+        b"VALUE k 0 %d\r\n%s\r\nEND\r\n" % (len(value), value) if value else b"END\r\n")
+
+
+def test_a_write_whose_data_comes_after_the_hold_off_leaves_nothing_stale(site, caching):
     stream = site.tcp()
-    stream.sendall(b"set k 0 0 3\r\nnew\r\n")
-    assert stream.recv(100) == b"STORED\r\n"
-    wait_for(lambda: b"new" in client.ask(b"get k\r\n"))
+    exchange(stream, b"mn\r\n" + SET_NEW[:-4], b"MN")
+    cache_old_value(caching)
+    exchange(stream, SET_NEW[-4:], b"STORED")
+    assert b"new" in caching.ask(b"get k\r\n")
+
+
+def test_an_expiry_that_was_given_over_tcp_is_kept(site, caching):
+    stream = site.tcp()
+    exchange(stream, b"touch k 3\r\n", b"TOUCHED")
+
+    def has_expired():
+        at_the_server = exchange(stream, b"get k\r\n", b"END\r\n") == b"END\r\n"
+        assert caching.ask(b"get k\r\n") == b"END\r\n" or not at_the_server
+        return at_the_server
+    wait_for(has_expired)
+
+
+def test_nothing_is_cached_once_a_client_has_begun_a_tls_handshake(site, caching):
+    exchange(site.tcp(), b"\x16\r\n", b"ERROR")
+    before = caching.gets_served()
+    for _ in range(3):
+        assert b"old" in caching.ask(b"get k\r\n")
+    assert caching.gets_served() == before + 3
+
+
+def test_reads_by_other_paths_leave_the_cache_alone(site, caching):
+    stream = site.tcp()
+    exchange(stream, b"set other 0 0 1\r\nx\r\n", b"STORED")
+    exchange(stream, b"get other\r\n", b"END")
+    cache_old_value(caching)
+    assert b"old" in exchange(stream, b"get k\r\n", b"END")
+    assert b"old" in site.client("h0", "127.0.0.1").ask(b"get k\r\n")
+    before = caching.gets_served()
+    assert b"old" in caching.ask(b"get k\r\n")
+    assert caching.gets_served() == before
 
 
 @pytest.mark.parametrize("options, complaint", [

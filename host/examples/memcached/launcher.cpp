@@ -34,7 +34,7 @@ void preload_library() {
   extend_variable("LD_PRELOAD", memcached::kPreload);
 }
 
-// Unless the user says otherwise, the server has no TCP or IPv6 port, whose writes go unseen.
+// Unless the user says otherwise, the server has no TCP or IPv6 port, whose writes empty the cache.
 Words server_command(const std::string& server, std::uint32_t port, std::span<char*> extra) {
   Words words{server, "-U", std::to_string(port), "-p", "0"};
   if (std::ranges::none_of(extra, [](std::string_view word) {

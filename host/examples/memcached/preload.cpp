@@ -1,55 +1,61 @@
-// Preloaded into memcached: attaches each IPv4 UDP socket that it binds to one instance of the
-// memcached ikernel. The instance lasts as long as the process.
+// Preloaded into memcached: attaches each IPv4 UDP socket that it binds to the cache, and shows the
+// cache what the server reads from its clients and when it answers them.
 #include <dlfcn.h>
-#include <nica.h>
+#include <netinet/in.h>
+#include <sys/socket.h>
+#include <unistd.h>
 
+#include <array>
 #include <cerrno>
-#include <charconv>
 #include <cstdio>
-#include <cstdlib>
-#include <string>
+#include <cstring>
+#include <mutex>
 #include <system_error>
 
-#include "host/examples/memcached/settings.h"
-#include "hw/registers.h"
+#include "driver/abi/clock_page.h"
+#include "host/examples/memcached/cache.h"
+
+#define NICASIM_NEXT(function)                               \
+  ([] {                                                      \
+    static const auto found = ::dlsym(RTLD_NEXT, #function); \
+    return reinterpret_cast<decltype(&(::function))>(found); \
+  }())
 
 namespace {
 
-using namespace nicasim::examples::memcached;
-namespace cache = nicasim::hw::memcached;
+using nicasim::examples::memcached::Cache;
 
-void require(bool succeeded, const std::string& action) {
-  if (!succeeded) throw std::system_error(errno, std::generic_category(), action);
+struct SharedCache {
+  std::recursive_mutex mutex;  // libnica's own calls come here too
+  Cache cache;
+};
+
+// Never destroyed, since the server's threads outlive static objects.
+SharedCache& shared_cache() {
+  static auto& shared = *new SharedCache;
+  return shared;
 }
 
-std::string text_setting(const char* name) {
-  const char* text = std::getenv(name);
-  if (text == nullptr) throw std::system_error(EINVAL, std::generic_category(), name);
-  return text;
-}
-
-std::uint32_t number_setting(const char* name) {
-  const std::string text = text_setting(name);
-  std::uint32_t number = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-  if (error != std::errc() || *end != '\0') {
-    throw std::system_error(EINVAL, std::generic_category(), name);
+// False, with errno, if the action fails. The server's call then fails too, so that it never runs
+// half cached, and never acknowledges a write that the cache has missed.
+template <typename Action>
+bool with_cache(Action action) {
+  auto& [mutex, cache] = shared_cache();
+  int error = errno;
+  bool succeeded = false;
+  try {
+    const std::lock_guard lock(mutex);
+    action(cache);
+    succeeded = true;
+  } catch (const std::system_error& failure) {
+    std::fprintf(stderr, "nica-memcached: %s\n", failure.what());
+    error = failure.code().value();
+  } catch (const std::exception& failure) {
+    std::fprintf(stderr, "nica-memcached: %s\n", failure.what());
+    error = EIO;
   }
-  return number;
-}
-
-ikernel* create_cache() {
-  const std::string interface = text_setting(kInterfaceVariable);
-  struct ik_create_attrs attributes = {sizeof attributes, number_setting(kLogDramVariable)};
-  ikernel* instance =
-      ik_create_attrs(interface.c_str(), cache::kDescription.uuid.data(), &attributes);
-  require(instance != nullptr, "cannot create the memcached ikernel on " + interface);
-  require(ik_write(instance, cache::kMaxAgeMs, static_cast<int>(number_setting(kMaxAgeVariable))) ==
-                  0 &&
-              ik_write(instance, cache::kHoldOffMs,
-                       static_cast<int>(number_setting(kHoldOffVariable))) == 0,
-          "cannot set up the cache");
-  return instance;
+  errno = error;
+  return succeeded;
 }
 
 bool passes_the_card(int socket, const sockaddr* address, socklen_t size) {
@@ -65,35 +71,88 @@ bool passes_the_card(int socket, const sockaddr* address, socklen_t size) {
          protocol == IPPROTO_UDP;
 }
 
-int plain_bind(int socket, const sockaddr* address, socklen_t size) {
-  return reinterpret_cast<decltype(&plain_bind)>(::dlsym(RTLD_NEXT, "bind"))(socket, address, size);
+std::optional<Cache::Time> arrival_of(msghdr& message) {
+  cmsghdr* const control = CMSG_FIRSTHDR(&message);
+  if (control == nullptr || control->cmsg_type != SCM_TIMESTAMPNS) return {};
+  timespec stamp{};
+  std::memcpy(&stamp, CMSG_DATA(control), sizeof stamp);
+  return Cache::Time(nicasim::abi::to_nanoseconds(stamp));
 }
 
-int bind_and_attach(int socket, const sockaddr* address, socklen_t size) {
-  static ikernel* const instance = create_cache();
-  if (plain_bind(socket, address, size) != 0) return -1;
+std::string_view bytes_at(const void* buffer, ssize_t size) {
+  return {static_cast<const char*>(buffer), static_cast<std::size_t>(size)};
+}
 
-  const std::string port =
-      "UDP port " + std::to_string(ntohs(reinterpret_cast<const sockaddr_in*>(address)->sin_port));
-  require(ik_attach(socket, instance, nullptr, nullptr) == 0, "cannot attach " + port);
-  // The cache has not seen what came before that, and a write among it would leave it stale.
-  while (::recv(socket, nullptr, 0, MSG_DONTWAIT) >= 0) continue;
-  std::fprintf(stderr, "nica-memcached: %s is attached\n", port.c_str());
-  return 0;
+int follow_client(int socket) {
+  if (socket < 0 || with_cache([&](Cache& cache) { cache.accepted(socket); })) return socket;
+  ::close(socket);
+  return -1;
+}
+
+bool may_reply(int socket) {
+  return with_cache([&](Cache& cache) { cache.will_reply(socket); });
 }
 
 }  // namespace
 
-// A failure to attach is a failure to bind, so the server never runs half cached.
 extern "C" int bind(int socket, const sockaddr* address, socklen_t size) noexcept {
-  if (!passes_the_card(socket, address, size)) return plain_bind(socket, address, size);
-  try {
-    return bind_and_attach(socket, address, size);
-  } catch (const std::system_error& error) {
-    std::fprintf(stderr, "nica-memcached: %s\n", error.what());
-    errno = error.code().value();
-  } catch (const std::bad_alloc&) {
-    errno = ENOMEM;
+  const int result = NICASIM_NEXT(bind)(socket, address, size);
+  if (result != 0 || !passes_the_card(socket, address, size)) return result;
+
+  const int on = 1;
+  if (::setsockopt(socket, SOL_SOCKET, SO_TIMESTAMPNS, &on, sizeof on) != 0 ||
+      !with_cache([&](Cache& cache) { cache.attach(socket); })) {
+    return -1;
   }
-  return -1;
+  std::fprintf(stderr, "nica-memcached: UDP port %u is attached\n",
+               ntohs(reinterpret_cast<const sockaddr_in*>(address)->sin_port));
+  return 0;
+}
+
+extern "C" int accept(int socket, sockaddr* address, socklen_t* size) {
+  return follow_client(NICASIM_NEXT(accept)(socket, address, size));
+}
+
+extern "C" int accept4(int socket, sockaddr* address, socklen_t* size, int flags) {
+  return follow_client(NICASIM_NEXT(accept4)(socket, address, size, flags));
+}
+
+extern "C" int close(int file) {
+  with_cache([&](Cache& cache) { cache.closed(file); });
+  return NICASIM_NEXT(close)(file);
+}
+
+extern "C" ssize_t recvfrom(int socket, void* buffer, size_t size, int flags, sockaddr* sender,
+                            socklen_t* sender_size) {
+  iovec part{buffer, size};
+  alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(timespec))> control{};
+  msghdr message{.msg_name = sender,
+                 .msg_namelen = sender != nullptr ? *sender_size : 0,
+                 .msg_iov = &part,
+                 .msg_iovlen = 1,
+                 .msg_control = control.data(),
+                 .msg_controllen = control.size()};
+  const ssize_t received = ::recvmsg(socket, &message, flags);
+  if (received < 0) return received;
+  if (sender != nullptr) *sender_size = message.msg_namelen;
+
+  const std::string_view datagram = bytes_at(buffer, received).substr(0, size);
+  const auto show = [&](Cache& cache) {
+    cache.received_datagram(socket, datagram, arrival_of(message));
+  };
+  return with_cache(show) ? received : -1;
+}
+
+extern "C" ssize_t read(int file, void* buffer, size_t size) {
+  const ssize_t received = NICASIM_NEXT(read)(file, buffer, size);
+  const auto show = [&](Cache& cache) { cache.received_bytes(file, bytes_at(buffer, received)); };
+  return received <= 0 || with_cache(show) ? received : -1;
+}
+
+extern "C" ssize_t sendmsg(int socket, const msghdr* message, int flags) {
+  return may_reply(socket) ? NICASIM_NEXT(sendmsg)(socket, message, flags) : -1;
+}
+
+extern "C" ssize_t write(int file, const void* buffer, size_t size) {
+  return may_reply(file) ? NICASIM_NEXT(write)(file, buffer, size) : -1;
 }

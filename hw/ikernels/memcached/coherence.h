@@ -96,12 +96,14 @@ class Exchange {
     return true;
   }
 
-  Outcome answer(const Client& client, const Reply& reply, Moment now) {
+  // With `marked`, the host knows which requests passed unseen, and reports the writes among them.
+  Outcome answer(const Client& client, const Reply& reply, Moment now, bool marked) {
     const Answer answer = reply.answer;
     const Stamp horizon = now.at - now.hold_off;
     const bool awaited =
         vague_ ? is_open(now) || (reads_ && answer == kValueOrEnd) : awaited_.at(answer) != 0;
     if (client != client_ || !awaited) {
+      if (marked) return {};
       if (now.at < evicted_until_) return {.asked_at = horizon};
       if (reply.stored) return {.answered = AwaitedWrite{}};  // one that passed unseen
       return {.asked_at = now.at};

@@ -111,6 +111,8 @@ module memcached
   found_t found;
   data_t body;
   tally_t request_tally, reply_tally;
+  instance_t marked;
+  logic [15:0] mark;
 
   memcached_store u_store (
       .*, .valid_i(job_valid), .job_i(job), .ready_o(job_ready),
@@ -132,6 +134,7 @@ module memcached
       .*, .valid_i(found_valid), .found_i(found), .pop_o(found_pop),
       .body_valid_i(body_valid), .body_i(body), .body_pop_o(body_pop),
       .to_host(passed), .to_net(answers), .may_send_i(status.may_send),
+      .marked_o(marked), .mark_i(mark),
       .miss_valid_o(miss_valid), .miss_client_o(miss_client), .miss_at_o(miss_at),
       .miss_ready_i(miss_ready), .tally_o(request_tally), .done_o(request_done));
 
@@ -148,14 +151,14 @@ module memcached
   // those still write is stamped as older than the clear.
   memcached_registers u_registers (
       .*, .now_i(now), .may_clear_i(!guards_busy && (in_flight_q == '0 || patience_q == '1)),
-      .owner_i(settings_owner), .settings_o(settings),
+      .owner_i(settings_owner), .settings_o(settings), .marked_i(marked), .mark_o(mark),
       .request_tally_i(request_tally), .reply_tally_i(reply_tally));
 
   always_ff @(posedge clk_i) begin
     automatic logic arrives = request_moves && from_net.first || reply_moves && from_host.first;
     in_flight_q <= in_flight_q + 10'(arrives) - 10'(request_done) -
         10'(job_done && job.origin.from_host);
-    if (arrives) used_q <= 1'b1;
+    if (arrives || registers.valid && registers.address == REG_SUSPEND_MS) used_q <= 1'b1;
     if (!clearing || registers.reply.done) patience_q <= '0;
     else if (patience_q != '1) patience_q <= patience_q + 1'b1;
     if (rst_i) begin

@@ -162,6 +162,9 @@ module memcached_exchanges
         result.retimes = exchange.write.timed_if_stored && command_q.opening == STORED;
         result.expiry = exchange.write.expiry;
       end
+    end else if (settings_q.has_mark) begin
+      // The host knows which requests passed unseen, and reports the writes among them itself.
+      result.asked_at = '0;
     end else if (command_q.origin.at < exchange.evicted_until) begin
       result.asked_at = horizon_q;
     end else if (command_q.opening == STORED) begin

@@ -126,6 +126,9 @@ module memcached_guards
         automatic guard_t guard = next.used[index] ? guard_q : '0;
         if (action == FILL) begin
           if (!has_settled(guard) || !has_settled(next.all_keys)) action = NOTHING;
+          if (matched_q.settings.is_dated && matched_q.asked_at <= matched_q.settings.emptied_at) begin
+            action = NOTHING;
+          end
         end else begin
           if (action == CHANGE_ALL) guard = next.all_keys;
           guard = matched_q.command.origin.from_host ? after_answer(guard) : after_write(guard);

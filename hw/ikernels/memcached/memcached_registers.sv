@@ -16,6 +16,9 @@ module memcached_registers
     input  instance_t owner_i,
     output settings_t settings_o,
 
+    input  instance_t   marked_i,
+    output logic [15:0] mark_o,
+
     input tally_t request_tally_i,
     input tally_t reply_tally_i
 );
@@ -32,6 +35,8 @@ module memcached_registers
 
   typedef struct packed {
     ring_t ring;
+    logic [15:0] mark;
+    logic was_suspended;
     logic [4:0] log_size;
     logic [31:0] max_age_ms;
     logic [31:0] hold_off_ms;
@@ -46,6 +51,7 @@ module memcached_registers
   logic clears, changes;
 
   assign settings_o = settings[owner_i];
+  assign mark_o = written[marked_i].mark;
   assign adding = request_tally_i.counts | reply_tally_i.counts;
   assign clears = registers.operation == CLEAR;
   assign changes = registers.reply.done && !registers.reply.failed && registers.operation != READ;
@@ -75,6 +81,8 @@ module memcached_registers
         REG_RING_ID: registers.reply = reply(32'(written[registers.owner].ring));
         REG_MAX_AGE_MS: registers.reply = reply(written[registers.owner].max_age_ms);
         REG_HOLD_OFF_MS: registers.reply = reply(written[registers.owner].hold_off_ms);
+        REG_MARK: registers.reply = reply(32'(written[registers.owner].mark));
+        REG_SUSPEND_MS: registers.reply = reply('0);
         default: registers.reply = REFUSED;
       endcase
       for (int c = 0; c < COUNTERS; c++) begin
@@ -87,15 +95,23 @@ module memcached_registers
     end
   end
 
+  function automatic stamp_t cycles_in(logic [31:0] milliseconds);
+    return stamp_t'(milliseconds) * stamp_t'(CYCLES_PER_MS);
+  endfunction
+
   function automatic written_t after_access();
     written_t next = written[registers.owner];
-    if (clears) next = '{'0, MAX_LOG_SIZE, DEFAULT_MAX_AGE_MS, DEFAULT_HOLD_OFF_MS, now_i};
+    if (clears) next = '{'0, '0, '0, MAX_LOG_SIZE, DEFAULT_MAX_AGE_MS, DEFAULT_HOLD_OFF_MS, now_i};
     else if (registers.address == REG_RING_ID) next.ring = ring_t'(registers.data);
     else if (registers.address == REG_MAX_AGE_MS) next.max_age_ms = registers.data;
     else if (registers.address == REG_HOLD_OFF_MS) next.hold_off_ms = registers.data;
-    else if (registers.address == REG_LOG_SIZE) begin
+    else if (registers.address == REG_MARK) next.mark = 16'(registers.data);
+    else if (registers.address == REG_SUSPEND_MS) begin
+      next.was_suspended = 1'b1;
+      next.emptied_at = later(next.emptied_at, now_i + cycles_in(registers.data));
+    end else if (registers.address == REG_LOG_SIZE) begin
       next.log_size = 5'(registers.data);
-      next.emptied_at = now_i;
+      next.emptied_at = later(next.emptied_at, now_i);
     end
     return next;
   endfunction
@@ -106,9 +122,11 @@ module memcached_registers
       written[registers.owner] <= next;
       settings[registers.owner] <= '{
           ring: next.ring,
+          has_mark: next.mark != '0,
+          is_dated: next.was_suspended || next.mark != '0,
           page_mask: ~(20'hfffff << (next.log_size - LOG_PAGE)),
-          max_age: stamp_t'(next.max_age_ms) * stamp_t'(CYCLES_PER_MS),
-          hold_off: stamp_t'(next.hold_off_ms) * stamp_t'(CYCLES_PER_MS),
+          max_age: cycles_in(next.max_age_ms),
+          hold_off: cycles_in(next.hold_off_ms),
           emptied_at: next.emptied_at
       };
     end

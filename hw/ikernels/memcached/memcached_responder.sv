@@ -21,6 +21,9 @@ module memcached_responder
     packet_out_if.ikernel to_net,
     input may_send_t      may_send_i,
 
+    output instance_t   marked_o,
+    input  logic [15:0] mark_i,
+
     output logic    miss_valid_o,
     output client_t miss_client_o,
     output stamp_t  miss_at_o,
@@ -30,6 +33,7 @@ module memcached_responder
     output logic   done_o
 );
   localparam int unsigned REQUEST_KEY = HEADER_BYTES + $bits("get ") / 8;
+  localparam int unsigned MARK_AT = HEADER_BYTES - 2;
   localparam count_t NEAR_KEY_BYTES = count_t'(BEAT_BYTES - LABEL_BYTES);  // in the first word
   localparam logic [47:0] ONLY_DATAGRAM = 48'h0000_0100_0000;  // the header behind the id
 
@@ -78,6 +82,7 @@ module memcached_responder
       state_q == REST && more_words_q != '0 && body_valid_i && (!to_net.valid || to_net.ready);
   assign done_o = (advances || state_q == REST) && !more_request_q && more_words_q == '0;
 
+  assign marked_o = meta_q.owner;
   assign to_host.meta = meta_q;
   assign to_host.beat = state_q == REST ? requests.beat : request_q;
 
@@ -138,6 +143,9 @@ module memcached_responder
       state_q <= JUDGE;
     end
     if (judges) begin
+      if (mark_i != '0 && request_q.bytes >= count_t'(HEADER_BYTES)) begin
+        request_q.data[8*MARK_AT+:16] <= net_pkg::swap16(mark_i);
+      end
       allowed_q <= allowed;
       state_q <= FIRST;
     end

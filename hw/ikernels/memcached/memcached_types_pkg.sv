@@ -29,10 +29,12 @@ package memcached_types_pkg;
 
   typedef struct packed {
     ring_t ring;
+    logic has_mark;
+    logic is_dated;  // only what was asked for after `emptied_at` may fill
     logic [19:0] page_mask;
     stamp_t max_age;
     stamp_t hold_off;
-    stamp_t emptied_at;
+    stamp_t emptied_at;  // lies ahead while the cache is suspended
   } settings_t;
 
   // ---- Text

@@ -55,12 +55,14 @@ class Cache final : public Ikernel {
 
     if (reply.answer != kUncounted) {
       const Client client{owner, packet.destination.ip, packet.destination.port, reply.id};
-      const auto [asked_at, write] = exchange_of(client).answer(client, reply, now);
+      const auto [asked_at, write] =
+          exchange_of(client).answer(client, reply, now, at(owner, reg::kMark) != 0);
       if (write) {
         // If the answer is late, the old value may have been cached again.
         guard_of(owner, write->hash).end_write(write->at, now.at);
         invalidate(owner, write->hash, reply.stored ? write->expiry_if_stored : std::nullopt, now);
-      } else if (!reply.key.empty() && guard_of(owner, hash_of(reply.key)).settled_by(asked_at) &&
+      } else if (!reply.key.empty() && !is_shut_out(owner, asked_at) &&
+                 guard_of(owner, hash_of(reply.key)).settled_by(asked_at) &&
                  guard_of(owner, std::nullopt).settled_by(asked_at)) {
         entries(owner).fill(reply.key, packet.payload, now.at);
         count(owner, reg::kFills, "fills");
@@ -71,11 +73,19 @@ class Cache final : public Ikernel {
   }
 
   bool write(unsigned owner, std::uint32_t address, std::uint32_t value) override {
+    if (address == reg::kSuspendMs) {
+      used_ = true;
+      instances_[owner].was_suspended = true;
+      empty(owner, kMillisecond * value);
+      return true;
+    }
     if (address == reg::kLogSize) {
       if (value < Entries::kLogPage || value > kMaxLogSize) return false;
-      instances_[owner].emptied_at = stamp();
+      empty(owner, 0);
     }
-    return Ikernel::write(owner, address, address == reg::kRingId ? value % kRings : value);
+    if (address == reg::kRingId) value %= kRings;
+    if (address == reg::kMark) value &= UINT16_MAX;
+    return Ikernel::write(owner, address, value);
   }
 
   void clear(unsigned owner) override {
@@ -83,7 +93,8 @@ class Cache final : public Ikernel {
     at(owner, reg::kLogSize) = kMaxLogSize;
     at(owner, reg::kMaxAgeMs) = kDefaultMaxAgeMs;
     at(owner, reg::kHoldOffMs) = kDefaultHoldOffMs;
-    instances_[owner] = {.emptied_at = stamp()};
+    instances_[owner] = {};
+    empty(owner, 0);
   }
 
   Cycle work() override { return used_ ? kKeepTime : kNever; }
@@ -95,6 +106,8 @@ class Cache final : public Ikernel {
     std::array<Guard, 128> guards;
     Guard all_keys;
     Stamp emptied_at = 0;
+    Stamp empty_until = 0;
+    bool was_suspended = false;
   };
 
   Stamp stamp() { return last_stamp_ = std::max(last_stamp_ + 1, kFirstStamp + shell.now()); }
@@ -102,6 +115,19 @@ class Cache final : public Ikernel {
   Moment arrival(unsigned owner) {
     used_ = true;
     return {stamp(), kMillisecond * at(owner, reg::kHoldOffMs)};
+  }
+
+  void empty(unsigned owner, Stamp duration) {
+    Instance& instance = instances_[owner];
+    instance.emptied_at = stamp();
+    instance.empty_until = std::max(instance.empty_until, instance.emptied_at + duration);
+  }
+
+  // Whether a reply was asked for too early, in an instance whose host reports writes.
+  bool is_shut_out(unsigned owner, Stamp asked_at) {
+    const Instance& instance = instances_[owner];
+    return (instance.was_suspended || at(owner, reg::kMark) != 0) &&
+           asked_at <= instance.empty_until;
   }
 
   Entries entries(unsigned owner) { return {shell, owner, at(owner, reg::kLogSize)}; }
@@ -182,6 +208,11 @@ class Cache final : public Ikernel {
     if (!shell.may_send(kToHost, packet.owner, packet.ring)) {
       count(packet.owner, reg::kDroppedRequests, "drops.request_may_not_send");
       return false;
+    }
+    if (const std::uint32_t mark = at(packet.owner, reg::kMark);
+        mark != 0 && packet.payload.size() >= kHeaderBytes) {
+      packet.payload[kHeaderBytes - 2] = mark >> 8;
+      packet.payload[kHeaderBytes - 1] = mark;
     }
     prefix_sender(packet);
     shell.send(kToHost, packet);

@@ -185,6 +185,31 @@ TEST_F(Memcached, TheAnswerToAnUnseenWriteEmptiesTheCache) {
   EXPECT_TRUE(caches("k"));
 }
 
+TEST_F(Memcached, ASuspensionEmptiesTheCacheAndShutsOutWhatWasAskedForBeforeItsEnd) {
+  ASSERT_TRUE(caches("k"));
+  const Call before = ask("get other\r\n");
+  write(0, reg::kSuspendMs, 0);
+  EXPECT_FALSE(hits("k"));
+  EXPECT_FALSE(fills(before, value_of("other", "old")));
+  EXPECT_TRUE(caches("k"));
+
+  write(0, reg::kSuspendMs, 100);
+  write(0, reg::kSuspendMs, 0);
+  bench.run(99 * kMillisecond);
+  EXPECT_FALSE(caches("k"));
+  const Call during = ask("get k\r\n");
+  bench.run(2 * kMillisecond);
+  EXPECT_FALSE(fills(during, value_of("k", "old")));
+  EXPECT_TRUE(caches("k"));
+}
+
+TEST_F(Memcached, WithAMarkOnlyRepliesThatWereAskedForAreKept) {
+  write(0, reg::kMark, 0xbeef);
+  EXPECT_FALSE(caches("k"));
+  EXPECT_TRUE(fills(ask("get k\r\n"), value_of("k", "data")));
+  EXPECT_TRUE(hits("k"));
+}
+
 TEST_F(Memcached, ALostAnswerIsForgottenEvenWhileWritesKeepComing) {
   ask("delete k\r\n");
   for (int i = 0; i < 11; ++i) {

@@ -155,6 +155,7 @@ TEST_P(MemcachedRandom, MatchesItsModel) {
   rig.add(63);
   rig.bench.card.open_ring({0, 63}, 5, 400);
   rig.write(63, reg::kRingId, 5);
+  rig.write(seed % 2 == 0 ? 9 : 63, reg::kMark, 0x12345);
 
   Chatter chatter(seed);
   std::uint16_t id = 0;
@@ -167,6 +168,7 @@ TEST_P(MemcachedRandom, MatchesItsModel) {
     rig.bench.play(kToHost, calls.size(), [&](std::size_t number) {
       return Rig::frame(kToHost, calls[number], chatter.request(calls[number]));
     });
+    if (chatter.one_in(12)) rig.write(instance, reg::kSuspendMs, chatter.below(2) * 700);
     if (chatter.one_in(2)) rig.bench.run(chatter.one_in(4) ? 1300 * kMillisecond : kPastHoldOff);
     rig.bench.play(kToNet, 2 * calls.size(), [&](std::size_t) {
       const Call call =
