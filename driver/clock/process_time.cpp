@@ -73,6 +73,21 @@ abi::ClockPage* page() {
   return mapped;
 }
 
+std::optional<std::int64_t> start_of(clockid_t clock) {
+  if (page() == nullptr) return {};
+  switch (clock) {
+    case CLOCK_MONOTONIC:
+    case CLOCK_MONOTONIC_COARSE:
+    case CLOCK_MONOTONIC_RAW:
+      return page()->start;
+    case CLOCK_REALTIME:
+    case CLOCK_REALTIME_COARSE:
+      return page()->start_of_day;
+    default:
+      return {};
+  }
+}
+
 std::int64_t elapsed() {
   catch_up_with_quiet_time(Count::kSleepAndRunning);
   return page()->simulated + quiet_counted;

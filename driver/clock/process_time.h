@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 
 #include "driver/abi/clock_page.h"
 
@@ -11,7 +12,24 @@ namespace nicasim::clock {
 // Null if there is none to be had, and then the program keeps the machine's clocks.
 abi::ClockPage* page();
 
+// What a simulated clock read when the testbed started. Nothing for one that stays the machine's.
+std::optional<std::int64_t> start_of(clockid_t clock);
+
 // Nanoseconds since the testbed started. Needs the page.
 std::int64_t elapsed();
+
+inline timespec to_timespec(std::int64_t nanoseconds) {
+  return {nanoseconds / abi::kNanosecondsPerSecond, nanoseconds % abi::kNanosecondsPerSecond};
+}
+
+inline timespec to_timespec(const timeval& time) {
+  return {time.tv_sec, time.tv_usec * 1000};
+}
+
+// Rounds up.
+inline timeval to_timeval(std::int64_t nanoseconds) {
+  const timespec time = to_timespec(nanoseconds + 999);
+  return {time.tv_sec, time.tv_nsec / 1000};
+}
 
 }  // namespace nicasim::clock

@@ -1,14 +1,16 @@
 """`--clock sim`: stock programs print the modelled figures, whatever the machine is doing."""
 
 import contextlib
+import functools
 import os
 import re
+import signal
 import subprocess
 
 import pytest
 
 from launcher import python, read_stats
-from support import ON_PATH, require_tool
+from support import ON_PATH, program, require_tool
 
 # Ethernet with its preamble, gap and FCS; IPv4, UDP, BTH and ICRC. A WRITE adds one RETH.
 PACKET_OVERHEAD = 38 + 20 + 8 + 12 + 4
@@ -75,6 +77,39 @@ def test_signals_deadlines_and_child_programs_still_work(nicasim):
     command = f"{require_tool('ibv_rc_pingpong')} -g1 -n200"
     nicasim.run("--clock", "sim", "--on", "h0", command,
                 "--on", "h1", f"{command} h0 && clock-checks", env=ON_PATH)
+
+
+@pytest.fixture
+def beside_traffic(nicasim, tmp_path):
+    """Runs a command whose clock is far slower than the wall."""
+    (tmp_path / "noise.toml").write_text("""format_version = 1
+        [[host]]
+        count = 4
+        fpga = "none"
+        [[incast]]
+        from = ["h2", "h3"]
+        to = "h0"
+        background = true""")
+    return functools.partial(nicasim.run, "--testbed", tmp_path / "noise.toml", "--clock", "sim",
+                             "--on", "h1", env=ON_PATH)
+
+
+def test_no_wait_ends_early_beside_traffic(beside_traffic):
+    beside_traffic("timeout-checks")
+
+
+def test_no_wait_ends_early_in_a_quiet_testbed(nicasim):
+    nicasim.run("--clock", "sim", "--fpga", "none", "--on", "h0", "timeout-checks", env=ON_PATH)
+
+
+def test_the_checks_of_timeouts_hold_for_linux_itself():
+    subprocess.run([program("timeout-checks")], check=True)
+
+
+def test_an_alarm_outlives_exec(beside_traffic):
+    beside_traffic(python("""import os, signal
+signal.setitimer(signal.ITIMER_REAL, 0.02)
+os.execlp("sleep", "sleep", "infinity")"""), status=128 + signal.SIGALRM)
 
 
 @pytest.mark.parametrize("options, cause", [

@@ -7,7 +7,10 @@ nicasim_program(libnica-checks
   SOURCES libnica_checks.cpp LIBRARIES nica nicasim_registers GTest::gtest_main)
 target_compile_options(libnica-checks PRIVATE -O0)
 nicasim_program(clock-checks SOURCES clock_checks.cpp LIBRARIES PkgConfig::ibverbs GTest::gtest_main)
-target_compile_options(clock-checks PRIVATE -O0)
+nicasim_program(timeout-checks SOURCES timeout_checks.cpp LIBRARIES GTest::gtest_main)
+foreach(checks clock-checks timeout-checks)
+  target_compile_options(${checks} PRIVATE -O0)
+endforeach()
 
 include(strict_threshold.cmake)
 
