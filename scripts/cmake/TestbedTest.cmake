@@ -62,6 +62,14 @@ function(nicasim_add_test name)
   endif()
 
   separate_arguments(common UNIX_COMMAND "${NICASIM_TEST_OPTIONS}")
+  # Otherwise a test that CTest ends would leave nothing to look at.
+  if(NOT ";${common};${arguments}" MATCHES ";--out[;=]")
+    list(APPEND common --out "${CMAKE_CURRENT_BINARY_DIR}/nicasim-results/${name}")
+  endif()
   add_test(NAME ${name}
            COMMAND env ${variables} $<TARGET_FILE:nicasim::nicasim> run ${common} ${arguments})
+  # Such hosts share the machine's TCP ports, so one test's client could reach another's server.
+  if("--no-namespaces" IN_LIST common OR "--no-namespaces" IN_LIST arguments)
+    set_tests_properties(${name} PROPERTIES RESOURCE_LOCK nicasim-ports)
+  endif()
 endfunction()

@@ -21,8 +21,9 @@ void read_match(const TomlTable& table, fabric::FrameMatch& match) {
   if (table.has_text("opcode")) {
     std::vector<std::string_view> names;
     for (const auto& family : fabric::opcode_families()) names.push_back(family.name);
-    table.choice("opcode", names, [&](std::size_t index) {
-      match.opcodes = fabric::opcode_families()[index].opcodes;
+    table.each_choice("opcode", names, [&](std::size_t index) {
+      std::ranges::copy(fabric::opcode_families()[index].opcodes,
+                        std::back_inserter(match.opcodes));
     });
   } else {
     table.each_integer("opcode", [&](std::int64_t opcode) {

@@ -90,6 +90,13 @@ T expect(const toml::node& node, std::string_view expected) {
       fmt::format("expected {}{}", expected, node.is_string() ? ", without quotes" : ""));
 }
 
+std::size_t index_of(const std::string& word, const std::vector<std::string_view>& words) {
+  const auto found = std::ranges::find(words, word);
+  if (found != words.end()) return found - words.begin();
+  throw std::invalid_argument(
+      fmt::format("'{}' is unknown; {}", word, suggest(word, words, "choices")));
+}
+
 }  // namespace
 
 toml::table parse_toml_file(const std::filesystem::path& path) {
@@ -183,12 +190,12 @@ void TomlTable::text(std::string_view key, const Use<std::string>& use) const {
 
 void TomlTable::choice(std::string_view key, const std::vector<std::string_view>& words,
                        const Use<std::size_t>& use) const {
-  text(key, [&](const std::string& word) {
-    const auto found = std::ranges::find(words, word);
-    if (found != words.end()) return use(found - words.begin());
-    throw std::invalid_argument(
-        fmt::format("'{}' is unknown; {}", word, suggest(word, words, "choices")));
-  });
+  text(key, [&](const std::string& word) { use(index_of(word, words)); });
+}
+
+void TomlTable::each_choice(std::string_view key, const std::vector<std::string_view>& words,
+                            const Use<std::size_t>& use) const {
+  each_text(key, [&](const std::string& word) { use(index_of(word, words)); });
 }
 
 void TomlTable::table(std::string_view key, const Use<TomlTable>& use) const {

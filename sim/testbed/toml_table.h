@@ -31,7 +31,10 @@ class TomlTable {
 
   std::vector<std::string> keys() const;
   bool has(std::string_view key) const { return table_.contains(key); }
-  bool has_text(std::string_view key) const { return table_[key].is_string(); }
+  // Or a list that starts with text.
+  bool has_text(std::string_view key) const {
+    return table_[key].is_string() || table_[key][0].is_string();
+  }
   bool is_empty_list(std::string_view key) const;
   // The start of a message about a key that is present, for what can be checked only later.
   std::string origin(std::string_view key) const;
@@ -51,6 +54,8 @@ class TomlTable {
   // These two also take a single value as a list of one.
   void each_integer(std::string_view key, const Use<std::int64_t>& use) const;
   void each_text(std::string_view key, const Use<std::string>& use) const;
+  void each_choice(std::string_view key, const std::vector<std::string_view>& words,
+                   const Use<std::size_t>& use) const;
   void each_table(std::string_view key, const Use<TomlTable>& use) const;
 
  private:

@@ -123,14 +123,20 @@ def ctest(nicasim, tmp_path):
 
 def test_a_test_that_ctest_ends_leaves_its_results(ctest, tmp_path):
     server = require_tool("ibv_rc_pingpong")
-    out = tmp_path / "build/out"
+    out = tmp_path / "build/nicasim-results/it"
     for limit in ("2", "10", "50"):
-        output = ctest(f"ON h0 {server} -g1 OPTIONS --fpga none --out out", "--timeout", limit)
+        output = ctest(f"ON h0 {server} -g1 OPTIONS --fpga none", "--timeout", limit)
         assert "Timeout" in output
         if (out / "queue-pairs.txt").exists():
             break
     assert "INIT" in (out / "queue-pairs.txt").read_text()
     assert "h0" in read_stats(out)["hosts"]
+
+
+def test_tests_without_namespaces_never_run_together(ctest, tmp_path):
+    ctest("ON h0 false OPTIONS --no-namespaces --fpga none")
+    plan = subprocess.check_output(["ctest", "--show-only=json-v1"], cwd=tmp_path / "build")
+    assert b"RESOURCE_LOCK" in plan
 
 
 def test_a_failed_test_shows_its_command(ctest):
