@@ -28,7 +28,7 @@ def ping(address, *options):
 
 
 def loss_that_spares_the_last_ack(directory):
-    """Options for programs that exit on their last message: their peer's repeat would go unheard."""
+    """Options for programs that exit on their last message, and so would not hear a repeat."""
     rules = ["opcode = ['send', 'write', 'read', 'read_response'], probability = 0.01",
              "opcode = 'ack', nth = [3, 17]"]
     (directory / "lossy.toml").write_text("format_version = 1\nfault = [%s]" % ", ".join(

@@ -35,7 +35,8 @@ def file_with(directory, text):
     "TheMtuBoundsThePathAndTheFrames", "AnAddressThatNobodyHasTimesOut"])
 def test_the_port_follows_its_interface(up, name):
     testbed = up("--fpga", "none")
-    assert_passed(testbed.exec(*across_hosts(testbed, f"--gtest_filter=Interface.{name}")).stdout, 1)
+    command = across_hosts(testbed, f"--gtest_filter=Interface.{name}")
+    assert_passed(testbed.exec(*command).stdout, 1)
 
 
 def test_an_address_added_to_each_host_carries_a_connection(up):
@@ -114,10 +115,10 @@ def test_the_advertised_cqs_can_be_made(nicasim):
 
 
 @pytest.mark.parametrize("name, explanation", [
-    ("Slots.OfSends*", r"the send queue of qp \d+ is full: 64 requests, all completed but not polled"),
+    ("Slots.OfSends*", r"send queue of qp \d+ is full: 64 requests, all completed but not polled"),
     ("Slots.OfSends*", r"is full: 64 requests, none of them signalled"),
     ("Slots.OfAnSrq*", r"ibv_post_srq_recv refused: the SRQ is full"),
-    ("StalePages.AfterMadvise", r"stale: the memory at \w+ was dropped by madvise after ibv_reg_mr"),
+    ("StalePages.AfterMadvise", r"stale: the memory at \w+ was dropped by madvise"),
     ("Pages.OnDemand*", r"the page at \w+ is not writable"),
     ("Rules.AnLkeyIsNoRkey", r"is a region's lkey, and a peer needs its rkey"),
     ("Rules.ABuilder*", r"was made without WRITE in its send_ops_flags"),

@@ -21,7 +21,9 @@ class Stack:
         return shlex.quote(str(self.prefix / "bin" / name) if self.prefix else require_tool(name))
 
     def library(self, name):
-        return self.prefix / "lib" / name if self.prefix else next(Path("/usr/lib").glob(f"*/{name}"))
+        if self.prefix:
+            return self.prefix / "lib" / name
+        return next(Path("/usr/lib").glob(f"*/{name}"))
 
     def build(self, source, directory, *libraries):
         """Gives the command that runs it."""
@@ -43,7 +45,8 @@ def stack(request):
 def as_roce(nicasim, tmp_path):
     """Gives the output of a run in which each host got so many RoCE packets."""
     def run(*steps, packets):
-        result = nicasim.run("--fpga", "none", "--timeout", "200s", "--out", tmp_path / "out", *steps)
+        result = nicasim.run("--fpga", "none", "--timeout", "200s", "--out", tmp_path / "out",
+                             *steps)
         received = [host["hca"]["roce_received"]
                     for host in read_stats(tmp_path / "out")["hosts"].values()]
         assert min(received) >= packets, result.stdout + result.stderr
@@ -112,7 +115,8 @@ verbs = ctypes.CDLL({str(path)!r})
 verbs.ibv_get_device_list.restype = ctypes.POINTER(ctypes.c_void_p)
 verbs.ibv_get_device_name.restype = ctypes.c_char_p
 print(verbs.ibv_get_device_name(ctypes.c_void_p(verbs.ibv_get_device_list(None)[0])).decode())
-print(*{{line.split(None, 5)[5].strip() for line in open("/proc/self/maps") if "/libibverbs.so" in line}})
+print(*{{line.split(None, 5)[5].strip() for line in open("/proc/self/maps")
+        if "/libibverbs.so" in line}})
 """)).stdout
     assert output == f"nica0\n{path}\n"
 
