@@ -1,4 +1,6 @@
+add_subdirectory(base)
 add_subdirectory(abi)
+add_subdirectory(card)
 add_subdirectory(manager)
 
 # What is preloaded on simulated hosts.

@@ -12,18 +12,29 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-# What a folder and those below it may include from outside their top folder.
-MAY_INCLUDE: dict[str, list[str]] = {
-    "hw": [],
-    "driver": ["hw"],
-    "host": ["hw", "driver/abi"],
-    "host/nicactl": ["driver/manager"],
-    "sim": ["hw", "driver/abi"],
-    "sim/cli": ["driver/manager"],
-    "tests": ["hw", "driver", "host", "sim"],
+# From the top down. A folder may include its own files, and those of the layers below its own.
+LAYERS: list[list[str]] = [
+    ["tests"],
+    ["sim/cli", "sim/examples"],
+    ["sim/run", "sim/kit"],
+    ["sim/launch"],
+    ["sim/observe"],
+    ["sim/models"],
+    ["sim/config", "sim/rtl", "sim/systemc"],
+    ["sim/wire"],
+    ["sim/core", "host", "driver/manager", "driver/verbs", "driver/cm", "driver/clock",
+     "driver/names"],
+    ["driver/card", "driver/preload"],
+    ["driver/abi"],
+    ["driver/base", "hw"],
+]
+LAYER_OF = {Path(folder): depth for depth, layer in enumerate(LAYERS) for folder in layer}
+OURS = {folder.parts[0] for folder in LAYER_OF}
+# The folders that may include the headers of each simulation library.
+CONFINED: dict[str, list[str]] = {
+    "verilated|svdpi": ["sim/rtl", "tests"],
+    "systemc|tlm": ["sim/systemc", "sim/examples", "tests"],
 }
-SIMULATOR_HEADER = re.compile(r"systemc|tlm|verilated|svdpi")
-WITHOUT_SIMULATOR = "driver", "host"
 
 
 class Include(NamedTuple):
@@ -44,16 +55,26 @@ def includes_of(source: Path) -> Iterator[Include]:
 
 
 def is_ours(header: Path) -> bool:
-    return header.parts[0] in MAY_INCLUDE
+    return header.parts[0] in OURS
+
+
+def layered_folder(path: Path) -> Path | None:
+    return next((folder for folder in LAYER_OF if path.is_relative_to(folder)), None)
 
 
 def is_allowed(include: Include) -> bool:
-    top = include.source.parts[0]
-    if not is_ours(include.header):
-        return top not in WITHOUT_SIMULATOR or not SIMULATOR_HEADER.match(str(include.header))
-    granted = [folder for owner, folders in MAY_INCLUDE.items()
-               if include.source.is_relative_to(owner) for folder in folders]
-    return any(include.header.is_relative_to(folder) for folder in (top, *granted))
+    source, header = include.source, include.header
+    if not is_ours(header):
+        return all(any(map(source.is_relative_to, folders))
+                   for name, folders in CONFINED.items() if re.match(name, str(header)))
+    user, used = layered_folder(source), layered_folder(header)
+    if user is None or used is None:
+        return False
+    # The simulator reaches the host side only through what lies below both.
+    if source.parts[0] == "sim" and used.parts[0] != "sim" and (
+            LAYER_OF[used] <= LAYER_OF[Path("host")]):
+        return False
+    return user == used or LAYER_OF[user] < LAYER_OF[used]
 
 
 def cycle_among(includes: list[Include]) -> list[Include]:

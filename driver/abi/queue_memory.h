@@ -6,7 +6,7 @@
 #include <cstdint>
 #include <utility>
 
-#include "driver/abi/shared_memory.h"
+#include "driver/base/shared_memory.h"
 
 namespace nicasim::abi {
 

@@ -9,7 +9,7 @@
 #include <cstdlib>
 #include <utility>
 
-#include "driver/abi/unique_fd.h"
+#include "driver/base/unique_fd.h"
 #include "driver/clock/cycle_counter.h"
 
 namespace nicasim::clock {

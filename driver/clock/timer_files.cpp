@@ -10,7 +10,7 @@
 #include <cstdio>
 #include <map>
 
-#include "driver/abi/unique_fd.h"
+#include "driver/base/unique_fd.h"
 #include "driver/clock/interpose.h"
 #include "driver/clock/proc_file.h"
 #include "driver/clock/process_time.h"

@@ -11,9 +11,9 @@
 #include <cstring>
 #include <string_view>
 
-#include "driver/abi/cancellation.h"
 #include "driver/abi/cm_channel.h"
-#include "driver/abi/unix_socket.h"
+#include "driver/base/cancellation.h"
+#include "driver/base/unix_socket.h"
 #include "driver/cm/route.h"
 #include "driver/preload/host.h"
 

@@ -3,7 +3,7 @@
 #include <sys/syscall.h>
 
 #include "driver/abi/environment.h"
-#include "driver/abi/unique_fd.h"
+#include "driver/base/unique_fd.h"
 #include "driver/preload/host.h"
 
 namespace nicasim::cm {

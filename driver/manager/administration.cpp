@@ -5,8 +5,8 @@
 #include <cerrno>
 #include <set>
 
-#include "driver/abi/fixed_string.h"
-#include "driver/manager/catalog.h"
+#include "driver/base/fixed_string.h"
+#include "driver/card/catalog.h"
 #include "driver/manager/manager.h"
 #include "hw/registers.h"
 

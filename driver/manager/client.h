@@ -7,7 +7,7 @@
 #include <string>
 
 #include "driver/abi/tenant_protocol.h"
-#include "driver/manager/types.h"
+#include "driver/card/types.h"
 
 namespace nicasim::manager {
 

@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "driver/abi/unique_fd.h"
+#include "driver/base/unique_fd.h"
 
 namespace nicasim::manager {
 

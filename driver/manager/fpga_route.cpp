@@ -5,7 +5,7 @@
 #include <linux/rtnetlink.h>
 
 #include "driver/abi/manager_protocol.h"
-#include "driver/manager/errors.h"
+#include "driver/card/errors.h"
 #include "driver/manager/netlink.h"
 
 namespace nicasim::manager {

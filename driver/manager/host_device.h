@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "driver/manager/device.h"
+#include "driver/card/device.h"
 #include "driver/manager/host_port.h"
 
 namespace nicasim::manager {

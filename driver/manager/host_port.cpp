@@ -11,8 +11,8 @@
 #include <system_error>
 #include <thread>
 
-#include "driver/abi/wait.h"
-#include "driver/manager/errors.h"
+#include "driver/base/wait.h"
+#include "driver/card/errors.h"
 
 namespace nicasim::manager {
 namespace {

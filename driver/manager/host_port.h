@@ -5,7 +5,7 @@
 #include <span>
 #include <string>
 
-#include "driver/abi/unique_fd.h"
+#include "driver/base/unique_fd.h"
 #include "driver/manager/messages.h"
 #include "driver/manager/vm_protocol.h"
 

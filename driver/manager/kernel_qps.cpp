@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "driver/manager/errors.h"
+#include "driver/card/errors.h"
 #include "driver/manager/netlink.h"
 
 namespace nicasim::manager {

@@ -2,8 +2,8 @@
 
 #include <map>
 
+#include "driver/card/seams.h"
 #include "driver/manager/netdev.h"
-#include "driver/manager/seams.h"
 
 namespace nicasim::manager {
 

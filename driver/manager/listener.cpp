@@ -10,7 +10,7 @@
 #include <system_error>
 #include <utility>
 
-#include "driver/abi/unix_socket.h"
+#include "driver/base/unix_socket.h"
 #include "driver/manager/no_lingering.h"
 
 namespace nicasim::manager {

@@ -3,7 +3,7 @@
 #include <optional>
 #include <string>
 
-#include "driver/abi/unique_fd.h"
+#include "driver/base/unique_fd.h"
 
 namespace nicasim::manager {
 

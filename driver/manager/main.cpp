@@ -8,14 +8,14 @@
 #include <iostream>
 
 #include "driver/abi/environment.h"
-#include "driver/manager/catalog.h"
+#include "driver/card/catalog.h"
+#include "driver/card/innova_card.h"
+#include "driver/card/simulated_card.h"
 #include "driver/manager/fpga_route.h"
 #include "driver/manager/host_device.h"
-#include "driver/manager/innova_card.h"
 #include "driver/manager/kernel_qps.h"
 #include "driver/manager/listener.h"
 #include "driver/manager/server.h"
-#include "driver/manager/simulated_card.h"
 
 namespace nicasim::manager {
 namespace {

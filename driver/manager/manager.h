@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "driver/abi/tenant_protocol.h"
-#include "driver/manager/card.h"
+#include "driver/card/card.h"
 #include "driver/manager/client.h"
 #include "driver/manager/netdev.h"
 #include "driver/manager/policy.h"

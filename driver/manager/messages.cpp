@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cerrno>
 
-#include "driver/manager/errors.h"
+#include "driver/card/errors.h"
 
 namespace nicasim::manager {
 namespace {

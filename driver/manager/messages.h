@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "driver/abi/manager_protocol.h"
-#include "driver/abi/unix_socket.h"
+#include "driver/base/unix_socket.h"
 
 namespace nicasim::manager {
 

@@ -13,8 +13,8 @@
 #include <optional>
 #include <utility>
 
-#include "driver/abi/unique_fd.h"
-#include "driver/manager/errors.h"
+#include "driver/base/unique_fd.h"
+#include "driver/card/errors.h"
 
 namespace nicasim::manager {
 namespace {

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <string>
 
-#include "driver/manager/types.h"
+#include "driver/card/types.h"
 
 namespace nicasim::manager {
 

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cerrno>
 
-#include "driver/manager/catalog.h"
+#include "driver/card/catalog.h"
 
 namespace nicasim::manager {
 namespace {

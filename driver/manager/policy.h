@@ -6,7 +6,7 @@
 #include <string>
 
 #include "driver/abi/tenant_protocol.h"
-#include "driver/manager/device.h"
+#include "driver/card/device.h"
 
 namespace nicasim::manager {
 

@@ -18,7 +18,7 @@
 #include <boost/asio/steady_timer.hpp>
 #include <boost/asio/write.hpp>
 
-#include "driver/abi/unix_socket.h"
+#include "driver/base/unix_socket.h"
 #include "driver/manager/no_lingering.h"
 #include "driver/manager/vm_channels.h"
 

@@ -5,7 +5,7 @@
 #include <cerrno>
 #include <utility>
 
-#include "driver/abi/fixed_string.h"
+#include "driver/base/fixed_string.h"
 
 namespace nicasim::manager {
 

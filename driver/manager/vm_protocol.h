@@ -5,7 +5,7 @@
 #include <cstdint>
 
 #include "driver/abi/manager_protocol.h"
-#include "driver/manager/types.h"
+#include "driver/card/types.h"
 
 namespace nicasim::manager::vm {
 

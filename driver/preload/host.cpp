@@ -9,7 +9,7 @@
 #include <cstring>
 
 #include "driver/abi/environment.h"
-#include "driver/abi/unix_socket.h"
+#include "driver/base/unix_socket.h"
 
 namespace nicasim::preload {
 namespace {

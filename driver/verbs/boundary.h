@@ -4,7 +4,7 @@
 #include <cerrno>
 #include <new>
 
-#include "driver/abi/cancellation.h"
+#include "driver/base/cancellation.h"
 #include "driver/verbs/connection.h"
 
 namespace nicasim::verbs {

@@ -5,8 +5,8 @@
 
 #include <cstdio>
 
-#include "driver/abi/cancellation.h"
 #include "driver/abi/environment.h"
+#include "driver/base/cancellation.h"
 #include "driver/preload/host.h"
 #include "driver/verbs/clock.h"
 

@@ -10,8 +10,8 @@
 #include <span>
 #include <vector>
 
-#include "driver/abi/unix_socket.h"
 #include "driver/abi/verbs_commands.h"
+#include "driver/base/unix_socket.h"
 
 namespace nicasim::verbs {
 

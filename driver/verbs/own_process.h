@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "driver/abi/unique_fd.h"
+#include "driver/base/unique_fd.h"
 
 namespace nicasim::verbs {
 

@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "driver/abi/unique_fd.h"
+#include "driver/base/unique_fd.h"
 #include "host/connect/address.h"
 #include "host/connect/deadline.h"
 

@@ -7,7 +7,7 @@
 #include <memory>
 #include <string>
 
-#include "driver/abi/unique_fd.h"
+#include "driver/base/unique_fd.h"
 #include "host/examples/program.h"
 #include "hw/description.h"
 

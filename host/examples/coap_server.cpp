@@ -8,7 +8,7 @@
 #include <iostream>
 #include <thread>
 
-#include "driver/abi/small_file.h"
+#include "driver/base/small_file.h"
 #include "host/examples/ikernel_registers.h"
 #include "host/examples/message_ring.h"
 #include "hw/registers.h"

@@ -9,8 +9,8 @@
 #include <stdexcept>
 #include <thread>
 
-#include "driver/abi/unique_fd.h"
-#include "driver/abi/wait.h"
+#include "driver/base/unique_fd.h"
+#include "driver/base/wait.h"
 #include "host/examples/datagram.h"
 #include "host/examples/peer.h"
 #include "host/examples/program.h"

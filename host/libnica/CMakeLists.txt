@@ -1,7 +1,7 @@
 # nicactl shares the library's end of the manager's protocol.
 nicasim_library(nicasim_manager_client
   SOURCES connection.cpp fork_safe_mutex.cpp
-  PUBLIC nicasim_abi Threads::Threads)
+  PUBLIC nicasim_base Threads::Threads)
 
 nicasim_library(nica SHARED
   SOURCES instance.cpp nica.cpp ring_queue.cpp

@@ -7,7 +7,7 @@
 #include <mutex>
 
 #include "driver/abi/environment.h"
-#include "driver/abi/wait.h"
+#include "driver/base/wait.h"
 #include "host/libnica/settings.h"
 
 namespace nicasim::libnica {

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "driver/abi/manager_protocol.h"
-#include "driver/abi/unix_socket.h"
+#include "driver/base/unix_socket.h"
 #include "host/libnica/failure.h"
 #include "host/libnica/fork_safe_mutex.h"
 

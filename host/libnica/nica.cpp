@@ -6,7 +6,7 @@
 #include <new>
 #include <type_traits>
 
-#include "driver/abi/cancellation.h"
+#include "driver/base/cancellation.h"
 #include "host/libnica/instance.h"
 
 using nicasim::libnica::fail;

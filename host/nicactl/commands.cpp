@@ -6,9 +6,9 @@
 #include <algorithm>
 #include <stdexcept>
 
-#include "driver/abi/fixed_string.h"
 #include "driver/abi/tenant_protocol.h"
-#include "driver/manager/catalog.h"
+#include "driver/base/fixed_string.h"
+#include "driver/card/catalog.h"
 #include "host/nicactl/monitor.h"
 #include "host/nicactl/tenant_commands.h"
 #include "hw/registers.h"

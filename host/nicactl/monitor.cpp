@@ -6,7 +6,7 @@
 #include <fstream>
 #include <stdexcept>
 
-#include "driver/manager/catalog.h"
+#include "driver/card/catalog.h"
 #include "host/nicactl/monitor_waveform.h"
 
 namespace nicasim::nicactl {

@@ -10,10 +10,10 @@
 #include <map>
 #include <stdexcept>
 
-#include "driver/abi/fixed_string.h"
-#include "driver/abi/size.h"
 #include "driver/abi/tenant_protocol.h"
-#include "driver/manager/catalog.h"
+#include "driver/base/fixed_string.h"
+#include "driver/base/size.h"
+#include "driver/card/catalog.h"
 #include "hw/registers.h"
 
 namespace nicasim::nicactl {

@@ -8,7 +8,7 @@
 #include <sstream>
 #include <stdexcept>
 
-#include "driver/abi/small_file.h"
+#include "driver/base/small_file.h"
 
 namespace nicasim::regress {
 namespace {

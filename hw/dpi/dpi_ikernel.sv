@@ -1,6 +1,6 @@
 // Stands in for an ikernel that is a C++ model. At each clock edge it reports what moved on the
 // ports, lets the model run, and registers its new outputs. The structs are those of
-// sim/fpga/plugin/model_ports.h, last member first.
+// sim/rtl/plugin/model_ports.h, last member first.
 module dpi_ikernel
   import stream_pkg::*;
   import ikernel_pkg::*;

@@ -214,7 +214,7 @@ package shell_pkg;
   } built_t;
 
   // Events, a bit each. The monitor records these lines. Only a simulation asks which packets they
-  // were about, in sim/fpga/shell_events.cpp, so synthesis drops the mentions.
+  // were about, in sim/models/fpga/shell_events.cpp, so synthesis drops the mentions.
   typedef logic [31:0] lines_t;
   typedef lines_t [CARD_SLOTS-1:0] slot_lines_t;
 

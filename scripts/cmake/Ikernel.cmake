@@ -72,7 +72,7 @@ function(nicasim_ikernel name)
 endfunction()
 
 function(_nicasim_plugin target output_folder file main)
-  add_library(${target} MODULE ${NICASIM_DATA_DIR}/sim/fpga/plugin/${main} ${ARGN})
+  add_library(${target} MODULE ${NICASIM_DATA_DIR}/sim/rtl/plugin/${main} ${ARGN})
   set_target_properties(${target} PROPERTIES PREFIX "" OUTPUT_NAME ${file}
                         LIBRARY_OUTPUT_DIRECTORY ${output_folder} CXX_VISIBILITY_PRESET hidden)
   target_compile_options(${target} PRIVATE $<$<CONFIG:>:-O2>)

@@ -54,7 +54,7 @@ foreach(name connect guest)
   target_compile_features(nicasim_${name} INTERFACE cxx_std_20)
   nicasim_export(nicasim_${name} ${name} INCLUDES DESTINATION include/nicasim)
 endforeach()
-nicasim_install_matching(include/nicasim driver/abi/unique_fd.h host/connect/*.h host/guest/*.h
+nicasim_install_matching(include/nicasim driver/base/unique_fd.h host/connect/*.h host/guest/*.h
                          hw/*.h)
 install(FILES ${NICASIM_GENERATED_DIR}/hw/registers.h DESTINATION include/nicasim/hw)
 nicasim_pkg_config(nicasim-connect "Connects RDMA queue pairs" "libibverbs librdmacm"
@@ -81,8 +81,8 @@ if(NICASIM_SIMULATOR)
     target_compile_features(nicasim-${name} INTERFACE cxx_std_20)
     nicasim_export(nicasim-${name} ${name} INCLUDES DESTINATION include/nicasim)
   endforeach()
-  nicasim_install_matching(include/nicasim sim/core/*.h sim/fpga/*.h sim/fpga/plugin/*.h sim/kit/*.h
-                           sim/nic/plugin.h)
+  nicasim_install_matching(include/nicasim sim/core/*.h sim/kit/*.h sim/models/fpga/*.h
+                           sim/rtl/*.h sim/rtl/nic/*.h sim/rtl/plugin/*.h)
 
   # RTL, views, the demo, and what builds a plug-in.
   install(DIRECTORY hw waveforms scripts/package/apparmor DESTINATION ${data}
@@ -92,7 +92,7 @@ if(NICASIM_SIMULATOR)
   set(modules Ikernel Nic Registers RunVerilator TestbedTest Verilate VerilateNic)
   list(TRANSFORM modules REPLACE ".+" "scripts/cmake/\\0.cmake")
   nicasim_install_matching(${data} ${modules} scripts/check_demo.py scripts/generate_registers.py
-                           scripts/registers/*.py sim/fpga/plugin/*_main.cpp sim/nic/*_main.cpp)
+                           scripts/registers/*.py sim/rtl/plugin/*_main.cpp sim/rtl/nic/*_main.cpp)
 
   file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/${data})
   foreach(folder hw waveforms scripts scripts/package/apparmor)

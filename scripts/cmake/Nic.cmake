@@ -43,7 +43,7 @@ function(nicasim_nic name)
     COMMENT "Verilating ${name}" VERBATIM)
 
   set(target nic-${name})
-  add_library(${target} MODULE ${NICASIM_DATA_DIR}/sim/nic/plugin_main.cpp ${units})
+  add_library(${target} MODULE ${NICASIM_DATA_DIR}/sim/rtl/nic/plugin_main.cpp ${units})
   target_link_libraries(${target} PRIVATE nicasim::verilated)
   target_include_directories(${target} SYSTEM PRIVATE ${folder})
   target_compile_features(${target} PRIVATE cxx_std_20)

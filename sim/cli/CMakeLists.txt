@@ -3,8 +3,8 @@ nicasim_program(nicasim
           feed_options.cpp ikernel_name.cpp new_ikernel.cpp
           inline_command.cpp instrument_options.cpp replay_command.cpp report_command.cpp
           demo.cpp doctor.cpp nic_command.cpp
-  LIBRARIES nicasim_testbed nicasim_feed nicasim_manager nicasim_stats Boost::program_options
-            nicasim_report nicasim_size nicasim_timeline PkgConfig::uuid)
+  LIBRARIES nicasim_batch nicasim_card nicasim_feed nicasim_inline nicasim_live nicasim_report
+            nicasim_size Boost::program_options PkgConfig::uuid)
 target_compile_definitions(nicasim PRIVATE NICASIM_VERSION="${PROJECT_VERSION}")
 set_source_files_properties(doctor.cpp PROPERTIES COMPILE_DEFINITIONS
                             NICASIM_VERILATOR_VERSION="${verilator_VERSION}")

@@ -10,7 +10,7 @@
 
 #include "sim/cli/instrument_options.h"
 #include "sim/cli/subcommand.h"
-#include "sim/testbed/config.h"
+#include "sim/config/testbed.h"
 
 namespace nicasim::cli {
 

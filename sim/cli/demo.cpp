@@ -5,8 +5,8 @@
 #include <cstdlib>
 #include <stdexcept>
 
-#include "sim/testbed/installation.h"
-#include "sim/testbed/launcher/process.h"
+#include "sim/launch/installation.h"
+#include "sim/launch/process.h"
 
 namespace nicasim::cli {
 

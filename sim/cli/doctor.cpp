@@ -17,10 +17,10 @@
 #include <stdexcept>
 
 #include "sim/core/system_error.h"
-#include "sim/testbed/hosts/namespaces.h"
-#include "sim/testbed/installation.h"
-#include "sim/testbed/launcher/process.h"
-#include "sim/testbed/text_file.h"
+#include "sim/launch/hosts/namespaces.h"
+#include "sim/launch/installation.h"
+#include "sim/launch/process.h"
+#include "sim/launch/text_file.h"
 
 namespace nicasim::cli {
 namespace {

@@ -12,14 +12,14 @@
 #include "sim/core/progress_line.h"
 #include "sim/core/result_files.h"
 #include "sim/core/stats.h"
-#include "sim/feed/player.h"
-#include "sim/feed/recorder.h"
-#include "sim/feed/rig.h"
-#include "sim/report/timeline.h"
-#include "sim/testbed/launcher/process.h"
-#include "sim/trace/earlier_results.h"
-#include "sim/trace/output_directory.h"
-#include "sim/trace/pcapng_writer.h"
+#include "sim/launch/process.h"
+#include "sim/observe/report/timeline.h"
+#include "sim/observe/trace/earlier_results.h"
+#include "sim/observe/trace/output_directory.h"
+#include "sim/observe/trace/pcapng_writer.h"
+#include "sim/run/feed/player.h"
+#include "sim/run/feed/recorder.h"
+#include "sim/run/feed/rig.h"
 
 namespace nicasim::cli {
 namespace {

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <stdexcept>
 
-#include "driver/manager/catalog.h"
+#include "driver/card/catalog.h"
 #include "hw/registers.h"
 #include "sim/core/log.h"
 

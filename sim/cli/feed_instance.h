@@ -6,9 +6,9 @@
 #include <utility>
 #include <vector>
 
-#include "driver/manager/card.h"
+#include "driver/card/card.h"
 #include "sim/cli/feed_options.h"
-#include "sim/feed/rig.h"
+#include "sim/run/feed/rig.h"
 
 namespace nicasim::cli {
 

@@ -7,7 +7,7 @@
 #include <iostream>
 #include <limits>
 
-#include "driver/abi/size.h"
+#include "driver/base/size.h"
 #include "hw/registers.h"
 #include "sim/cli/command_line.h"
 #include "sim/core/quantity.h"

@@ -7,9 +7,9 @@
 #include <vector>
 
 #include "sim/cli/subcommand.h"
-#include "sim/feed/player.h"
-#include "sim/fpga/fpga_device.h"
-#include "sim/replay/options.h"
+#include "sim/models/fpga/fpga_device.h"
+#include "sim/observe/replay/options.h"
+#include "sim/run/feed/player.h"
 
 namespace nicasim::cli {
 

@@ -3,7 +3,7 @@
 #include <iostream>
 
 #include "sim/cli/command_line.h"
-#include "sim/testbed/inline/inline_card.h"
+#include "sim/run/inline/inline_card.h"
 
 namespace nicasim::cli {
 namespace {

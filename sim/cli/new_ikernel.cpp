@@ -18,7 +18,7 @@
 
 #include "sim/cli/ikernel_name.h"
 #include "sim/core/system_error.h"
-#include "sim/testbed/installation.h"
+#include "sim/launch/installation.h"
 
 namespace nicasim::cli {
 namespace {

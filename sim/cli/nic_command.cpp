@@ -7,7 +7,7 @@
 #include <stdexcept>
 
 #include "driver/abi/environment.h"
-#include "driver/abi/unix_socket.h"
+#include "driver/base/unix_socket.h"
 #include "sim/core/system_error.h"
 
 namespace nicasim::cli {

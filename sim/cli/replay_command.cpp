@@ -8,9 +8,9 @@
 #include "sim/cli/command_line.h"
 #include "sim/cli/stop_signal.h"
 #include "sim/core/log.h"
-#include "sim/fpga/rtl_context.h"
-#include "sim/replay/replay.h"
-#include "sim/testbed/launcher/process.h"
+#include "sim/launch/process.h"
+#include "sim/observe/replay/replay.h"
+#include "sim/rtl/rtl_context.h"
 
 namespace nicasim::cli {
 namespace {

@@ -7,8 +7,8 @@
 #include "sim/core/log.h"
 #include "sim/core/replace_file.h"
 #include "sim/core/result_files.h"
-#include "sim/report/page.h"
-#include "sim/trace/output_directory.h"
+#include "sim/observe/report/page.h"
+#include "sim/observe/trace/output_directory.h"
 
 namespace nicasim::cli {
 namespace {

@@ -4,7 +4,7 @@
 #include <csignal>
 
 #include "sim/core/progress_line.h"
-#include "sim/testbed/signals.h"
+#include "sim/launch/signals.h"
 
 namespace nicasim::cli {
 

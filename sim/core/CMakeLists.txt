@@ -1,7 +1,5 @@
 nicasim_library(nicasim_core SOURCES acceptor.cpp time.cpp log.cpp nearest.cpp progress_line.cpp
                         quantity.cpp replace_file.cpp
-                PUBLIC nicasim_abi fmt::fmt)
-nicasim_library(nicasim_scheduler SOURCES systemc_kernel.cpp systemc_scheduler.cpp
-                PUBLIC nicasim_core PRIVATE PkgConfig::systemc)
+                PUBLIC nicasim_base fmt::fmt)
 nicasim_library(nicasim_stats SOURCES stats.cpp
                 PUBLIC nicasim_core PRIVATE nlohmann_json::nlohmann_json)

@@ -4,7 +4,7 @@
 #include <memory>
 #include <string_view>
 
-#include "driver/abi/unique_fd.h"
+#include "driver/base/unique_fd.h"
 #include "sim/core/log.h"
 #include "sim/core/scheduler.h"
 

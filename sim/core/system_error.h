@@ -6,7 +6,7 @@
 #include <string_view>
 #include <system_error>
 
-#include "driver/abi/unique_fd.h"
+#include "driver/base/unique_fd.h"
 
 namespace nicasim {
 

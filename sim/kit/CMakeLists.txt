@@ -3,7 +3,8 @@ find_package(GTest REQUIRED)
 nicasim_library(nicasim-kit SHARED
   SOURCES bench.cpp card.cpp frames.cpp reference.cpp reference_slot.cpp scoreboard.cpp streams.cpp
           traffic.cpp
-          $<TARGET_OBJECTS:nicasim_fpga>  # all of them, since a bench shows its bridge
+          # All of them, since a bench shows its bridge.
+          $<TARGET_OBJECTS:nicasim_fpga> $<TARGET_OBJECTS:nicasim_rtl>
   PUBLIC GTest::gtest
   PRIVATE nicasim_fpga nicasim-verilated Boost::headers)
 target_include_directories(nicasim-kit PUBLIC $<BUILD_INTERFACE:${NICASIM_GENERATED_DIR}>)

@@ -7,7 +7,7 @@
 #include <stdexcept>
 
 #include "sim/core/frame.h"
-#include "sim/fpga/hardware_counters.h"
+#include "sim/models/fpga/hardware_counters.h"
 
 namespace nicasim::kit {
 namespace {

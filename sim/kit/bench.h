@@ -12,11 +12,11 @@
 #include <string>
 #include <vector>
 
-#include "sim/fpga/bridge.h"
-#include "sim/fpga/rtl_context.h"
 #include "sim/kit/card.h"
 #include "sim/kit/scoreboard.h"
 #include "sim/kit/streams.h"
+#include "sim/models/fpga/bridge.h"
+#include "sim/rtl/rtl_context.h"
 
 namespace nicasim::kit {
 

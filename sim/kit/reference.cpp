@@ -5,7 +5,7 @@
 #include <variant>
 
 #include "sim/core/frame.h"
-#include "sim/fpga/plugin/plugin.h"
+#include "sim/rtl/plugin/plugin.h"
 
 namespace nicasim::kit {
 namespace {

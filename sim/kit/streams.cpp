@@ -4,7 +4,7 @@
 #include <bit>
 #include <utility>
 
-#include "sim/fpga/mac.h"
+#include "sim/models/fpga/mac.h"
 
 namespace nicasim::kit {
 namespace {

@@ -4,8 +4,8 @@
 #include <deque>
 #include <vector>
 
-#include "sim/fpga/beat.h"
 #include "sim/kit/traffic.h"
+#include "sim/models/fpga/beat.h"
 
 namespace nicasim::kit {
 

@@ -7,9 +7,9 @@
 #include <string>
 #include <vector>
 
-#include "sim/fpga/bridge.h"
-#include "sim/fpga/rtl_context.h"
 #include "sim/kit/card.h"
+#include "sim/models/fpga/bridge.h"
+#include "sim/rtl/rtl_context.h"
 
 namespace {
 

@@ -14,12 +14,12 @@
 #include <stdexcept>
 #include <utility>
 
-#include "driver/manager/card.h"
-#include "driver/manager/catalog.h"
+#include "driver/card/card.h"
+#include "driver/card/catalog.h"
 #include "hw/registers.h"
-#include "sim/fpga/bridge.h"
-#include "sim/fpga/rtl_context.h"
 #include "sim/kit/frames.h"
+#include "sim/models/fpga/bridge.h"
+#include "sim/rtl/rtl_context.h"
 
 namespace nicasim {
 namespace {

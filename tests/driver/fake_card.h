@@ -3,8 +3,8 @@
 #include <map>
 #include <set>
 
-#include "driver/manager/seams.h"
-#include "driver/manager/types.h"
+#include "driver/card/seams.h"
+#include "driver/card/types.h"
 #include "hw/registers.h"
 
 namespace nicasim::manager {

@@ -7,8 +7,8 @@
 #include <set>
 #include <tuple>
 
-#include "driver/abi/unix_socket.h"
-#include "driver/manager/catalog.h"
+#include "driver/base/unix_socket.h"
+#include "driver/card/catalog.h"
 #include "driver/manager/session.h"
 #include "driver/manager/vm_session.h"
 #include "hw/registers.h"

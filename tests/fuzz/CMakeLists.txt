@@ -33,14 +33,14 @@ nicasim_fuzzer(recording nicasim_replay PkgConfig::deflate)
 nicasim_fuzzer(roce fuzz_adapters)
 nicasim_fuzzer(rtl nicasim::kit OpenSSL::Crypto)
 target_sources(fuzz-rtl PRIVATE ../hw/ikernels/coap/requests.cpp)
-nicasim_fuzzer(testbed_file nicasim_testbed)
+nicasim_fuzzer(testbed_file nicasim_config)
 target_compile_definitions(fuzz-testbed_file PRIVATE NICASIM_DOCS="${PROJECT_SOURCE_DIR}/docs")
 
 if(NICASIM_FUZZ)
   # Counters guide a fuzzer through the code that it aims at. Optimising instrumented code takes
   # long, and is kept for where the tests and the fuzzers spend their time.
   set_property(TARGET nicasim_catalog_file nicasim_cm nicasim_connect nicasim_hca nicasim-kit
-                      nicasim_manager nicasim_replay nicasim_testbed nicasim_trace nicasim_wire
+                      nicasim_manager nicasim_replay nicasim_config nicasim_trace nicasim_wire
                       ikernel-cms-model ikernel-coap-model ikernel-memcached-model
                APPEND PROPERTY COMPILE_OPTIONS -fsanitize=fuzzer-no-link)
   set_property(TARGET fuzz_adapters nicasim_fpga nicasim_hca nicasim-kit nicasim_wire

@@ -3,9 +3,9 @@
 
 #include <stdexcept>
 
-#include "sim/trace/capture_reader.h"
-#include "sim/trace/pcap_writer.h"
-#include "sim/trace/pcapng_writer.h"
+#include "sim/observe/trace/capture_reader.h"
+#include "sim/observe/trace/pcap_writer.h"
+#include "sim/observe/trace/pcapng_writer.h"
 #include "tests/fuzz/fuzz.h"
 
 namespace nicasim::fuzz {

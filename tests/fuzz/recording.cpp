@@ -1,10 +1,10 @@
 // A journal is read and replayed. Each step is a block, which is given the right checksums.
-#include "sim/fpga/rtl_context.h"
-#include "sim/replay/comparison.h"
-#include "sim/replay/journal.h"
-#include "sim/replay/journal_file.h"
-#include "sim/replay/port_capture.h"
-#include "sim/replay/replayer.h"
+#include "sim/observe/replay/comparison.h"
+#include "sim/observe/replay/journal.h"
+#include "sim/observe/replay/journal_file.h"
+#include "sim/observe/replay/port_capture.h"
+#include "sim/observe/replay/replayer.h"
+#include "sim/rtl/rtl_context.h"
 #include "tests/fuzz/fuzz.h"
 
 #include <libdeflate.h>

@@ -2,7 +2,7 @@
 #include <fstream>
 #include <stdexcept>
 
-#include "sim/testbed/config_file.h"
+#include "sim/config/testbed_file.h"
 #include "tests/fuzz/fuzz.h"
 
 namespace nicasim::fuzz {

@@ -21,7 +21,7 @@
 #include <set>
 #include <stdexcept>
 
-#include "driver/manager/simulated_card.h"
+#include "driver/card/simulated_card.h"
 
 namespace {
 

@@ -9,9 +9,9 @@
 #include <fstream>
 #include <sstream>
 
-#include "sim/core/systemc_scheduler.h"
-#include "sim/fabric/link.h"
-#include "sim/fpga/fpga_device.h"
+#include "sim/models/fabric/link.h"
+#include "sim/models/fpga/fpga_device.h"
+#include "sim/systemc/systemc_scheduler.h"
 #include "sim/wire/datagram.h"
 #include "sim/wire/pfc.h"
 #include "tests/hw/slots.h"

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "sim/fpga/shell_events.h"
+#include "sim/models/fpga/shell_events.h"
 #include "tests/hw/mixed_load.h"
 #include "tests/hw/single_top.h"
 #include "tests/hw/slots.h"

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "sim/fpga/design.h"
+#include "sim/rtl/design.h"
 
 namespace nicasim::kit {
 

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "sim/core/system_error.h"
-#include "sim/core/systemc_scheduler.h"
+#include "sim/systemc/systemc_scheduler.h"
 
 namespace nicasim {
 namespace {

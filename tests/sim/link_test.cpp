@@ -1,10 +1,10 @@
-#include "sim/fabric/link.h"
+#include "sim/models/fabric/link.h"
 
 #include <gmock/gmock.h>
 
 #include <bit>
 
-#include "sim/core/systemc_scheduler.h"
+#include "sim/systemc/systemc_scheduler.h"
 #include "sim/wire/roce.h"
 
 namespace nicasim::fabric {

@@ -4,8 +4,8 @@
 
 #include <thread>
 
-#include "driver/abi/unique_fd.h"
-#include "sim/core/systemc_scheduler.h"
+#include "driver/base/unique_fd.h"
+#include "sim/systemc/systemc_scheduler.h"
 
 namespace nicasim {
 namespace {

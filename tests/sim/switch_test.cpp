@@ -1,11 +1,11 @@
-#include "sim/fabric/switch.h"
+#include "sim/models/fabric/switch.h"
 
 #include <gmock/gmock.h>
 
 #include <algorithm>
 #include <deque>
 
-#include "sim/core/systemc_scheduler.h"
+#include "sim/systemc/systemc_scheduler.h"
 #include "sim/wire/datagram.h"
 #include "sim/wire/pfc.h"
 

@@ -1,11 +1,11 @@
 #include <gmock/gmock.h>
 #include <sys/mman.h>
 
-#include "sim/testbed/batch/partition.h"
-#include "sim/testbed/config_file.h"
-#include "sim/testbed/text_file.h"
-#include "sim/testbed/topology.h"
-#include "sim/testbed/unused_settings.h"
+#include "sim/config/testbed_file.h"
+#include "sim/config/topology.h"
+#include "sim/config/unused_settings.h"
+#include "sim/launch/text_file.h"
+#include "sim/run/batch/partition.h"
 
 namespace nicasim::testbed {
 namespace {

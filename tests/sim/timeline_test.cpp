@@ -4,8 +4,8 @@
 
 #include <tuple>
 
-#include "sim/report/passages.h"
-#include "sim/report/series.h"
+#include "sim/observe/report/passages.h"
+#include "sim/observe/report/series.h"
 
 namespace nicasim::report {
 namespace {

@@ -6,9 +6,9 @@
 #include <fstream>
 #include <iterator>
 
-#include "sim/trace/capture_reader.h"
-#include "sim/trace/pcap_writer.h"
-#include "sim/trace/pcapng_writer.h"
+#include "sim/observe/trace/capture_reader.h"
+#include "sim/observe/trace/pcap_writer.h"
+#include "sim/observe/trace/pcapng_writer.h"
 
 namespace nicasim::trace {
 namespace {

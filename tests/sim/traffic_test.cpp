@@ -5,11 +5,11 @@
 
 #include <set>
 
-#include "sim/core/systemc_scheduler.h"
-#include "sim/testbed/config_file.h"
-#include "sim/testbed/text_file.h"
-#include "sim/traffic/host_traffic.h"
-#include "sim/traffic/summary.h"
+#include "sim/config/testbed_file.h"
+#include "sim/launch/text_file.h"
+#include "sim/models/traffic/host_traffic.h"
+#include "sim/models/traffic/summary.h"
+#include "sim/systemc/systemc_scheduler.h"
 #include "sim/wire/roce.h"
 
 namespace nicasim::traffic {

@@ -29,7 +29,7 @@ def test_what_runs_the_right_way_passes(faults):
 
 @pytest.mark.parametrize("source, header", [
     ("driver/verbs/a.h", '"sim/core/a.h"'), ("host/libnica/a.h", "<sim/core/a.h>"),
-    ("host/libnica/a.h", '"../../sim/core/a.h"'), ("sim/hca/a.h", '"driver/manager/a.h"'),
+    ("host/libnica/a.h", '"../../sim/core/a.h"'), ("sim/models/hca/a.h", '"driver/manager/a.h"'),
     ("driver/abi/a.h", '"host/libnica/a.h"'), ("hw/a.h", '"driver/abi/a.h"'),
     ("sim/kit/a.h", '"tests/a.h"'), ("host/guest/a.h", "<verilated.h>")])
 def test_an_include_against_the_direction_is_named(faults, source, header):

@@ -1,5 +1,5 @@
 // A plug-in from another version of the simulator.
 
-#include "sim/fpga/plugin/interface.h"
+#include "sim/rtl/plugin/interface.h"
 
 extern "C" const nicasim::fpga::PluginEntry nicasim_ikernel{nicasim::fpga::kPluginVersion + 1};

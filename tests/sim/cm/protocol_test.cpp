@@ -3,7 +3,7 @@
 #include <filesystem>
 #include <random>
 
-#include "sim/trace/capture_reader.h"
+#include "sim/observe/trace/capture_reader.h"
 #include "sim/wire/roce.h"
 #include "tests/sim/cm/rig.h"
 

@@ -9,7 +9,7 @@
 #include <string>
 #include <vector>
 
-#include "sim/cm/channel.h"
+#include "sim/models/cm/channel.h"
 
 namespace nicasim::cm::test {
 

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "sim/hca/event_channel.h"
+#include "sim/models/hca/event_channel.h"
 #include "tests/sim/hca/rig.h"
 
 namespace nicasim::hca::test {

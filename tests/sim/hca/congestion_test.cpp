@@ -1,6 +1,6 @@
 // ECN, CNPs, DCQCN and PFC at one adapter.
 
-#include "sim/hca/rate_limiter.h"
+#include "sim/models/hca/rate_limiter.h"
 #include "tests/sim/hca/rig.h"
 
 namespace nicasim::hca::test {

@@ -2,7 +2,7 @@
 
 #include <random>
 
-#include "sim/hca/queue_pair.h"
+#include "sim/models/hca/queue_pair.h"
 #include "tests/sim/hca/rig.h"
 
 namespace nicasim::hca::test {

@@ -6,8 +6,8 @@
 #include <bit>
 #include <numeric>
 
-#include "driver/abi/unix_socket.h"
-#include "sim/trace/capture_reader.h"
+#include "driver/base/unix_socket.h"
+#include "sim/observe/trace/capture_reader.h"
 
 namespace nicasim::hca::test {
 namespace {

@@ -9,9 +9,9 @@
 #include <string>
 #include <vector>
 
-#include "sim/core/systemc_scheduler.h"
-#include "sim/fabric/link.h"
-#include "sim/hca/client.h"
+#include "sim/models/fabric/link.h"
+#include "sim/models/hca/client.h"
+#include "sim/systemc/systemc_scheduler.h"
 
 namespace nicasim::hca::test {
 

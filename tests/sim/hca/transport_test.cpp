@@ -6,7 +6,7 @@
 #include <cstring>
 #include <random>
 
-#include "sim/hca/queue_pair.h"
+#include "sim/models/hca/queue_pair.h"
 #include "tests/sim/hca/rig.h"
 
 namespace nicasim::hca::test {

@@ -8,7 +8,7 @@
 #include <thread>
 #include <vector>
 
-#include "driver/abi/unique_fd.h"
+#include "driver/base/unique_fd.h"
 #include "hw/registers.h"
 
 namespace nicasim {

@@ -23,7 +23,7 @@
 #include <future>
 #include <thread>
 
-#include "driver/abi/unique_fd.h"
+#include "driver/base/unique_fd.h"
 
 namespace {
 

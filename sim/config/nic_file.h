@@ -1,0 +1,14 @@
+// The keys of a testbed file's [[nic]] that describe the design.
+#pragma once
+
+#include <filesystem>
+
+#include "sim/config/toml_table.h"
+#include "sim/models/nic/config.h"
+
+namespace nicasim::testbed {
+
+// Paths are relative to `folder`.
+void read_nic(const TomlTable& table, const std::filesystem::path& folder, nic::NicConfig& nic);
+
+}  // namespace nicasim::testbed

@@ -1,0 +1,205 @@
+#include "sim/config/topology.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <stdexcept>
+
+#include "sim/config/testbed.h"
+
+namespace nicasim::testbed {
+namespace {
+
+constexpr std::size_t kNoWire = SIZE_MAX;
+// Each takes memory and has counters of its own.
+constexpr std::size_t kMostPlacedFaults = 1 << 20;
+
+class TopologyBuilder {
+ public:
+  TopologyBuilder(const TestbedConfig& config, Topology& topology)
+      : config_(config), topology_(topology), places_(topology.places) {}
+
+  void build() {
+    add_places();
+    if (switches_.empty()) {
+      add_cable(0, 1, config_.network);
+    } else {
+      plug_in_endpoints();
+      join_switches();
+      check_reach();
+    }
+    for (const fabric::FaultRule& rule : config_.faults) place_fault(rule);
+  }
+
+ private:
+  void add_places() {
+    const auto add = [this](Place::Kind kind, std::size_t index, const std::string& name) {
+      places_.push_back({kind, index, name});
+    };
+    for (std::size_t index = 0; index < config_.hosts.size(); ++index) {
+      config_.mtu_of(config_.hosts[index]);
+      add(Place::Kind::kHost, index, config_.hosts[index].name);
+    }
+    for (std::size_t index = 0; index < config_.nics.size(); ++index) {
+      add(Place::Kind::kNic, index, config_.nics[index].identity.name);
+    }
+    if (config_.uplink) add(Place::Kind::kUplink, 0, kUplinkName);
+    if (places_.size() == 1 && switches_.empty()) add(Place::Kind::kLooseEnd, 0, "");
+    first_switch_ = places_.size();
+    for (std::size_t index = 0; index < switches_.size(); ++index) {
+      add(Place::Kind::kSwitch, index, switches_[index].name);
+    }
+  }
+
+  std::size_t find(const std::string& name) const {
+    return std::ranges::find(places_, name, &Place::name) - places_.begin();
+  }
+
+  void plug_in_endpoints() {
+    const auto endpoints = config_.endpoints();
+    for (std::size_t place = 0; place < endpoints.size(); ++place) {
+      const HostConfig& endpoint = endpoints[place];
+      if (endpoint.switch_name.empty() && switches_.size() > 1) {
+        throw std::invalid_argument(
+            fmt::format("{} is unreachable: there are several switches, and it is on none. In the "
+                        "testbed file, give it one, as in switch = \"{}\"",
+                        endpoint.name, switches_.back().name));
+      }
+      add_cable(place, endpoint.switch_name.empty() ? first_switch_ : find(endpoint.switch_name),
+                config_.network);
+    }
+    if (config_.uplink) add_cable(endpoints.size(), first_switch_, config_.network);
+  }
+
+  void join_switches() {
+    for (std::size_t index = 0; index < switches_.size(); ++index) {
+      const NamedSwitch& one = switches_[index];
+      fabric::LinkConfig link = config_.network;
+      link.gigabits_per_second = one.link_gbps.value_or(link.gigabits_per_second);
+      link.latency = one.link_delay.value_or(link.latency);
+      for (const std::string& other : one.links) {
+        refuse_loop(first_switch_ + index, find(other));
+        add_cable(first_switch_ + index, find(other), link);
+      }
+    }
+  }
+
+  void refuse_loop(std::size_t from, std::size_t to) const {
+    if (from != to && topology_.first_hops(to)[from] == kNoWire) return;
+    std::vector<std::string_view> names{places_[from].name, places_[to].name};
+    for (std::size_t at = to; at != from;) {
+      at = topology_.wires[topology_.first_hops(at)[from]].to;
+      names.emplace_back(places_[at].name);
+    }
+    throw std::invalid_argument(fmt::format(
+        "the links {} make a loop: switches must form a tree, with each link given once",
+        fmt::join(names, " - ")));
+  }
+
+  void check_reach() const {
+    const std::vector<std::size_t> hops = topology_.first_hops(0);
+    const auto cut_off = std::find(hops.begin() + 1, hops.end(), kNoWire);
+    if (cut_off == hops.end()) return;
+    const auto switch_of = [this](const Place& place) -> const std::string& {
+      return (place.is_switch() ? place : places_[topology_.wires[place.wires_out[0]].to]).name;
+    };
+    const Place& lost = places_[cut_off - hops.begin()];
+    throw std::invalid_argument(
+        fmt::format("{} is unreachable from {}: no links lead from {} to {}", lost.name,
+                    places_[0].name, switch_of(places_[0]), switch_of(lost)));
+  }
+
+  void add_cable(std::size_t one, std::size_t other, const fabric::LinkConfig& link) {
+    add_wire(one, other, link);
+    add_wire(other, one, link);
+  }
+
+  void add_wire(std::size_t from, std::size_t to, fabric::LinkConfig link) {
+    const std::size_t number = topology_.wires.size();
+    link.seed = config_.seed_of_stream(number);
+    places_[from].wires_out.push_back(number);
+
+    // A wire is named after the host at one of its ends, and else after its sender.
+    const Place& sender = places_[from];
+    const Place& receiver = places_[to];
+    const bool inward = sender.kind > Place::Kind::kNic && !receiver.is_switch();
+    const Place& owner = inward ? receiver : sender;
+    std::string way = inward ? "from_net" : "to_net";
+    if (owner.is_switch()) way = "to_" + receiver.name;
+    topology_.wires.push_back({from, to, owner.name + '.' + way,
+                               fmt::format("{}{}.links.{}", group_of(owner), owner.name, way),
+                               link});
+  }
+
+  static const char* group_of(const Place& place) {
+    if (place.kind == Place::Kind::kHost) return "hosts.";
+    if (place.kind == Place::Kind::kNic) return "nics.";
+    return place.is_switch() ? "switches." : "";
+  }
+
+  // So that a frame meets a rule once on its way, unless the rule names a switch.
+  void place_fault(fabric::FaultRule rule) {
+    const auto is_endpoint = [&](const std::string& name) {
+      if (name.empty()) return false;
+      if (find(name) < places_.size()) return !places_[find(name)].is_switch();
+      throw std::invalid_argument(
+          fmt::format("the fault {} names {}, which this testbed does not have", rule.name, name));
+    };
+    const bool from_endpoint = is_endpoint(rule.from);
+    const bool to_endpoint = is_endpoint(rule.to);
+    const bool anywhere = rule.from.empty() && rule.to.empty();
+    const bool end_to_end = !switches_.empty() && from_endpoint && to_endpoint;
+    if (end_to_end) rule.match.source = config_.endpoints()[find(rule.from)].get().mac;
+
+    bool placed = false;
+    for (Wire& wire : topology_.wires) {
+      const Place& sender = places_[wire.from];
+      if (sender.kind == Place::Kind::kLooseEnd || (anywhere && sender.is_switch())) continue;
+      if (!rule.from.empty() && !end_to_end && rule.from != sender.name) continue;
+      if (!rule.to.empty() && rule.to != places_[wire.to].name) continue;
+      if (++placed_faults_ > kMostPlacedFaults) {
+        throw std::invalid_argument(
+            fmt::format("the fault {} is too many: counted once for each link that they are on, a "
+                        "testbed has {} at most",
+                        rule.name, kMostPlacedFaults));
+      }
+      wire.faults.push_back(rule);
+      placed = true;
+    }
+    if (placed || rule.from.empty()) return;
+    throw std::invalid_argument(fmt::format("the fault {} is on no link: no cable joins {} and {}",
+                                            rule.name, rule.from, rule.to));
+  }
+
+  const TestbedConfig& config_;
+  Topology& topology_;
+  std::vector<Place>& places_;
+  std::vector<NamedSwitch> switches_ = config_.switches_in_use();
+  std::size_t first_switch_ = 0;
+  std::size_t placed_faults_ = 0;
+};
+
+}  // namespace
+
+Topology::Topology(const TestbedConfig& config) {
+  config.check_hosts_are_distinct();
+  TopologyBuilder(config, *this).build();
+}
+
+std::vector<std::size_t> Topology::first_hops(std::size_t start) const {
+  std::vector<std::size_t> hops(places.size(), kNoWire);
+  std::vector<std::size_t> frontier{start};
+  while (!frontier.empty()) {
+    const std::size_t place = frontier.back();
+    frontier.pop_back();
+    for (const std::size_t wire : places[place].wires_out) {
+      const std::size_t next = wires[wire].to;
+      if (next == start || hops[next] != kNoWire) continue;
+      hops[next] = place == start ? wire : hops[place];
+      frontier.push_back(next);
+    }
+  }
+  return hops;
+}
+
+}  // namespace nicasim::testbed

@@ -1,0 +1,51 @@
+// What is cabled to what.
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <vector>
+
+#include "sim/models/fabric/link.h"
+
+namespace nicasim::testbed {
+
+struct TestbedConfig;
+
+// Something at the end of a cable.
+struct Place {
+  enum class Kind { kHost, kNic, kUplink, kLooseEnd, kSwitch };
+
+  Kind kind;
+  std::size_t index;  // among those of its kind
+  std::string name;
+  std::vector<std::size_t> wires_out;
+
+  bool is_switch() const { return kind == Kind::kSwitch; }
+};
+
+// One direction of a cable.
+struct Wire {
+  std::size_t from;
+  std::size_t to;
+  std::string name;        // in the capture
+  std::string stats_name;  // in stats.json
+  fabric::LinkConfig config;
+  std::vector<fabric::FaultRule> faults;
+};
+
+struct Topology {
+  // Throws std::invalid_argument, naming the places, for a loop, for whatever cannot be reached,
+  // and for a fault between places that no cable joins.
+  explicit Topology(const TestbedConfig& config);
+
+  // The other direction of the same cable.
+  static std::size_t reverse(std::size_t wire) { return wire ^ 1; }
+
+  // For each place, the wire by which `start` reaches it. Its own entry means nothing.
+  std::vector<std::size_t> first_hops(std::size_t start) const;
+
+  std::vector<Place> places;  // in the order of their kinds, so host n is place n
+  std::vector<Wire> wires;
+};
+
+}  // namespace nicasim::testbed

@@ -1,0 +1,105 @@
+#include <sys/mman.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+
+#include <cstring>
+#include <sstream>
+
+#include "driver/base/unix_socket.h"
+#include "sim/core/log.h"
+#include "sim/core/result_files.h"
+#include "sim/core/system_error.h"
+#include "sim/launch/control.h"
+#include "sim/launch/control_protocol.h"
+#include "sim/launch/process.h"
+#include "sim/launch/run_directory.h"
+#include "sim/launch/text_file.h"
+#include "sim/observe/trace/output_directory.h"
+
+namespace nicasim::testbed {
+namespace {
+
+namespace fs = std::filesystem;
+
+// What a failed testbed logged, with a full disk before all that followed from it.
+void show_log(const fs::path& directory) {
+  std::string causes;
+  std::string others;
+  std::istringstream lines(read_text(directory / results::kLog));
+  for (std::string line; std::getline(lines, line);) {
+    const bool is_cause =
+        line.ends_with(std::strerror(ENOSPC)) || line.ends_with(std::strerror(EDQUOT));
+    (is_cause ? causes : others) += line + '\n';
+  }
+  if (causes.empty()) trace::report_full_disk(directory);
+  write_all(STDERR_FILENO, causes + others);
+}
+
+UniqueFd connect_to_testbed(const fs::path& directory) {
+  UniqueFd socket = connect_unix(RunDirectory::control_socket(directory), SOCK_SEQPACKET);
+  if (socket) return socket;
+  if (errno != ENOENT && errno != ECONNREFUSED) {
+    throw_errno("cannot reach a testbed in " + directory.string());
+  }
+  // It may have ended by itself, and then its log says why.
+  show_log(directory);
+  throw std::runtime_error(fmt::format(
+      "no testbed is running in {}: start one with 'nicasim up --out DIR'", directory.string()));
+}
+
+UniqueFd pack(const std::vector<std::string>& strings) {
+  UniqueFd file = checked_fd(::memfd_create("nicasim-exec", MFD_CLOEXEC), "memfd_create failed");
+  std::string packed;
+  for (const std::string& text : strings) packed += text + '\0';
+  if (!write_all(file.get(), packed)) throw_errno("cannot pass the command on");
+  return file;
+}
+
+int receive_status(const UniqueFd& socket) {
+  ControlMessage answer{};
+  if (::recv(socket.get(), &answer, sizeof answer, 0) > 0) return static_cast<int>(answer.value);
+  log("the testbed ended without an answer");
+  return kFaultStatus;
+}
+
+}  // namespace
+
+int execute_on_host(const fs::path& directory, const std::string& host,
+                    const std::vector<std::string>& arguments) {
+  const UniqueFd socket = connect_to_testbed(directory);
+  EventLoop loop;
+
+  std::vector<std::string> words{host};
+  words.insert(words.end(), arguments.begin(), arguments.end());
+  const UniqueFd working_directory = open_working_directory();
+  const UniqueFd packed_words = pack(words);
+  const UniqueFd environment = pack(own_environment());
+  const std::array<int, kExecuteDescriptors> fds{STDIN_FILENO,       STDOUT_FILENO,
+                                                 STDERR_FILENO,      working_directory.get(),
+                                                 packed_words.get(), environment.get()};
+  const ControlMessage request{ControlMessage::kExecute, ::umask(0)};
+  checked(send_with_fds(socket.get(), bytes_of(request), fds), "cannot reach the testbed");
+
+  int received = 0;
+  std::optional<int> status;
+  loop.watch(socket.get(), [&] { status = receive_status(socket); });
+  loop.on_signal([&](int signal) {
+    received = signal;
+    const ControlMessage message{ControlMessage::kSignal, static_cast<std::uint32_t>(signal)};
+    send_with_fds(socket.get(), bytes_of(message));
+  });
+  loop.wait_until([&] { return status.has_value(); });
+  if (received != 0 && *status == 128 + received) die_of(received);
+  return *status;
+}
+
+int take_down(const fs::path& directory) {
+  const UniqueFd socket = connect_to_testbed(directory);
+  send_with_fds(socket.get(), bytes_of(ControlMessage{ControlMessage::kTakeDown, 0}));
+  const int status = receive_status(socket);
+  trace::wait_until_free(directory);
+  if (status != 0) show_log(directory);
+  return status;
+}
+
+}  // namespace nicasim::testbed

@@ -1,0 +1,114 @@
+#include "sim/launch/hosts/host_files.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+
+#include "driver/abi/environment.h"
+#include "sim/core/system_error.h"
+#include "sim/launch/hosts/mounts.h"
+#include "sim/launch/hosts/sysfs.h"
+#include "sim/launch/installation.h"
+#include "sim/launch/text_file.h"
+
+namespace nicasim::testbed {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr const char* kScratch = "/run/nicasim";
+
+void mount_run(const fs::path& adapter_directory) {
+  // nscd would answer from the machine's own /etc/hosts.
+  const fs::path manager_socket = abi::kDefaultManagerSocket;
+  make_extensible("/run", {manager_socket.filename(), fs::path(kScratch).filename(), "nscd"});
+  fs::create_directory(kScratch);
+  fs::create_symlink(installed_file("lib"), kHostLibraryLink);
+  fs::create_directory(adapter_directory);
+  bind_mount(adapter_directory, abi::kAdapterDirectory);
+  if (!fs::equivalent(manager_socket.parent_path(), "/run")) {
+    make_extensible(manager_socket.parent_path(), {manager_socket.filename()});
+  }
+}
+
+void prepend_to_setting(const std::string& name, const std::string& lines) {
+  const fs::path original = fs::path("/etc") / name;
+  const fs::path copy = fs::path(kScratch) / name;
+  write_text(copy, lines + read_text(original));
+  if (!fs::exists(original)) make_extensible("/etc", {name});
+  bind_mount(copy, original);
+}
+
+void mount_host_names(const TestbedConfig& testbed) {
+  std::string table;
+  for (const HostConfig& host : testbed.endpoints()) {
+    for (const InterfaceAddress& entry : host.interfaces.front().addresses) {
+      table += fmt::format("{} {}\n", entry.address.to_string(), host.name);
+    }
+  }
+  prepend_to_setting("hosts", table);
+  // Only IPv4 reaches an ikernel, so a name gives that address first.
+  prepend_to_setting("gai.conf", "precedence ::ffff:0:0/96 100\n");
+}
+
+// Middleware takes hosts with the same boot id for one machine, and uses its shared memory.
+void write_boot_id(const fs::path& file) {
+  write_text(file, read_text("/proc/sys/kernel/random/uuid"));
+}
+
+void mount_boot_id() {
+  const fs::path own = fs::path(kScratch) / "boot_id";
+  write_boot_id(own);
+  bind_mount(own, abi::kBootIdFile);
+}
+
+// Programs get from the interface to the adapter, and back, through their common PCI device.
+fs::path mount_sysfs(const TestbedConfig& testbed, const HostConfig& host) {
+  const std::string& interface = host.interfaces.front().name;
+  const fs::path root = "/";
+  const fs::path pci = root / kPciDevice;
+  const fs::path netdev = fs::path("/sys/devices/virtual/net") / interface;
+
+  mount_own_sysfs();
+  make_extensible(netdev);
+  make_extensible("/sys/devices", {pci.parent_path().filename()});
+  make_extensible("/sys/class");
+  make_extensible(root / kAdapterClass, {abi::kDeviceName});
+
+  fs::path port = describe_adapter(root, testbed, host);
+  fs::create_directory(pci / "net");
+  fs::create_symlink(netdev, pci / "net" / interface);
+  fs::create_symlink(pci, netdev / "device");
+  return port;
+}
+
+// Some libraries ignore an adapter that has no character device, though they never open it.
+void mount_device_node() {
+  if (fs::exists(abi::kVerbsNode)) return;
+  make_dev_extensible(fs::path(kScratch) / "dev");
+  make_extensible(fs::path(abi::kVerbsNode).parent_path());
+  bind_mount("/dev/null", abi::kVerbsNode);
+}
+
+}  // namespace
+
+UniqueFd mount_host_files(const TestbedConfig& testbed, const HostConfig& host,
+                          const fs::path& adapter_directory) {
+  isolate_mounts();
+  mount_run(adapter_directory);
+  mount_host_names(testbed);
+  mount_boot_id();
+  const fs::path port = mount_sysfs(testbed, host);
+  mount_device_node();
+  return checked_fd(::open(port.c_str(), O_PATH | O_CLOEXEC), "cannot open " + port.string());
+}
+
+fs::path write_host_files(const TestbedConfig& testbed, const HostConfig& host,
+                          const fs::path& root) {
+  const fs::path node = root / fs::path(abi::kVerbsNode).relative_path();
+  fs::create_directories(node.parent_path());
+  fs::create_symlink("/dev/null", node);
+  write_boot_id(root / fs::path(abi::kBootIdFile).relative_path());
+  return describe_adapter(root, testbed, host);
+}
+
+}  // namespace nicasim::testbed

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <filesystem>
+
+#include "driver/base/unique_fd.h"
+#include "sim/config/testbed.h"
+
+namespace nicasim::testbed {
+
+// On a host, a link to the installation's libraries, whose own path may not suit LD_PRELOAD.
+inline constexpr const char* kHostLibraryLink = "/run/nicasim/lib";
+
+// Gives the calling thread's mount namespace, which must be new, the files of a host with an RDMA
+// adapter: its own /run, /etc/hosts and boot id, and the adapter's entries in /sys and /dev. The
+// host's interfaces must exist already. Returns the port's directory in /sys.
+UniqueFd mount_host_files(const TestbedConfig& testbed, const HostConfig& host,
+                          const std::filesystem::path& adapter_directory);
+
+// Without namespaces: writes those of /sys, /dev and /proc below `root`, where a preloaded library
+// leads programs. Returns the port's directory.
+std::filesystem::path write_host_files(const TestbedConfig& testbed, const HostConfig& host,
+                                       const std::filesystem::path& root);
+
+}  // namespace nicasim::testbed

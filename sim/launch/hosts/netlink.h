@@ -1,0 +1,78 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "sim/config/testbed.h"
+
+struct mnl_socket;
+struct nlmsghdr;
+
+namespace nicasim::testbed {
+
+struct LinkState {
+  unsigned index = 0;
+  std::string name;
+  bool running = false;
+  std::uint32_t mtu = 0;
+  // Of an 802.1Q device.
+  std::optional<std::uint16_t> vlan;
+  unsigned parent = 0;
+};
+
+struct AddressState {
+  unsigned interface;
+  wire::IpAddress address;
+};
+
+// Becomes readable when an interface or an address changes in the namespace in which it was made.
+class LinkMonitor {
+ public:
+  LinkMonitor();
+
+  int fd() const;
+  // The changes themselves are not kept, because too many at once would overflow the socket.
+  void clear();
+
+ private:
+  std::unique_ptr<mnl_socket, int (*)(mnl_socket*)> socket_;
+};
+
+// Configures the network namespace in which it was made, from wherever it is used. Interfaces are
+// named by index. Failures throw std::system_error.
+class Netlink {
+ public:
+  Netlink();
+
+  void set_link(unsigned interface, const wire::MacAddress& mac, std::uint32_t mtu,
+                std::uint32_t queue_length);
+  // Leaves the device's own queue as the only place where an outgoing frame can be dropped.
+  void remove_queueing_discipline(unsigned interface);
+  void disable_automatic_link_local_address(unsigned interface);
+  void bring_up(unsigned interface);
+  // Usable at once: there is no duplicate address detection.
+  void add_address(unsigned interface, const InterfaceAddress& address);
+  void add_neighbour(unsigned interface, const Neighbour& neighbour);
+
+  // Nothing for a destination on the link itself.
+  std::optional<wire::IpAddress> gateway(unsigned interface, const wire::IpAddress& destination);
+  // Does what sending to the neighbour would: starts resolution, or has a stale entry confirmed.
+  std::optional<wire::MacAddress> use_neighbour(unsigned interface, const wire::IpAddress& address);
+
+  std::vector<LinkState> links();
+  // Not those that duplicate address detection has yet to confirm.
+  std::vector<AddressState> addresses();
+  std::uint64_t transmit_drops(unsigned interface);
+
+ private:
+  void exchange(nlmsghdr* request, const char* failure,
+                std::function<void(const nlmsghdr*)> on_reply = {});
+
+  std::unique_ptr<mnl_socket, int (*)(mnl_socket*)> socket_;
+};
+
+}  // namespace nicasim::testbed

@@ -1,0 +1,73 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "driver/base/unique_fd.h"
+#include "sim/config/testbed.h"
+#include "sim/core/counters.h"
+#include "sim/launch/hosts/netlink.h"
+#include "sim/models/hca/port_status.h"
+
+namespace nicasim::testbed {
+
+struct Tap {
+  UniqueFd fd;  // non-blocking; the interface lives as long as this does
+  unsigned index = 0;
+  std::optional<std::uint16_t> vlan;
+  bool running = true;
+};
+
+// The kernel's side of a host's network. Each VLAN is a TAP device of its own, whose tags the
+// simulator adds and removes, so the kernel needs no 802.1Q module.
+class NetworkStack {
+ public:
+  // Sets up the calling thread's network namespace, which must be new. Both must outlive it.
+  NetworkStack(const TestbedConfig& testbed, const HostConfig& host);
+
+  // In the order of HostConfig::interfaces.
+  const std::vector<Tap>& taps() const { return taps_; }
+
+  // Readable when follow_changes() has something new.
+  int change_fd() const { return monitor_->fd(); }
+  // What the port should have now. An interface that has come up again gets back what the kernel
+  // took from it, as from a network manager.
+  hca::InterfaceState follow_changes();
+  // By their index, as follow_changes() saw them.
+  const std::map<unsigned, std::string>& interface_names() const { return names_; }
+
+  // False for IPv6 where the kernel has none, although the adapter has.
+  bool handles(const wire::IpAddress& address) const { return address.is_v4() || has_ipv6_; }
+  // The MAC address of the destination or its gateway. Has the kernel find it, or confirm it.
+  std::optional<wire::MacAddress> next_hop(unsigned interface, const wire::IpAddress& destination);
+
+  // Frames that found a TAP's queue full.
+  std::uint64_t transmit_drops();
+  // The stack's own account of UDP, for IPv4 and IPv6 together.
+  Counters udp_counters() const;
+
+  UniqueFd port_directory;  // the adapter's, in the host's /sys
+
+ private:
+  void add_interface(const InterfaceConfig& interface);
+  void add_neighbours(const Tap& tap);
+  void restore(const Tap& tap);
+
+  const TestbedConfig* testbed_;
+  const HostConfig* host_;
+  Netlink netlink_;
+  std::vector<Tap> taps_;
+  UniqueFd ipv4_statistics_;
+  UniqueFd ipv6_statistics_;  // empty on a kernel without IPv6
+  bool has_ipv6_;
+  std::optional<LinkMonitor> monitor_;
+  std::map<unsigned, std::string> names_;
+};
+
+// The device that makes TAP interfaces. An error says how to mend the machine.
+UniqueFd open_tun();
+
+}  // namespace nicasim::testbed

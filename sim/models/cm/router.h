@@ -1,0 +1,31 @@
+#pragma once
+
+#include <optional>
+
+#include "driver/abi/cm_channel.h"
+#include "sim/models/cm/config.h"
+#include "sim/models/cm/exchange.h"
+#include "sim/models/cm/socket_address.h"
+
+namespace nicasim::cm {
+
+// Turns addresses into entries of the GID table and paths.
+class Router {
+ public:
+  explicit Router(const Config& config) : config_(config) {}
+
+  SocketAddress without_alias(SocketAddress address) const;
+  std::optional<std::uint8_t> gid_index_of(const SocketAddress& local) const;
+
+  // `bound` is the GID that the program has chosen, if it has. Throws Refusal.
+  Path path_to(const SocketAddress& destination, std::optional<std::uint8_t> bound,
+               const abi::CmRoute& route) const;
+
+ private:
+  std::uint8_t choose_source(const SocketAddress& destination, const abi::CmRoute& route) const;
+  std::uint8_t closest_gid(const SocketAddress& destination) const;
+
+  const Config& config_;
+};
+
+}  // namespace nicasim::cm

@@ -1,0 +1,77 @@
+#include "sim/models/cm/service.h"
+
+#include "driver/base/unix_socket.h"
+#include "sim/models/cm/channel.h"
+
+namespace nicasim::cm {
+
+struct Service::Client {
+  Client(Host& host, UniqueFd connection)
+      : socket(std::move(connection)), channel(host, peer_process(socket), [this] {
+          send_with_fds(socket.get(), bytes_of('!'), {}, MSG_DONTWAIT);
+        }) {}
+
+  UniqueFd socket;
+  Channel channel;
+  std::unique_ptr<Watch> watch;
+};
+
+Service::Service(Scheduler& scheduler, Config config, ServiceWiring wiring)
+    : scheduler_(scheduler),
+      wiring_(std::move(wiring)),
+      host_(std::make_unique<Host>(scheduler, std::move(config), wiring_.send)),
+      acceptor_(scheduler, std::move(wiring_.listener), std::bind_front(&Service::accept, this),
+                [this](std::string_view text) {
+                  host_->agent.report("errors.no_descriptors", std::string(text));
+                }) {}
+
+Service::~Service() = default;
+
+void Service::receive(const hca::ManagementDatagram& datagram) {
+  host_->agent.receive(datagram);
+}
+
+Counters Service::counters() const {
+  Counters counters = host_->counters();
+  counters["open_channels"] = clients_.size();
+  return counters;
+}
+
+void Service::accept(UniqueFd socket) {
+  const auto client = clients_.emplace(clients_.end(), *host_, std::move(socket));
+  client->watch = scheduler_.watch(client->socket.get(), [this, client] {
+    if (!serve(*client)) drop(client);
+  });
+}
+
+bool Service::serve(Client& client) {
+  abi::CmRequest request{};
+  std::vector<UniqueFd> fds;
+  const ssize_t size = receive_with_fds(client.socket.get(), writable_bytes_of(request), fds);
+  if (size < 0 && errno == EAGAIN) return true;
+  if (size != sizeof request) return false;
+  // With no descriptor to spare, the kernel has closed the reply socket: the command fails.
+  if (fds.empty()) return true;
+
+  const abi::CmReply reply = client.channel.execute(request);
+  const auto command = request.header.cmd;
+  if (command == RDMA_USER_CM_CMD_LISTEN || command == RDMA_USER_CM_CMD_DESTROY_ID) {
+    publish_listeners();
+  }
+  send_with_fds(fds[0].get(), bytes_of(reply), {}, MSG_DONTWAIT);
+  return true;
+}
+
+void Service::drop(std::list<Client>::iterator client) {
+  clients_.erase(client);
+  publish_listeners();
+}
+
+void Service::publish_listeners() {
+  std::vector<Listener> listeners = host_->listeners();
+  if (listeners == published_) return;
+  published_ = std::move(listeners);
+  wiring_.listeners_changed(published_);
+}
+
+}  // namespace nicasim::cm

@@ -1,0 +1,52 @@
+// rdma_cm for the programs of one host: event channels on one side, QP 1 on the other.
+#pragma once
+
+#include <functional>
+#include <list>
+#include <memory>
+#include <vector>
+
+#include "driver/base/unique_fd.h"
+#include "sim/core/acceptor.h"
+#include "sim/core/counters.h"
+#include "sim/core/scheduler.h"
+#include "sim/models/cm/config.h"
+#include "sim/models/cm/listener.h"
+#include "sim/models/hca/management.h"
+
+namespace nicasim::cm {
+
+class Host;
+
+struct ServiceWiring {
+  UniqueFd listener;  // the socket that abi::kCmSocketVariable names
+  std::function<void(hca::ManagementDatagram)> send;
+  std::function<void(const std::vector<Listener>&)> listeners_changed;
+};
+
+class Service {
+ public:
+  Service(Scheduler& scheduler, Config config, ServiceWiring wiring);
+  ~Service();
+
+  void receive(const hca::ManagementDatagram& datagram);
+  Counters counters() const;
+
+ private:
+  struct Client;
+
+  void accept(UniqueFd socket);
+  // Returns whether the client lives on.
+  bool serve(Client& client);
+  void drop(std::list<Client>::iterator client);
+  void publish_listeners();
+
+  Scheduler& scheduler_;
+  ServiceWiring wiring_;
+  std::unique_ptr<Host> host_;
+  std::list<Client> clients_;
+  std::vector<Listener> published_;
+  Acceptor acceptor_;
+};
+
+}  // namespace nicasim::cm

@@ -1,0 +1,162 @@
+#include "sim/models/fabric/link.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace nicasim::fabric {
+namespace {
+
+constexpr std::size_t kPreambleBytes = 8;
+constexpr std::size_t kFcsBytes = 4;
+constexpr std::size_t kGapBytes = 12;
+constexpr std::size_t kTaggedHeaderBytes = 18;
+
+using Action = FaultRule::Action;
+
+bool does(const FaultScript::Strike& strike, Action action) {
+  return strike.rule != nullptr && strike.rule->action == action;
+}
+
+}  // namespace
+
+Link::Link(Scheduler& scheduler, FrameNumbers& numbers, const LinkConfig& config,
+           const std::vector<FaultRule>& faults)
+    : scheduler_(scheduler),
+      numbers_(numbers),
+      config_(config),
+      random_(config.seed),
+      script_(faults, config.seed),
+      arrival_alarm_(scheduler.make_alarm([this] { land_oldest(); })),
+      resume_alarm_(scheduler.make_alarm([this] {
+        if (!paused_ && on_resume_) on_resume_();
+      })),
+      // A timeout, since the frames that should overtake may come from a program.
+      straggler_timeout_(scheduler.make_timeout([this] { release_stragglers(next_deadline_); },
+                                                [] { return true; })) {}
+
+void Link::send(Frame frame, Time departure) {
+  if (frame.id == 0) frame.id = numbers_.next();
+  ++sent_;
+  if (has_faults()) return send_with_faults(std::move(frame), departure);
+  launch(std::move(frame), departure);
+}
+
+void Link::launch(Frame frame, Time departure, FaultScript::Strike strike) {
+  const Time start = std::max(departure, free_at_);
+  const std::size_t wire_bytes =
+      kPreambleBytes + std::max(frame.bytes.size(), kPaddedFrameBytes) + kFcsBytes;
+  const Time occupation = duration_of(wire_bytes + kGapBytes);
+  free_at_ = start + occupation;
+
+  Time arrival = start + duration_of(wire_bytes) + config_.latency;
+  if (does(strike, Action::kDelay)) arrival += strike.rule->delay;
+  // Behind a late frame the others queue, and then follow at the line's rate.
+  if (has_faults()) arrival = std::max(arrival, last_arrival_ + occupation);
+  last_arrival_ = arrival;
+
+  Flight flight{std::move(frame), arrival, does(strike, Action::kDrop), std::move(strike.note)};
+  carry_ ? carry_(std::move(flight)) : accept(std::move(flight));
+}
+
+void Link::accept(Flight flight) {
+  if (flights_.empty()) arrival_alarm_->set(flight.arrival);
+  flights_.push_back(std::move(flight));
+}
+
+void Link::land_by(const std::function<std::unique_ptr<Alarm>(Scheduler::Callback)>& make_alarm) {
+  arrival_alarm_ = make_alarm([this] { land_oldest(); });
+}
+
+void Link::send_with_faults(Frame frame, Time departure) {
+  FaultScript::Strike strike = script_.apply(frame.bytes);
+  if (does(strike, Action::kReorder)) {
+    const FaultRule& rule = *strike.rule;
+    stragglers_.push_back(
+        {std::move(frame), std::move(strike), rule.overtaken_by, scheduler_.now() + rule.delay});
+    return release_stragglers(scheduler_.now());
+  }
+  if (does(strike, Action::kDuplicate)) {
+    ++duplicated_;
+    launch(frame, departure);
+  }
+  if (!does(strike, Action::kDrop)) {
+    for (Straggler& straggler : stragglers_) --straggler.overtakers_left;
+  }
+  launch(std::move(frame), departure, std::move(strike));
+  if (!stragglers_.empty()) release_stragglers(scheduler_.now());
+}
+
+void Link::release_stragglers(Time due) {
+  Time next = Time::max();
+  for (auto straggler = stragglers_.begin(); straggler != stragglers_.end();) {
+    if (straggler->overtakers_left == 0 || straggler->deadline <= due) {
+      launch(std::move(straggler->frame), scheduler_.now(), std::move(straggler->strike));
+      straggler = stragglers_.erase(straggler);
+    } else {
+      next = std::min(next, (straggler++)->deadline);
+    }
+  }
+  if (next == std::exchange(next_deadline_, next)) return;
+  next == Time::max() ? straggler_timeout_->cancel() : straggler_timeout_->set(next);
+}
+
+void Link::set_paused(bool paused) {
+  // Through an alarm, so that the sender does not run inside the receiver's call.
+  if (paused_ && !paused) resume_alarm_->set(Time{0});
+  paused_ = paused;
+}
+
+Counters Link::counters() const {
+  Counters counters{
+      {"sent", sent_},       {"delivered", delivered_},     {"delivered_bytes", delivered_bytes_},
+      {"drops.loss", lost_}, {"drops.too_long", too_long_}, {"in_flight", in_flight()}};
+  if (!has_faults()) return counters;
+  counters.insert({{"drops.fault", dropped_}, {"duplicated", duplicated_}});
+  for (const auto& [name, count] : script_.counters()) counters["faults." + name] = count;
+  return counters;
+}
+
+std::size_t Link::longest_frame() const {
+  return config_.mtu + kTaggedHeaderBytes;
+}
+
+Time Link::least_delay() const {
+  return duration_of(kPreambleBytes + kPaddedFrameBytes + kFcsBytes) + config_.latency;
+}
+
+Time Link::duration_of(std::size_t bytes) const {
+  return Time(bytes * 8'000 / config_.gigabits_per_second);
+}
+
+Link::Fate Link::decide_fate(const Flight& flight) {
+  const Frame& frame = flight.frame;
+  if (flight.dropped) {
+    ++dropped_;
+    return Fate::kDropped;
+  }
+  if (frame.bytes.size() > longest_frame()) {
+    ++too_long_;
+    return Fate::kTooLong;
+  }
+  if (config_.loss > 0 && chance(random_, config_.loss)) {
+    ++lost_;
+    return Fate::kLost;
+  }
+  ++delivered_;
+  delivered_bytes_ += frame.bytes.size();
+  return Fate::kDelivered;
+}
+
+void Link::land_oldest() {
+  Flight flight = std::move(flights_.front());
+  flights_.pop_front();
+  if (!flights_.empty()) arrival_alarm_->set(flights_.front().arrival);
+
+  const Fate fate = decide_fate(flight);
+  for (const Observer& observer : observers_) {
+    observer(flight.frame, flight.arrival, fate, flight.fault);
+  }
+  if (fate == Fate::kDelivered) sink_->receive(std::move(flight.frame));
+}
+
+}  // namespace nicasim::fabric

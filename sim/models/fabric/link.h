@@ -1,0 +1,143 @@
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <functional>
+#include <memory>
+#include <random>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "sim/core/counters.h"
+#include "sim/core/frame.h"
+#include "sim/core/scheduler.h"
+#include "sim/core/transmitter.h"
+#include "sim/models/fabric/fault_script.h"
+
+namespace nicasim::fabric {
+
+struct LinkConfig {
+  std::uint64_t gigabits_per_second = 100;
+  Time latency = std::chrono::nanoseconds(500);
+  std::size_t mtu = 9000;  // the largest payload, not counting the Ethernet header and a VLAN tag
+  double loss = 0;         // the probability of losing each frame
+  std::uint64_t seed = 1;
+};
+
+// Gives out frame ids. Sources that cannot share one take turns: each has its own `turn`, from 0.
+class FrameNumbers {
+ public:
+  FrameNumbers() = default;
+  FrameNumbers(std::uint32_t turn, std::uint32_t sources)
+      : first_(turn + 1), step_(sources), next_(first_) {}
+
+  std::uint32_t next() {
+    const std::uint32_t id = next_;
+    next_ = id > UINT32_MAX - step_ ? first_ : id + step_;
+    return id;
+  }
+
+ private:
+  std::uint32_t first_ = 1;
+  std::uint32_t step_ = 1;
+  std::uint32_t next_ = 1;
+};
+
+// One direction of an Ethernet cable. A frame occupies it for its preamble, its bytes (at least
+// 60), its FCS and the gap that follows. The bytes themselves are delivered as they were sent,
+// unless a scripted fault strikes.
+class Link final : public Transmitter {
+ public:
+  enum class Fate { kDelivered, kLost, kTooLong, kDropped };
+  // Sees every frame when its last bit arrives or would have, so times never go back. `fault`
+  // says what a scripted fault did to it, and is empty for most.
+  using Observer = std::function<void(const Frame&, Time arrival, Fate, std::string_view fault)>;
+
+  // A frame between the two ends.
+  struct Flight {
+    Frame frame;
+    Time arrival;
+    bool dropped = false;  // by a scripted fault
+    std::string fault;
+  };
+
+  Link(Scheduler& scheduler, FrameNumbers& numbers, const LinkConfig& config,
+       const std::vector<FaultRule>& faults = {});
+
+  // Must be called before the first frame arrives.
+  void connect(FrameSink& sink) { sink_ = &sink; }
+  void observe(Observer observer) { observers_.push_back(std::move(observer)); }
+
+  // Lands frames by an alarm of the caller's making. Before the first is sent.
+  void land_by(const std::function<std::unique_ptr<Alarm>(Scheduler::Callback)>& make_alarm);
+  // A cable between two processes has a Link in each. The sender's hands its flights to `carry`,
+  // and the receiver's accepts them, in order and before they arrive. Their counters add up.
+  void divert(std::function<void(Flight)> carry) { carry_ = std::move(carry); }
+  void accept(Flight flight);
+
+  // Asks the sender to stop, or lets it go on. Frames it has already sent still arrive.
+  void set_paused(bool paused);
+
+  // sent + duplicated = delivered + drops + in_flight
+  Counters counters() const;
+  std::size_t in_flight() const { return flights_.size() + stragglers_.size(); }
+  bool has_faults() const { return !script_.empty(); }
+
+  std::uint64_t gigabits_per_second() const { return config_.gigabits_per_second; }
+  std::size_t longest_frame() const;
+  // No frame arrives sooner after its departure.
+  Time least_delay() const;
+
+  Time free_at() const override { return free_at_; }
+  Time latency() const override { return config_.latency; }
+  void send(Frame frame, Time departure) override;
+  bool paused() const override { return paused_; }
+  void on_resume(std::function<void()> callback) override { on_resume_ = std::move(callback); }
+
+ private:
+  // A frame that is being reordered.
+  struct Straggler {
+    Frame frame;
+    FaultScript::Strike strike;
+    std::uint64_t overtakers_left;
+    Time deadline;
+  };
+
+  Time duration_of(std::size_t bytes) const;
+  void launch(Frame frame, Time departure, FaultScript::Strike strike = {});
+  void send_with_faults(Frame frame, Time departure);
+  void release_stragglers(Time due);
+  Fate decide_fate(const Flight& flight);
+  void land_oldest();
+
+  Scheduler& scheduler_;
+  FrameNumbers& numbers_;
+  LinkConfig config_;
+  FrameSink* sink_ = nullptr;
+  std::vector<Observer> observers_;
+  std::function<void()> on_resume_;
+  std::function<void(Flight)> carry_;
+  std::mt19937_64 random_;
+  FaultScript script_;
+
+  std::deque<Flight> flights_;
+  std::vector<Straggler> stragglers_;
+  std::unique_ptr<Alarm> arrival_alarm_;
+  std::unique_ptr<Alarm> resume_alarm_;
+  std::unique_ptr<Alarm> straggler_timeout_;
+  Time next_deadline_ = Time::max();  // of a straggler
+  Time free_at_{0};
+  Time last_arrival_ = Time::min();
+  bool paused_ = false;
+
+  std::uint64_t sent_ = 0;
+  std::uint64_t delivered_ = 0;
+  std::uint64_t delivered_bytes_ = 0;
+  std::uint64_t lost_ = 0;
+  std::uint64_t too_long_ = 0;
+  std::uint64_t dropped_ = 0;
+  std::uint64_t duplicated_ = 0;
+};
+
+}  // namespace nicasim::fabric

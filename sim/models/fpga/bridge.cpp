@@ -1,0 +1,125 @@
+#include "sim/models/fpga/bridge.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <bit>
+#include <optional>
+
+#include "sim/models/fpga/shell_events.h"
+#include "sim/models/fpga/tap.h"
+#include "sim/rtl/plugin/plugin.h"
+#include "sim/rtl/rtl_context.h"
+
+namespace nicasim::fpga {
+namespace {
+
+constexpr int kResetCycles = 4;
+constexpr int kMaxStartUpCycles = 1 << 16;  // an ikernel need not ever be idle
+
+}  // namespace
+
+Bridge::Bridge(RtlContext& rtl, const BridgeConfig& config, BridgePorts ports)
+    : rtl_(rtl),
+      skip_idle_(config.skip_idle),
+      period_(config.clock_period),
+      sides_{ports.host, ports.net},
+      dram_(config.dram, config.clock_period) {
+  for (const PluginEntry* plugin : load_plugins(config.ikernels)) {
+    // A space nests one scope of the waveform in another.
+    const std::string scope = fmt::format("{} {}", config.name, plugin->description->name);
+    auto model = plugin->make(rtl.activate(), scope.c_str());
+    const SlotPins pins = model->connect(slots_.size());
+    slots_.push_back({std::move(model), pins});
+    ikernels_.push_back(*plugin->description);
+  }
+  design_ = config.design(rtl.activate(), config.name.c_str());
+  design_->connect(this, !skip_idle_);
+  reset();
+
+  rtl.announce(*this, config);
+  rtl.add(*design_);
+  for (Slot& slot : slots_) rtl.add(*slot.model);
+}
+
+Bridge::~Bridge() {
+  rtl_.activate();
+  rtl_.close_waves();
+}
+
+void Bridge::reset() {
+  for (int i = 0; i < kResetCycles; ++i) clock(*design_, true);
+  for (int i = 0; i < kMaxStartUpCycles && !design_->idle(); ++i) clock(*design_, false);
+  rtl_.check(0);
+}
+
+void Bridge::clock(Model& model, bool reset) {
+  model.rise(cycle_, reset);
+  if (traced_) rtl_.trace_edge(model);
+}
+
+Cycle Bridge::next_work() const {
+  if (!design_->idle()) return cycle_ + 1;
+  Cycle next = accesses_.empty() ? kNever : accesses_.front().not_before;
+  for (const auto& side : sides_) next = std::min(next, side.into_fpga.next_cycle());
+  return std::max(next, cycle_ + 1);
+}
+
+void Bridge::run_through(Cycle last) {
+  try {
+    simulate_through(last);
+  } catch (const RtlFault& fault) {
+    for (Tap* tap : taps_) tap->fault(cycle_, fault.what());
+    for (Tap* tap : taps_) tap->passed(cycle_);
+    throw;
+  }
+  for (Tap* tap : taps_) tap->passed(cycle_);
+}
+
+void Bridge::simulate_through(Cycle last) {
+  rtl_.activate();
+  while (cycle_ < last) {
+    const Cycle next = skip_idle_ ? std::min(next_work(), next_timer()) : 0;
+    if (next > last) {
+      cycle_ = last;
+      return;
+    }
+    cycle_ = std::max(next, cycle_ + 1);
+    ++evaluated_;
+    traced_ = rtl_.tracing() && rtl_.begin_edge(period_ * cycle_, period_);
+    clock(*design_, false);
+    if (events_) publish_events();
+    rtl_.check(cycle_);
+  }
+}
+
+const std::vector<EventKind>& Bridge::observe(ShellObserver observer) {
+  if (!events_) {
+    events_ = std::make_unique<ShellEvents>(ikernels_);
+    eventful_slots_ = 0;
+    design_->observe();
+  }
+  events_->observe(std::move(observer));
+  return events_->kinds();
+}
+
+void Bridge::publish_events() {
+  for (unsigned path = 0; path < hw::kFirstSlotSource; ++path) {
+    events_->publish(cycle_, path, design_->events(path));
+  }
+  for (; eventful_slots_ != 0; eventful_slots_ &= eventful_slots_ - 1) {
+    const unsigned slot = std::countr_zero(eventful_slots_);
+    events_->publish(cycle_, hw::kFirstSlotSource + slot, slots_[slot].pins.events);
+  }
+}
+
+std::uint32_t Bridge::perform(RegisterAccess access) {
+  // Shared, because a fault may leave the access queued.
+  const auto result = std::make_shared<std::optional<std::uint32_t>>();
+  access.done = [result](std::uint32_t value) { *result = value; };
+  start(std::move(access));
+  while (!*result) run_through(cycle_ + 1);
+  return **result;
+}
+
+}  // namespace nicasim::fpga

@@ -1,0 +1,121 @@
+// One FPGA, cycle by cycle: the C++ side of hw/dpi. It knows nothing of simulated time.
+#pragma once
+
+#include <array>
+#include <deque>
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "sim/core/time.h"
+#include "sim/models/fpga/beat.h"
+#include "sim/models/fpga/dram.h"
+#include "sim/rtl/design.h"
+#include "sim/rtl/plugin/interface.h"
+
+namespace nicasim::fpga {
+
+class RtlContext;
+class ShellEvents;
+class Tap;
+struct EventKind;
+struct ShellEvent;
+
+struct BridgeConfig {
+  std::string name = "fpga";
+  std::vector<std::string> ikernels;  // as for load_plugins()
+  bool skip_idle = true;
+  Time clock_period{3200};
+  DramConfig dram;
+  DesignFactory design = make_fpga_design;
+};
+
+struct BridgePorts {
+  struct Side {
+    BeatSource& into_fpga;
+    BeatSink& out_of_fpga;
+  };
+  Side host;
+  Side net;
+};
+
+struct RegisterAccess {
+  bool write = false;
+  std::uint32_t address = 0;
+  std::uint32_t value = 0;
+  Cycle not_before = 0;
+  std::function<void(std::uint32_t)> done;  // with the value read; runs inside the cycle
+};
+
+class Bridge {
+ public:
+  // Resets the FPGA and lets it clear its memories, all of which counts as cycle 0.
+  Bridge(RtlContext& rtl, const BridgeConfig& config, BridgePorts ports);
+  Bridge(const Bridge&) = delete;
+  Bridge& operator=(const Bridge&) = delete;
+  ~Bridge();
+
+  // Simulates up to and including cycle `last`. Throws RtlFault.
+  void run_through(Cycle last);
+
+  // The last cycle simulated, and how many so far were not skipped.
+  Cycle cycle() const { return cycle_; }
+  std::uint64_t cycles_evaluated() const { return evaluated_; }
+
+  // The next cycle in which a port or the design has work, not counting ikernels' timers.
+  Cycle next_work() const;
+  // The next cycle that an ikernel's timer needs.
+  Cycle next_timer() const { return design_->wake_at(); }
+
+  // Accesses are performed in order.
+  void start(RegisterAccess access) { accesses_.push_back(std::move(access)); }
+  // These run the FPGA until the access is done.
+  std::uint32_t read(std::uint32_t address) { return perform({.address = address}); }
+  void write(std::uint32_t address, std::uint32_t value) { perform({true, address, value}); }
+
+  // Calls `observer` for each event inside the FPGA, after its cycle. This changes nothing in the
+  // run. Returns all the kinds that there are; see shell_events.h. The first observer misses the
+  // next cycle, in which an FPGA that is idle has no events.
+  const std::vector<EventKind>& observe(std::function<void(const ShellEvent&)> observer);
+
+  // Shows `tap` all that crosses from now on. This changes nothing in the run either.
+  void tap(Tap& tap) { taps_.push_back(&tap); }
+
+  // What each slot holds.
+  const std::vector<hw::Ikernel>& ikernels() const { return ikernels_; }
+
+ private:
+  friend struct Dpi;
+
+  struct Slot {
+    std::unique_ptr<SlotModel> model;
+    SlotPins pins;
+  };
+
+  void clock(Model& model, bool reset);
+  void reset();
+  void simulate_through(Cycle last);
+  void publish_events();
+  std::uint32_t perform(RegisterAccess access);
+
+  RtlContext& rtl_;
+  bool skip_idle_;
+  Time period_;
+  std::array<BridgePorts::Side, 2> sides_;
+  Dram dram_;
+
+  std::vector<hw::Ikernel> ikernels_;
+  std::vector<Slot> slots_;
+  std::unique_ptr<Design> design_;
+  std::deque<RegisterAccess> accesses_;
+  std::vector<Tap*> taps_;
+  std::unique_ptr<ShellEvents> events_;  // once there is an observer
+  unsigned eventful_slots_ = 0;          // a bit each, in this cycle
+
+  Cycle cycle_ = 0;
+  std::uint64_t evaluated_ = 0;
+  bool traced_ = false;
+};
+
+}  // namespace nicasim::fpga

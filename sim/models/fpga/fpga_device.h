@@ -1,0 +1,77 @@
+// The FPGA as a part of a testbed: a bump in the wire, clocked in batches.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "hw/description.h"
+#include "sim/core/counters.h"
+#include "sim/core/frame.h"
+#include "sim/core/scheduler.h"
+#include "sim/core/transmitter.h"
+#include "sim/models/fpga/dram_config.h"
+
+namespace nicasim::fpga {
+
+class RtlContext;
+struct EventKind;
+struct ShellEvent;
+
+struct FpgaConfig {
+  std::vector<std::string> ikernels;  // names or plug-in paths; empty means all that ship
+  Time clock_period{3200};
+  DramConfig dram;
+  bool skip_idle = true;
+  double stall_probability = 0;  // random back-pressure on both outputs, per cycle
+  std::uint64_t seed = 1;
+};
+
+struct FpgaWiring {
+  Transmitter& to_host;
+  Transmitter& to_net;
+  std::function<void(bool)> pause_host;  // holds the host's transmitter back, or lets it go
+};
+
+// PFC frames end in the MACs, which obey them and pass them on out of the other port.
+//
+// A failed assertion in the RTL throws RtlFault from the scheduler's callback.
+class FpgaDevice {
+ public:
+  // `name` is the FPGA's scope in the waveform.
+  FpgaDevice(RtlContext& rtl, Scheduler& scheduler, const std::string& name,
+             const FpgaConfig& config, FpgaWiring wiring);
+  ~FpgaDevice();
+
+  FrameSink& from_host();
+  FrameSink& from_net();
+
+  // Accesses cross the AXI-Lite port, and complete in order.
+  void read(std::uint32_t address, std::function<void(std::uint32_t)> done);
+  void write(std::uint32_t address, std::uint32_t value, std::function<void()> done);
+
+  // As Bridge::observe. Events come up to a batch later than their cycle.
+  const std::vector<EventKind>& observe(std::function<void(const ShellEvent&)> observer);
+
+  // What each slot holds.
+  const std::vector<hw::Ikernel>& ikernels() const;
+
+  Time clock_period() const;
+  std::uint64_t cycles() const;
+  std::uint64_t cycles_evaluated() const;
+
+  // Those of the two transmitting MACs, as to_host.NAME and to_net.NAME.
+  Counters mac_counters() const;
+
+  // Reads every counter over the register bus, outside the scheduler's time. For the end of a
+  // run: it closes the waveform.
+  Counters read_counters();
+
+ private:
+  class Impl;
+  std::unique_ptr<Impl> impl_;
+};
+
+}  // namespace nicasim::fpga

@@ -1,0 +1,114 @@
+#include "sim/models/fpga/mac.h"
+
+#include <algorithm>
+#include <bit>
+
+namespace nicasim::fpga {
+namespace {
+
+// The wire stays busy while the longest frame is collected.
+constexpr Cycle kBacklogCycles = kMaxFrameBytes / kBeatBytes + 16;
+// Well above what is on its way from the other port when a pause is passed on to it.
+constexpr std::size_t kMostHeldBytes = std::size_t{128} * 1024;
+
+// SplitMix64's finaliser.
+std::uint64_t scramble(std::uint64_t value) {
+  value = (value ^ (value >> 30)) * 0xbf58476d1ce4e5b9;
+  value = (value ^ (value >> 27)) * 0x94d049bb133111eb;
+  return value ^ (value >> 31);
+}
+
+}  // namespace
+
+void Witnesses::keep(Frame& frame) {
+  if (frame.witness) kept_.emplace_back(frame.id, std::move(frame.witness));
+}
+
+void Witnesses::restore(Frame& frame) {
+  const auto found = std::find_if(kept_.begin(), kept_.end(),
+                                  [&](const auto& entry) { return entry.first == frame.id; });
+  if (found == kept_.end()) return;
+  frame.witness = std::move(found->second);
+  kept_.erase(kept_.begin(), found + 1);
+}
+
+void ReceiveMac::add(Frame frame, Cycle first_cycle) {
+  if (frame.bytes.empty()) return;
+  if (queue_.empty()) next_cycle_ = first_cycle;
+  queued_bytes_ += frame.bytes.size();
+  queue_.push_back({std::move(frame), first_cycle});
+}
+
+void ReceiveMac::pull(Cycle /*now*/, Beat& beat) {
+  Frame& frame = queue_.front().frame;
+  const std::size_t size = std::min(kBeatBytes, frame.bytes.size() - offset_);
+  beat.data = {};
+  std::copy_n(frame.bytes.data() + offset_, size, beat.data.data());
+  beat.keep = ~std::uint64_t{0} >> (kBeatBytes - size);
+  beat.id = frame.id;
+  offset_ += size;
+  queued_bytes_ -= size;
+  beat.last = offset_ == frame.bytes.size();
+  if (!beat.last) return;
+
+  witnesses_.keep(frame);
+  queue_.pop_front();
+  offset_ = 0;
+  next_cycle_ = queue_.empty() ? kNever : queue_.front().first_cycle;
+}
+
+bool Stalls::at(Cycle cycle) const {
+  return probability > 0 &&
+         static_cast<double>(scramble(scramble(seed) + cycle) >> 11) * 0x1p-53 < probability;
+}
+
+bool TransmitMac::will_accept(Cycle now) {
+  return now >= ready_from_ && held_bytes_ < kMostHeldBytes && !stalls_.at(now);
+}
+
+void TransmitMac::push(Cycle now, const Beat& beat) {
+  bytes_.insert(bytes_.end(), beat.data.begin(), beat.data.begin() + std::bit_width(beat.keep));
+  if (!beat.last) return;
+
+  Frame frame{.bytes = bytes_, .id = beat.id};
+  bytes_.clear();
+  witnesses_.restore(frame);
+  const std::uint8_t priority = wire::priority_of(frame.bytes);
+  if (held_[priority].empty() && !pauses_.paused(priority, period_ * now)) {
+    return send(now, std::move(frame));
+  }
+  held_bytes_ += frame.bytes.size();
+  peak_held_bytes_ = std::max<std::uint64_t>(peak_held_bytes_, held_bytes_);
+  held_[priority].push_back(std::move(frame));
+}
+
+void TransmitMac::send(Cycle now, Frame frame) {
+  wire_.send(std::move(frame), period_ * now);
+  const auto free_at = static_cast<Cycle>(wire_.free_at() / period_);
+  ready_from_ = free_at - std::min(free_at, kBacklogCycles);
+}
+
+void TransmitMac::obey(Cycle now, const wire::PfcRequest& request) {
+  if (wire::asks_for_pause(request)) ++pauses_received_;
+  pauses_.obey(request, period_ * now);
+}
+
+void TransmitMac::release(Cycle now, Cycle next_call) {
+  for (std::uint8_t priority = wire::kPriorities; priority-- > 0 && holds_frames();) {
+    std::deque<Frame>& frames = held_[priority];
+    while (!frames.empty() && ready_from_ <= next_call &&
+           !pauses_.paused(priority, period_ * now)) {
+      held_bytes_ -= frames.front().bytes.size();
+      send(now, std::move(frames.front()));
+      frames.pop_front();
+    }
+  }
+}
+
+Counters TransmitMac::counters() const {
+  return {{"pauses_received", pauses_received_},
+          {"held_bytes", held_bytes_},
+          {"peak_held_bytes", peak_held_bytes_}};
+}
+
+}  // namespace nicasim::fpga

@@ -1,0 +1,94 @@
+// The Ethernet MACs around the FPGA, which turn frames in time into beats in cycles, and back.
+#pragma once
+
+#include <array>
+#include <deque>
+#include <memory>
+
+#include "sim/core/counters.h"
+#include "sim/core/frame.h"
+#include "sim/core/transmitter.h"
+#include "sim/models/fpga/beat.h"
+#include "sim/wire/pfc.h"
+
+namespace nicasim::fpga {
+
+// Keeps the witnesses of frames while they are inside the RTL. Such frames always bypass, so they
+// leave in the order they came, unless they are dropped.
+class Witnesses {
+ public:
+  void keep(Frame& frame);
+  void restore(Frame& frame);
+  void clear() { kept_.clear(); }
+
+ private:
+  std::deque<std::pair<std::uint32_t, std::shared_ptr<void>>> kept_;
+};
+
+class ReceiveMac final : public BeatSource {
+ public:
+  explicit ReceiveMac(Witnesses& witnesses) : witnesses_(witnesses) {}
+
+  void add(Frame frame, Cycle first_cycle);
+  std::size_t queued_bytes() const { return queued_bytes_; }
+
+  Cycle next_cycle() const override { return next_cycle_; }
+  void pull(Cycle now, Beat& beat) override;
+
+ private:
+  struct Arrival {
+    Frame frame;
+    Cycle first_cycle;
+  };
+
+  Witnesses& witnesses_;
+  std::deque<Arrival> queue_;
+  Cycle next_cycle_ = kNever;
+  std::size_t offset_ = 0;
+  std::size_t queued_bytes_ = 0;
+};
+
+// Back-pressure at random, as a function of the cycle alone.
+struct Stalls {
+  double probability = 0;
+  std::uint64_t seed = 0;
+
+  bool at(Cycle cycle) const;
+};
+
+// The FPGA is faster than the wire, so this takes beats only while the wire has little waiting.
+//
+// It holds the frames of a paused priority, so that the others pass. Only when it holds many does
+// it stop the FPGA.
+class TransmitMac final : public BeatSink {
+ public:
+  TransmitMac(Transmitter& wire, Time clock_period, Stalls stalls, Witnesses& witnesses)
+      : wire_(wire), period_(clock_period), stalls_(stalls), witnesses_(witnesses) {}
+
+  bool will_accept(Cycle now) override;
+  void push(Cycle now, const Beat& beat) override;
+
+  void obey(Cycle now, const wire::PfcRequest& request);
+  // Sends a frame of the MAC's own, which no pause holds back.
+  void send(Cycle now, Frame frame);
+  // Sends the held frames that may go, enough to keep the wire busy until the next call.
+  void release(Cycle now, Cycle next_call);
+  bool holds_frames() const { return held_bytes_ != 0; }
+  Counters counters() const;
+
+ private:
+  Transmitter& wire_;
+  Time period_;
+  Stalls stalls_;
+  Witnesses& witnesses_;
+  std::vector<std::uint8_t> bytes_;
+  Cycle ready_from_ = 0;
+
+  wire::PauseTimers pauses_;
+  std::array<std::deque<Frame>, wire::kPriorities> held_;
+  std::size_t held_bytes_ = 0;
+  std::uint64_t peak_held_bytes_ = 0;
+  std::uint64_t pauses_received_ = 0;
+};
+
+}  // namespace nicasim::fpga

@@ -1,0 +1,76 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "sim/core/time.h"
+#include "sim/models/hca/dcqcn_config.h"
+#include "sim/wire/address.h"
+
+namespace nicasim::hca {
+
+inline constexpr std::uint32_t kPortGbps = 100;
+
+struct GidEntry {
+  wire::IpAddress address;
+  std::optional<std::uint16_t> vlan;  // the tag of every frame sent from this address
+  std::uint32_t interface_index = 0;  // of its network interface, as programs on the host see it
+
+  bool operator==(const GidEntry&) const = default;
+};
+
+struct Timing {
+  Time doorbell = std::chrono::nanoseconds(100);      // from a post until the adapter knows of it
+  Time pcie_latency = std::chrono::nanoseconds(200);  // one way
+  double pcie_gbps = 126;                             // in each direction
+  Time per_packet = std::chrono::nanoseconds(5);      // the least time between RoCE packets sent
+  Time settle = std::chrono::microseconds(2);         // how long a doorbell holds back a command
+
+  Time pcie_transfer(std::size_t bytes) const {
+    return Time(static_cast<Time::rep>(static_cast<double>(bytes) * 8000 / pcie_gbps));
+  }
+};
+
+struct HcaConfig {
+  std::string host;  // starts every log line
+  wire::MacAddress mac;
+  // Both until the interface changes.
+  std::uint32_t mtu = 9000;
+  std::vector<GidEntry> gids;
+  Timing timing;
+  DcqcnConfig dcqcn;
+  std::optional<std::uint64_t> memlock;  // the bytes that one process may pin
+  // Where the numbers that programs get start.
+  std::uint32_t first_key = 0;
+  std::uint32_t first_qp = 0;
+  bool explains_each_drop = false;  // in the log, for a peer that is being debugged
+  // For programs that know only InfiniBand's addresses. 0 means that the port has no LID.
+  std::uint16_t lid = 0;
+  std::map<std::uint16_t, wire::IpAddress> lid_addresses;  // GID 0 of each port, this one too
+};
+
+// The MAC address of the next hop. Asked for each packet; without an answer the packet is dropped
+// and counted. Never asked about multicast or the adapter's own addresses.
+using NeighbourResolver = std::function<std::optional<wire::MacAddress>(
+    const GidEntry& source, const wire::IpAddress& destination)>;
+
+struct NextHop {
+  // kSearching while the host's kernel is asking the network.
+  enum class Status { kFound, kSearching, kNobody };
+
+  Status status;
+  std::optional<wire::MacAddress> mac;  // if found without one, each packet asks the resolver
+};
+
+// What Linux does when a program names a peer. The first call starts the search, and whoever waits
+// asks again after each kSearchInterval.
+using NeighbourSearch =
+    std::function<NextHop(const GidEntry& source, const wire::IpAddress& destination)>;
+inline constexpr Time kSearchInterval = std::chrono::milliseconds(2);
+
+}  // namespace nicasim::hca

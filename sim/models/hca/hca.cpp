@@ -1,0 +1,114 @@
+#include "sim/models/hca/hca.h"
+
+#include <bit>
+#include <map>
+#include <optional>
+
+#include "sim/core/acceptor.h"
+#include "sim/models/hca/device.h"
+#include "sim/models/hca/queue_pair.h"
+#include "sim/models/hca/session.h"
+
+namespace nicasim::hca {
+
+class Hca::Impl {
+ public:
+  Impl(Scheduler& scheduler, HcaConfig config, HcaWiring wiring)
+      : device(scheduler, std::move(config),
+               {wiring.wire, std::move(wiring.resolve), std::move(wiring.to_kernel),
+                std::move(wiring.from_kernel), std::move(wiring.search)},
+               std::move(wiring.processes)) {
+    if (!wiring.listener) return;
+    acceptor_.emplace(scheduler, std::move(wiring.listener), std::bind_front(&Impl::accept, this),
+                      [this](std::string_view text) {
+                        device.diagnostics.failed("adapter", "no_descriptors", text);
+                      });
+  }
+
+  Device device;
+
+ private:
+  void accept(UniqueFd socket) {
+    const int fd = socket.get();
+    sessions_.try_emplace(fd, device, std::move(socket), [this, fd] { sessions_.erase(fd); });
+  }
+
+  std::map<int, Session> sessions_;  // by their sockets
+  std::optional<Acceptor> acceptor_;
+};
+
+std::shared_ptr<ProcessTable> make_process_table() {
+  return std::make_shared<ProcessTable>();
+}
+
+Hca::Hca(Scheduler& scheduler, HcaConfig config, HcaWiring wiring)
+    : impl_(std::make_unique<Impl>(scheduler, std::move(config), std::move(wiring))) {}
+
+Hca::~Hca() = default;
+
+void Hca::receive(Frame frame) {
+  impl_->device.port.receive(std::move(frame));
+}
+
+void Hca::kernel_frames_ready() {
+  impl_->device.port.wake();
+}
+
+void Hca::send_management(ManagementDatagram datagram) {
+  impl_->device.send_management(std::move(datagram));
+}
+
+void Hca::on_management(ManagementHandler handler) {
+  impl_->device.management_handler = std::move(handler);
+}
+
+void Hca::on_contact(std::function<void(pid_t)> handler) {
+  impl_->device.processes->on_contact = std::move(handler);
+}
+
+void Hca::set_time_of_day(std::function<std::uint64_t()> clock) {
+  impl_->device.time_of_day = std::move(clock);
+}
+
+std::unique_ptr<ResidentQp> Hca::make_resident_qp(const ResidentConnection& connection,
+                                                  ResidentWiring wiring) {
+  return std::make_unique<ResidentQp>(impl_->device, connection, std::move(wiring));
+}
+
+void Hca::follow(const InterfaceState& interface) {
+  impl_->device.follow(interface);
+}
+
+const PortStatus& Hca::port_status() const {
+  return impl_->device.port.status();
+}
+
+NextHop Hca::next_hop(std::uint8_t gid_index, const wire::IpAddress& destination) const {
+  return impl_->device.port.next_hop(
+      {.dgid = std::bit_cast<ibv_gid>(destination), .sgid_index = gid_index});
+}
+
+std::optional<pid_t> Hca::qp_owner(std::uint32_t qp_number) const {
+  const QueuePair* qp = impl_->device.queue_pairs.find(qp_number);
+  if (qp == nullptr) return {};
+  return qp->resources.owner;
+}
+
+Counters Hca::counters() const {
+  const Device& device = impl_->device;
+  Counters counters = device.diagnostics.counters();
+  std::uint64_t& objects = counters["open_objects"];
+  for (const auto& [kind, count] : device.handle_counts) objects += count;
+  return counters;
+}
+
+std::vector<std::string> Hca::describe_queue_pairs() const {
+  const auto& directory = impl_->device.queue_pairs;
+  std::vector<std::string> lines;
+  for (const auto& [number, qp] : std::map(directory.begin(), directory.end())) {
+    if (qp->resources.owner) lines.push_back(qp->describe());
+  }
+  return lines;
+}
+
+}  // namespace nicasim::hca

@@ -1,0 +1,81 @@
+// The RDMA adapter of one host: verbs on one side, Ethernet on the other.
+#pragma once
+
+#include <infiniband/verbs.h>
+#include <sys/types.h>
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "driver/base/unique_fd.h"
+#include "sim/core/counters.h"
+#include "sim/core/frame.h"
+#include "sim/core/scheduler.h"
+#include "sim/core/transmitter.h"
+#include "sim/models/hca/config.h"
+#include "sim/models/hca/management.h"
+#include "sim/models/hca/port_status.h"
+#include "sim/models/hca/resident_qp.h"
+
+namespace nicasim::hca {
+
+class ProcessTable;
+
+// For HcaWiring::processes.
+std::shared_ptr<ProcessTable> make_process_table();
+
+struct HcaWiring {
+  Transmitter& wire;
+  UniqueFd listener;  // the SOCK_SEQPACKET socket that abi::kVerbsSocketVariable names, if any
+  NeighbourResolver resolve;
+  // The host's network stack. Leave both empty for a host that has none.
+  std::function<void(Frame)> to_kernel;               // gets every frame that is not RoCE
+  std::function<std::optional<Frame>()> from_kernel;  // asked whenever the wire is free
+  NeighbourSearch search;                             // if empty, `resolve` knows everyone
+  std::shared_ptr<ProcessTable> processes = make_process_table();
+};
+
+class Hca : public FrameSink {
+ public:
+  Hca(Scheduler& scheduler, HcaConfig config, HcaWiring wiring);
+  ~Hca() override;
+
+  // A frame from the wire.
+  void receive(Frame frame) override;
+  // Call when `from_kernel` has a frame again after it returned none.
+  void kernel_frames_ready();
+
+  // The host's interface has changed.
+  void follow(const InterfaceState& interface);
+  // It lives as long as the adapter.
+  const PortStatus& port_status() const;
+  // From an address of the port's.
+  NextHop next_hop(std::uint8_t gid_index, const wire::IpAddress& destination) const;
+
+  // A datagram whose GID cannot reach its peer is dropped and counted.
+  void send_management(ManagementDatagram datagram);
+  void on_management(ManagementHandler handler);
+  // Tells of each process that sends a message, or gets a completion or a remote write.
+  void on_contact(std::function<void(pid_t)> handler);
+  // What programs read from CLOCK_REALTIME, in nanoseconds, if that is not the machine's.
+  void set_time_of_day(std::function<std::uint64_t()> clock);
+
+  // Before any program makes a queue pair or a region.
+  std::unique_ptr<ResidentQp> make_resident_qp(const ResidentConnection& connection,
+                                               ResidentWiring wiring);
+
+  std::optional<pid_t> qp_owner(std::uint32_t qp_number) const;
+  Counters counters() const;
+  // One line for each program's queue pair, saying what it is waiting for.
+  std::vector<std::string> describe_queue_pairs() const;
+
+ private:
+  class Impl;
+  std::unique_ptr<Impl> impl_;
+};
+
+}  // namespace nicasim::hca

@@ -1,0 +1,94 @@
+// A queue pair's state machine, around the requester and responder that do its work.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <set>
+#include <string>
+#include <string_view>
+
+#include "sim/models/hca/congestion_control.h"
+#include "sim/models/hca/device.h"
+#include "sim/models/hca/requester.h"
+#include "sim/models/hca/responder.h"
+
+namespace nicasim::hca {
+
+// What a queue pair is made of. The receiving end of XRC has only its domain.
+struct QpResources {
+  ibv_qp_type type;
+  bool signal_all;
+  std::optional<pid_t> owner;  // none for a resident queue pair
+  EventSource events;
+  WorkQueue send_queue;
+  WorkQueue receive_queue;
+  std::shared_ptr<ProtectionDomain> domain;
+  std::shared_ptr<CompletionSink> send_cq;
+  std::shared_ptr<CompletionSink> receive_cq;
+  std::shared_ptr<SharedReceiveQueue> srq;
+  std::shared_ptr<XrcDomain> xrc_domain;
+};
+
+class QueuePair : public std::enable_shared_from_this<QueuePair> {
+ public:
+  QueuePair(Device& device, QpResources parts, std::optional<std::uint32_t> number = {});
+  ~QueuePair();
+
+  std::uint32_t number() const { return entry_.number(); }
+  ibv_qp_type type() const { return resources.type; }
+  wire::Service service() const;
+  bool is_reliable() const { return type() != IBV_QPT_UC && type() != IBV_QPT_UD; }
+  ibv_qp_state state() const { return attributes_.qp_state; }
+  const ibv_qp_attr& attributes() const { return attributes_; }
+  // The most payload in one packet.
+  std::uint32_t mtu() const;
+  // How many packets a message of this length takes.
+  std::uint32_t packets_for(std::uint64_t length) const;
+
+  // Throws Refusal, and then changes nothing.
+  void modify(const ibv_qp_attr& attributes, std::uint32_t mask);
+  ibv_qp_attr query() const;
+  std::string describe() const;
+
+  void fetch_requests();
+  void receive(const IncomingPacket& packet);
+  std::optional<OutgoingPacket> next_packet();
+  // That of the packet which would come next.
+  std::uint8_t next_priority() const;
+
+  // A packet for the connected peer.
+  OutgoingPacket start_packet(wire::Opcode opcode, std::uint32_t psn) const;
+  void drop(Drop reason, std::optional<std::uint32_t> expected_psn = {}) const {
+    device_.diagnostics.dropped(reason, number(), expected_psn);
+  }
+  void report(const char* reason, std::string_view text) const;
+  // The program gets it after the completions that have been made so far.
+  void raise(ibv_event_type event) const;
+  // Flushes both queues. The event is for failures that no completion reports.
+  void enter_error(std::optional<ibv_event_type> event = {});
+  // After a failed send: an unreliable queue pair goes on receiving.
+  void enter_send_error();
+  // Stops the queue pair if the program has scribbled on this queue.
+  bool check_intact(const WorkQueue& queue);
+
+  QpResources resources;
+  std::set<wire::IpAddress> groups;
+  bool has_turn = false;  // it is waiting for the port
+
+ private:
+  std::optional<Drop> screen(const IncomingPacket& packet) const;
+  std::optional<OutgoingPacket> next_of_either_half();
+  void reset();
+
+  Device& device_;
+  Directory<QueuePair>::Entry entry_;
+  ibv_qp_attr attributes_{};
+  std::optional<Requester> requester_;  // replaced on reset, never empty
+  std::optional<Responder> responder_;
+  std::optional<CongestionControl> congestion_;
+  abi::AddressVector peer_{};
+  bool established_ = false;
+  bool responder_goes_first_ = false;
+};
+
+}  // namespace nicasim::hca

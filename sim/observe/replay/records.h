@@ -1,0 +1,98 @@
+// The records of a journal, as docs/recording-format.md defines them. Old recordings must go on
+// opening, so a kind keeps its number and its layout for good: a change takes a new kind.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+#include "sim/models/fpga/bridge.h"
+#include "sim/models/fpga/tap.h"
+#include "sim/wire/bytes.h"
+
+namespace nicasim::replay {
+
+using fpga::Cycle;
+
+enum class Kind : std::uint8_t {
+  kFpga = 1,
+  kSlot = 2,
+  kEnd = 3,
+  kFault = 4,
+  kFromHost = 5,
+  kFromNet = 6,
+  kToHost = 7,
+  kToNet = 8,
+  kToHostRefusal = 9,
+  kToNetRefusal = 10,
+  kAccessStarted = 11,
+  kAccessFinished = 12,
+  kDramRead = 13,
+  kDramWrite = 14,
+};
+
+struct Record {
+  Kind kind;
+  Cycle cycle;
+  wire::Bytes body;
+};
+
+// The records of the cycles after the block before, up to `last`.
+struct Block {
+  Cycle last = 0;
+  std::vector<std::uint8_t> bytes;
+
+  void append(const Record& record);
+};
+
+class BadRecord : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+// As many whole records as `bytes` begins with; it is left with the rest. Throws BadRecord.
+std::vector<Record> take_records(wire::Bytes& bytes);
+
+// What it takes to build an FPGA again: the first block of its journal.
+struct Description {
+  struct Slot {
+    std::string name;
+    std::array<std::uint8_t, 16> uuid;
+  };
+
+  std::string release;        // of the nicasim that ran it
+  fpga::BridgeConfig config;  // with an ikernel for each slot, and only absolute paths
+  std::vector<Slot> slots;
+
+  static Description of(const fpga::Bridge& bridge, const fpga::BridgeConfig& config);
+  static Description decode(const Block& block);  // throws BadRecord
+  Block encode() const;
+};
+
+fpga::Beat decode_beat(wire::Bytes body);
+fpga::BusAccess decode_access(wire::Bytes body);
+
+// Turns what crosses a bridge into records.
+class Encoder : public fpga::Tap {
+ public:
+  void beat(Cycle now, fpga::Port port, const fpga::Beat& beat) final;
+  void refusal(Cycle now, fpga::Port port) final;
+  void access_started(Cycle now, fpga::BusAccess access) final;
+  void access_finished(Cycle now, fpga::BusAccess access) final;
+  void dram_read(Cycle now, std::uint32_t address) final;
+  void dram_write(Cycle now, std::uint32_t address, std::uint64_t bytes,
+                  std::span<const std::uint8_t, fpga::kBeatBytes> data) final;
+  void fault(Cycle now, std::string_view message) final;
+
+ protected:
+  // The body lasts for the call.
+  virtual void write(const Record& record) = 0;
+};
+
+// These two are for kinds from kFromHost on, but not refusals.
+std::string_view port_of(Kind kind);
+std::string describe(const Record& record);
+
+}  // namespace nicasim::replay

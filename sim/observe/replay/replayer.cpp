@@ -1,0 +1,92 @@
+#include "sim/observe/replay/replayer.h"
+
+#include <algorithm>
+
+#include "sim/rtl/rtl_context.h"
+
+namespace nicasim::replay {
+
+void Replayer::Input::pull(Cycle /*now*/, fpga::Beat& beat) {
+  beat = beats.front().second;
+  beats.pop_front();
+}
+
+bool Replayer::Output::will_accept(Cycle now) {
+  while (!refusals.empty() && refusals.front() < now) refusals.pop_front();
+  return refusals.empty() || refusals.front() != now;
+}
+
+Replayer::Replayer(fpga::RtlContext& rtl, const fpga::BridgeConfig& config, BlockSource source,
+                   Preview preview)
+    : rtl_(rtl),
+      period_(config.clock_period),
+      skip_idle_(config.skip_idle),
+      source_(std::move(source)),
+      preview_(std::move(preview)),
+      bridge_(rtl, config, {.host = {from_host_, to_host_}, .net = {from_net_, to_net_}}) {}
+
+void Replayer::load(const Block& block) {
+  wire::Bytes bytes = block.bytes;
+  for (const Record& record : take_records(bytes)) {
+    if (preview_) preview_(record);
+    if (record.kind == Kind::kFromHost || record.kind == Kind::kFromNet) {
+      Input& input = record.kind == Kind::kFromHost ? from_host_ : from_net_;
+      input.beats.emplace_back(record.cycle, decode_beat(record.body));
+    } else if (record.kind == Kind::kToHostRefusal || record.kind == Kind::kToNetRefusal) {
+      (record.kind == Kind::kToHostRefusal ? to_host_ : to_net_).refusals.push_back(record.cycle);
+    } else if (record.kind == Kind::kAccessStarted) {
+      const fpga::BusAccess access = decode_access(record.body);
+      accesses_.push_back({access.write, access.address, access.value, record.cycle});
+    }
+  }
+  known_ = block.last;
+}
+
+std::optional<Cycle> Replayer::next_stop() {
+  const Cycle next = bridge_.cycle() + 1;
+  while (known_ < next) {
+    const std::optional<Block> block = source_();
+    if (!block) return std::nullopt;
+    load(*block);
+  }
+  if (!skip_idle_) return next;
+  const Cycle access = accesses_.empty() ? fpga::kNever : accesses_.front().not_before;
+  return std::clamp(std::min({access, bridge_.next_work(), bridge_.next_timer()}), next, known_);
+}
+
+void Replayer::run_through(Cycle last) {
+  for (; !accesses_.empty() && accesses_.front().not_before <= last; accesses_.pop_front()) {
+    bridge_.start(accesses_.front());
+  }
+  bridge_.run_through(last);
+}
+
+void Replayer::drop_the_rest() {
+  from_host_.beats.clear();
+  from_net_.beats.clear();
+}
+
+void Replayer::run(std::span<Replayer* const> replayers, Time end) {
+  for (;;) {
+    Replayer* first = nullptr;
+    Cycle stop = 0;
+    for (Replayer* const replayer : replayers) {
+      const Cycle limit = std::max(end, Time(0)) / replayer->period_;
+      if (replayer->bridge_.cycle() >= limit) continue;
+      const std::optional<Cycle> next = replayer->next_stop();
+      if (!next) continue;
+      const Cycle own = std::min(*next, limit);
+      if (first != nullptr && first->period_ * stop <= replayer->period_ * own) continue;
+      first = replayer;
+      stop = own;
+    }
+    if (first == nullptr) return;
+
+    const Time period = first->period_;
+    const Cycle lead = std::min({stop + kLead / period, static_cast<Cycle>(end / period),
+                                 first->known_, first->rtl_.last_untraced_cycle(period)});
+    first->run_through(std::max(stop, lead));
+  }
+}
+
+}  // namespace nicasim::replay

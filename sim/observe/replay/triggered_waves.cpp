@@ -1,0 +1,116 @@
+#include "sim/observe/replay/triggered_waves.h"
+
+#include <algorithm>
+
+#include "sim/core/log.h"
+#include "sim/models/fpga/shell_events.h"
+#include "sim/observe/replay/exact_time.h"
+
+namespace nicasim::replay {
+namespace {
+
+using Kinds = Trigger::Kind;
+
+// FPGAs run in batches, so one may report a trigger that lies this far back for another.
+constexpr Time kSkew = 4 * Replayer::kLead;
+// Twice this still fits in a Time.
+constexpr Time kFar = Time::max() / 2 - kSkew;
+
+bool is_about_credit(std::string_view event) {
+  return event.ends_with(".ring_out_of_credit") || event.ends_with(".ring_no_credit");
+}
+
+}  // namespace
+
+TriggeredWaves::TriggeredWaves(const WaveOptions& options, const std::filesystem::path& path)
+    : options_(options), rtl_(path) {
+  options_.around = std::min(options_.around, kFar);
+  rtl_.limit_waves(fpga::WaveWindow{.from = Time::max()});
+  rtl_.mute();
+}
+
+void TriggeredWaves::follow(fpga::Bridge& bridge, const fpga::BridgeConfig& config) {
+  Twin& twin = twins_.emplace_back();
+  const Time period = config.clock_period;
+  twin.journal = std::make_unique<Journal>(Journal::Callbacks{
+      .on_block = [&twin](const Block& block) { twin.blocks.push_back(block); },
+      .on_passed = [this, &twin, period](Cycle last) { keep_up(twin, period * last); },
+      .on_fault =
+          [this, period, name = config.name](Cycle now) {
+            trigger({Kinds::kAssertion}, period * now, "a failed assertion in " + name);
+          }});
+  twin.replayer = std::make_unique<Replayer>(rtl_, config, [&twin]() -> std::optional<Block> {
+    if (twin.blocks.empty()) return std::nullopt;
+    Block block = std::move(twin.blocks.front());
+    twin.blocks.pop_front();
+    return block;
+  });
+  bridge.tap(*twin.journal);
+  watch_events(bridge, config);
+}
+
+void TriggeredWaves::watch_events(fpga::Bridge& bridge, const fpga::BridgeConfig& config) {
+  const auto is_event = [](Trigger wanted) {
+    return wanted.kind != Kinds::kAssertion && wanted.kind != Kinds::kDifference;
+  };
+  if (std::ranges::none_of(options_.triggers, is_event)) return;
+
+  bridge.observe([this, name = config.name, period = config.clock_period](const auto& event) {
+    const auto matches = [&](Trigger wanted) {
+      return (wanted.kind == Kinds::kDrop && event.kind.drop) ||
+             (wanted.kind == Kinds::kCredit && is_about_credit(event.kind.name)) ||
+             (wanted.kind == Kinds::kPacket && event.packet == wanted.packet);
+    };
+    const auto found = std::ranges::find_if(options_.triggers, matches);
+    if (found == options_.triggers.end()) return;
+    const std::string packet = event.packet != 0 ? fmt::format(" (packet {})", event.packet) : "";
+    trigger(*found, period * event.cycle, fmt::format("{}.{}{}", name, event.kind.name, packet));
+  });
+}
+
+void TriggeredWaves::trigger(Trigger trigger, Time time, std::string_view what) {
+  if (time < options_.window.from || time > options_.window.to) return;
+  if (std::ranges::count(options_.triggers, trigger) == 0) return;
+  if (!closed_ && (!first_ || time < first_->time)) first_ = {time, std::string(what)};
+}
+
+void TriggeredWaves::keep_up(Twin& twin, Time now) {
+  if (first_) {
+    if (now - first_->time > options_.around + kSkew) close();
+  } else if (now - kSkew > options_.window.to) {
+    close();
+  } else {
+    Replayer* const replayer = twin.replayer.get();
+    Replayer::run({&replayer, 1}, now - options_.around - kSkew);
+  }
+}
+
+void TriggeredWaves::close() {
+  if (std::exchange(closed_, true)) return;
+  std::vector<Replayer*> replayers;
+  for (Twin& twin : twins_) {
+    twin.journal->close();
+    replayers.push_back(twin.replayer.get());
+  }
+
+  if (first_) {
+    log("the waveform is around {} at {}", first_->what, exact_time(first_->time));
+    const fpga::WaveWindow window{std::max(first_->time - options_.around, Time(0)),
+                                  std::min(first_->time, kFar) + options_.around};
+    rtl_.limit_waves(window);
+    try {
+      Replayer::run(replayers, window.to);
+    } catch (const fpga::RtlFault&) {
+      // The run has reported it, and the waveform ends there.
+    }
+  } else {
+    log("there is no waveform, since nothing that --waves-on names has happened");
+  }
+  rtl_.close_waves();
+  for (Twin& twin : twins_) {
+    twin.replayer.reset();
+    twin.blocks.clear();
+  }
+}
+
+}  // namespace nicasim::replay

@@ -1,0 +1,38 @@
+#include "sim/observe/report/page.h"
+
+#include <fmt/format.h>
+
+#include <vector>
+
+#include "sim/core/result_files.h"
+#include "sim/core/stats.h"
+#include "sim/observe/report/page_text.h"
+#include "sim/observe/report/results_file.h"
+#include "sim/observe/report/timeline.h"
+
+namespace nicasim::report {
+
+Page make_page(const std::filesystem::path& folder) {
+  if (std::error_code ignored; !std::filesystem::is_directory(folder, ignored)) {
+    throw std::runtime_error(fmt::format("there is no folder {}", folder.string()));
+  }
+  const auto stats = read_results(folder / results::kStats, kStatsFormatVersion);
+  const auto timeline = read_results(folder / results::kTimeline, kTimelineFormatVersion);
+  if (!stats && !timeline) {
+    throw std::runtime_error(
+        fmt::format("{} has no stats.json: a run with --out writes it when it ends, and a testbed "
+                    "on 'nicasim down'",
+                    folder.string()));
+  }
+  std::vector<std::string> files;
+  for (const char* name : {results::kFst, results::kCapture, results::kToHost, results::kToNet}) {
+    if (std::filesystem::exists(folder / name)) files.push_back(inert_string(name));
+  }
+  const auto or_null = [](const auto& json) { return json ? std::string_view(*json) : "null"; };
+  return {fmt::format(R"({}{{"name":{},"files":[{}],"stats":{},"timeline":{}}}{})", kPageBeforeData,
+                      inert_string(std::filesystem::canonical(folder).filename()),
+                      fmt::join(files, ","), or_null(stats), or_null(timeline), kPageAfterData),
+          timeline.has_value()};
+}
+
+}  // namespace nicasim::report

@@ -1,0 +1,95 @@
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+#include "sim/core/time.h"
+#include "sim/rtl/model.h"
+#include "sim/rtl/wave_window.h"
+
+namespace nicasim::fpga {
+
+class Bridge;
+struct BridgeConfig;
+
+// A failed assertion in the RTL. The message names the rule, the module and the cycle.
+class RtlFault : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+// What the Verilated models of one run share, their waveform included. It must outlive them.
+class RtlContext {
+ public:
+  // The waveform opens with the first cycle, so every FPGA must exist before any runs.
+  explicit RtlContext(std::optional<std::filesystem::path> waves = {});
+  ~RtlContext();
+
+  // Both hold until the waveform has begun. A scope, such as h0.fpga.u_shell, must exist by now, or
+  // this throws std::invalid_argument.
+  void limit_waves(WaveWindow window) { window_ = window; }
+  void limit_waves(const std::vector<std::string>& scopes);
+
+  // Completes the waveform. The first FPGA to be destroyed does this too, even after a fault.
+  void close_waves();
+  // Throws std::system_error if the waveform could not be written. Closing it then leaves no file.
+  void check_waves() const;
+  // If it never began, because no cycle reached its window, closing it leaves no file.
+  bool waves_begun() const { return dumped_.has_value(); }
+
+  // The callback gets each FPGA that is made from now on, before its first cycle.
+  using FpgaCallback = std::function<void(Bridge&, const BridgeConfig&)>;
+  void on_new_fpga(FpgaCallback callback) { on_new_fpga_ = std::move(callback); }
+  // Drops what the RTL prints.
+  void mute() { muted_ = true; }
+
+  // One waveform holds all FPGAs, so inside its window they must take turns cycle by cycle. This is
+  // the last cycle to which one may run ahead by itself.
+  Cycle last_untraced_cycle(Time period) const;
+
+  // The rest is for the bridge.
+
+  // Verilator finds its context through the thread, so this also makes it the thread's.
+  VerilatedContext& activate();
+  bool tracing() const { return waves_ != nullptr; }
+  void add(Model& model);
+  void announce(Bridge& bridge, const BridgeConfig& config) const;
+
+  // Traces what came before a clock edge. Returns whether the edge is to be traced: it is not if it
+  // lies outside the window, or if another FPGA has already gone past it.
+  bool begin_edge(Time time, Time period);
+  void trace_edge(Model& model) { falls_.emplace(edge_ + period_ / 2, &model); }
+
+  // Throws the first RtlFault of the run, if the last cycle had it.
+  void check(Cycle cycle);
+
+ private:
+  void enter_window();
+  void dump_before(Time end);
+  void dump(Time time);
+  void end_waves();
+
+  std::unique_ptr<VerilatedContext> verilated_;
+  std::unique_ptr<VerilatedFstC> waves_;
+  std::filesystem::path path_;
+  int write_error_ = 0;
+  WaveWindow window_;
+  std::vector<Model*> models_;
+  FpgaCallback on_new_fpga_;
+  bool muted_ = false;
+  bool faulted_ = false;
+
+  bool in_window_ = false;
+  Time edge_{0};
+  Time period_{0};
+  std::optional<Time> dumped_;
+  std::multimap<Time, Model*> falls_;
+};
+
+}  // namespace nicasim::fpga

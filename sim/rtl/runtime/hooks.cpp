@@ -1,0 +1,74 @@
+#include "sim/rtl/runtime/hooks.h"
+
+#include <verilated.h>
+
+#include <array>
+#include <cstdarg>
+#include <cstdio>
+#include <string_view>
+#include <utility>
+
+#include "sim/rtl/rtl_context.h"
+#include "sim/rtl/runtime/mute.h"
+
+namespace {
+
+bool output_muted = false;
+std::string last_error;
+std::optional<std::string> failure;
+
+std::string place(const char* file, int line) {
+  return std::string(file != nullptr ? file : "?") + ":" + std::to_string(line);
+}
+
+void fail(const char* file, int line, const char* cause) {
+  const std::string error = std::exchange(last_error, {});
+  nicasim::fpga::report_rtl_failure(error.empty() ? place(file, line) + ": " + cause : error);
+}
+
+}  // namespace
+
+int nicasim_rtl_printf(const char* format, ...) {
+  std::array<char, 4096> buffer{};
+  va_list arguments;
+  va_start(arguments, format);
+  const int size = std::vsnprintf(buffer.data(), buffer.size(), format, arguments);
+  va_end(arguments);
+
+  // An error's text comes just before the $stop that it causes.
+  constexpr std::string_view kError = "%Error: ";
+  const std::string_view text(buffer.data());
+  if (const auto at = text.find(kError); at != std::string_view::npos) {
+    last_error = text.substr(at + kError.size());
+    if (last_error.ends_with('\n')) last_error.pop_back();
+  } else if (!output_muted) {
+    std::fputs(buffer.data(), stderr);
+  }
+  return size;
+}
+
+void vl_stop(const char* file, int line, const char* /*scope*/) {
+  fail(file, line, "$stop");
+}
+
+void vl_finish(const char* file, int line, const char* /*scope*/) {
+  fail(file, line, "$finish");
+}
+
+void vl_fatal(const char* file, int line, const char* /*scope*/, const char* message) {
+  throw nicasim::fpga::RtlFault(place(file, line) + ": " + message);
+}
+
+void nicasim::fpga::report_rtl_failure(std::string message) {
+  if (failure) return;
+  failure = std::move(message);
+  Verilated::threadContextp()->gotError(true);
+}
+
+std::optional<std::string> nicasim::fpga::take_rtl_failure() {
+  return std::exchange(failure, {});
+}
+
+void nicasim::fpga::mute_rtl_output(bool muted) {
+  output_muted = muted;
+}

@@ -1,0 +1,6 @@
+add_subdirectory(assembly)
+add_subdirectory(live)
+add_subdirectory(ranks)
+add_subdirectory(batch)
+add_subdirectory(inline)
+add_subdirectory(feed)

@@ -1,0 +1,74 @@
+#include "sim/run/assembly/card_server.h"
+
+#include <sys/socket.h>
+
+#include "driver/abi/catalog_file.h"
+#include "driver/base/unix_socket.h"
+#include "sim/launch/run_directory.h"
+#include "sim/launch/text_file.h"
+
+namespace nicasim::testbed {
+
+CardServer::CardServer(Scheduler& scheduler, const std::filesystem::path& socket,
+                       fpga::FpgaDevice& fpga, QpOwner qp_owner)
+    : scheduler_(scheduler),
+      fpga_(fpga),
+      qp_owner_(std::move(qp_owner)),
+      acceptor_(scheduler, listen_at(socket), std::bind_front(&CardServer::accept, this)) {
+  write_text(abi::catalog_beside(socket), abi::catalog_text(fpga.ikernels()));
+}
+
+void CardServer::accept(UniqueFd socket) {
+  clients_[next_id_].socket = std::move(socket);
+  listen_to(next_id_++);
+}
+
+void CardServer::listen_to(ClientId id) {
+  Client& client = clients_.at(id);
+  client.watch = scheduler_.watch(client.socket.get(), [this, id] { serve(id); });
+}
+
+void CardServer::serve(ClientId id) {
+  Client& client = clients_.at(id);
+  if (client.awaits_reply) {
+    // Replies keep their order if the next request stays in the socket until then.
+    client.watch.reset();
+    return;
+  }
+  abi::CardRequest request{};
+  const ssize_t size = ::recv(client.socket.get(), &request, sizeof request, MSG_TRUNC);
+  if (size < 0 && errno == EAGAIN) return;
+  if (size <= 0) {
+    clients_.erase(id);
+    return;
+  }
+  client.awaits_reply = true;
+  if (size != sizeof request) return reply(id, {.status = EINVAL});
+
+  switch (request.operation) {
+    case abi::CardOperation::kRead:
+      return fpga_.read(request.address,
+                        [this, id](std::uint32_t value) { reply(id, {.value = value}); });
+    case abi::CardOperation::kWrite:
+      return fpga_.write(request.address, request.value, [this, id] { reply(id, {}); });
+    case abi::CardOperation::kQpOwner:
+      if (!qp_owner_) break;
+      if (const std::optional<pid_t> owner = qp_owner_(request.address)) {
+        return reply(id, {.value = static_cast<std::uint32_t>(*owner)});
+      }
+      return reply(id, {.status = ENOENT});
+  }
+  reply(id, {.status = ENOSYS});
+}
+
+void CardServer::reply(ClientId id, abi::CardReply reply) {
+  Client& client = clients_.at(id);
+  client.awaits_reply = false;
+  if (send_with_fds(client.socket.get(), bytes_of(reply)) < 0) {
+    clients_.erase(id);
+  } else if (!client.watch) {
+    listen_to(id);
+  }
+}
+
+}  // namespace nicasim::testbed

@@ -1,0 +1,190 @@
+#include "sim/run/assembly/hardware.h"
+
+#include <algorithm>
+
+#include "sim/core/log.h"
+#include "sim/run/assembly/card_links.h"
+
+namespace nicasim::testbed {
+namespace {
+
+// Beyond the wires' own.
+constexpr std::uint64_t kFirstSwitchStream = 1 << 20;
+
+wire::MacAddress mac_of_switch(std::size_t index) {
+  return {
+      {0x02, 0, 0, 0x01, static_cast<std::uint8_t>(index >> 8), static_cast<std::uint8_t>(index)}};
+}
+
+}  // namespace
+
+Hardware::Hardware(const TestbedConfig& config, SystemcScheduler& scheduler, Probes& probes)
+    : config_(config),
+      scheduler_(scheduler),
+      probes_(probes),
+      topology_(config),
+      addresses_(config) {}
+
+Hardware::Hardware(const TestbedConfig& config, SystemcScheduler& scheduler, Probes& probes,
+                   Live live)
+    : Hardware(config, scheduler, probes) {
+  frame_numbers_.emplace_back();
+  build({.includes = [](std::size_t /*place*/) { return true; }}, &live);
+}
+
+Hardware::Hardware(const TestbedConfig& config, SystemcScheduler& scheduler, Probes& probes,
+                   const Share& share)
+    : Hardware(config, scheduler, probes) {
+  const std::size_t places = topology_.places.size();
+  for (std::size_t place = 0; place < places; ++place) frame_numbers_.emplace_back(place, places);
+  build(share, nullptr);
+}
+
+void Hardware::build(const Share& share, Live* live) {
+  const auto numbers_of = [&](std::size_t place) -> fabric::FrameNumbers& {
+    return frame_numbers_[live != nullptr ? 0 : place];
+  };
+  for (const Wire& wire : topology_.wires) {
+    const std::size_t number = links_.size();
+    add_link(wire, numbers_of(wire.from));
+    if (!share.includes(wire.to)) links_.back().divert(std::bind_front(share.carry, number));
+  }
+
+  const std::vector<NamedSwitch> switches = config_.switches_in_use();
+  for (std::size_t number = 0; number < topology_.places.size(); ++number) {
+    const Place& place = topology_.places[number];
+    for (const std::size_t wire : place.wires_out) {
+      // Frames are seen where they arrive.
+      if (place.kind != Place::Kind::kLooseEnd && share.includes(topology_.wires[wire].to)) {
+        probes_.capture(links_[wire], topology_.wires[wire].name);
+      }
+    }
+    if (!share.includes(number)) continue;
+    if (place.is_switch()) {
+      add_switch(number, switches[place.index]);
+    } else {
+      links_[Topology::reverse(place.wires_out[0])].connect(
+          add_endpoint(place, numbers_of(number), live));
+    }
+  }
+}
+
+void Hardware::add_link(const Wire& wire, fabric::FrameNumbers& numbers) {
+  const auto precedence = static_cast<std::uint32_t>(links_.size());
+  links_.emplace_back(scheduler_, numbers, wire.config, wire.faults)
+      .land_by(std::bind_front(&SystemcScheduler::make_leading_alarm, &scheduler_, precedence));
+}
+
+FrameSink& Hardware::add_endpoint(const Place& place, fabric::FrameNumbers& numbers, Live* live) {
+  if (place.kind == Place::Kind::kLooseEnd) return loose_end_;
+  fabric::Link& to_net = links_[place.wires_out[0]];
+  const NodeContext context{config_,    live != nullptr ? &live->directory : nullptr,
+                            scheduler_, numbers,
+                            probes_,    addresses_,
+                            processes_};
+  if (place.kind == Place::Kind::kHost) {
+    std::optional<NetworkStack> stack;
+    if (live != nullptr && !live->connections.stacks.empty()) {
+      stack.emplace(std::move(live->connections.stacks[place.index]));
+    }
+    return nodes_
+        .emplace_back(std::make_unique<Node>(context, place.index, to_net, std::move(stack)))
+        ->from_net();
+  }
+  if (live == nullptr) throw std::logic_error(place.name + " needs a run with programs");
+  if (place.kind == Place::Kind::kNic) {
+    return nics_
+        .emplace_back(std::make_unique<NicNode>(context, place.index, to_net, live->on_lull))
+        ->from_net();
+  }
+  return uplink_.emplace(scheduler_, std::move(live->connections.uplink.value()), to_net);
+}
+
+void Hardware::add_switch(std::size_t place, const NamedSwitch& description) {
+  const std::vector<std::size_t>& wires = topology_.places[place].wires_out;
+  const std::size_t index = topology_.places[place].index;
+  auto device =
+      std::make_unique<fabric::Switch>(scheduler_, description.settings, mac_of_switch(index),
+                                       config_.seed_of_stream(kFirstSwitchStream + index));
+  for (const std::size_t wire : wires) {
+    const Place& neighbour = topology_.places[topology_.wires[wire].to];
+    // A simulation must not stop a real network.
+    const bool can_be_paused = neighbour.kind != Place::Kind::kUplink;
+    links_[Topology::reverse(wire)].connect(
+        device->add_port(neighbour.name, links_[wire], can_be_paused));
+  }
+
+  // Hosts know each other from the start, so the switch knows what their ARP would have taught it.
+  const std::vector<std::size_t> hops = topology_.first_hops(place);
+  const auto endpoints = config_.endpoints();
+  for (std::size_t at = 0; at < endpoints.size(); ++at) {
+    device->learn(endpoints[at].get().mac, std::ranges::find(wires, hops[at]) - wires.begin());
+  }
+  probes_.follow(*device, description.name);
+  switches_.emplace_back(description.name, std::move(device));
+}
+
+void Hardware::accept(std::size_t wire, fabric::Link::Flight flight) {
+  links_.at(wire).accept(std::move(flight));
+}
+
+Time Hardware::lookahead() const {
+  Time least = Time::max();
+  for (std::size_t wire = 0; wire < links_.size(); ++wire) {
+    const Place& sender = topology_.places[topology_.wires[wire].from];
+    // An FPGA runs a batch behind, which is no longer than either of its links' latencies.
+    const bool lags = sender.kind == Place::Kind::kHost && config_.hosts[sender.index].has_fpga;
+    const Time lag = lags ? std::min(kCardLatency, links_[wire].latency()) : Time{0};
+    least = std::min(least, links_[wire].least_delay() - lag);
+  }
+  return least;
+}
+
+bool Hardware::carries_frames() const {
+  return std::ranges::any_of(links_, [](const auto& link) { return link.in_flight() != 0; }) ||
+         std::ranges::any_of(switches_, [](const auto& one) { return one.second->holds_frames(); });
+}
+
+std::uint64_t Hardware::cycles_evaluated() const {
+  std::uint64_t cycles = 0;
+  for (const auto& node : nodes_) cycles += node->cycles_evaluated();
+  for (const auto& nic : nics_) cycles += nic->device().cycles_evaluated();
+  return cycles;
+}
+
+Stats Hardware::network_stats() const {
+  Stats stats{.simulated_time = scheduler_.now()};
+  for (std::size_t number = 0; number < links_.size(); ++number) {
+    const Wire& wire = topology_.wires[number];
+    if (topology_.places[wire.from].kind == Place::Kind::kLooseEnd) continue;
+    stats.add(wire.stats_name, links_[number].counters());
+  }
+  for (const auto& [name, device] : switches_) stats.add("switches." + name, device->counters());
+  return stats;
+}
+
+Stats Hardware::stats() {
+  Stats stats = network_stats();
+  if (uplink_) {
+    const std::string owner = switches_.empty() ? "hosts." + nodes_[0]->name() + '.' : "";
+    stats.add(owner + kUplinkName, uplink_->counters());
+  }
+  for (const auto& node : nodes_) node->add_stats(stats);
+  for (const auto& nic : nics_) nic->add_stats(stats);
+  return stats;
+}
+
+void report_idle_faults(const TestbedConfig& config, const Stats& stats) {
+  for (const fabric::FaultRule& rule : config.faults) {
+    const auto total = [&](std::string_view what) {
+      const std::string ending = fmt::format(".faults.{}.{}", rule.name, what);
+      std::uint64_t sum = 0;
+      for (const auto& [name, count] : stats.counters) sum += name.ends_with(ending) ? count : 0;
+      return sum;
+    };
+    if (total("struck") != 0) continue;
+    log("the fault {} struck no frame; {} matched it", rule.name, total("matched"));
+  }
+}
+
+}  // namespace nicasim::testbed

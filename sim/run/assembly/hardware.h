@@ -1,0 +1,89 @@
+#pragma once
+
+#include <deque>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "sim/config/topology.h"
+#include "sim/models/fabric/interface_port.h"
+#include "sim/models/fabric/switch.h"
+#include "sim/run/assembly/nic_node.h"
+#include "sim/run/assembly/node.h"
+#include "sim/run/live/simulator.h"
+#include "sim/systemc/systemc_scheduler.h"
+
+namespace nicasim::testbed {
+
+// The nodes, switches and cables of a testbed, or of one process's share of it.
+//
+// What a place does depends only on its own past and on the frames that reach it. Those land before
+// all else that happens at their time, in the order of their wires. So the results are the same
+// however the places are shared out.
+class Hardware {
+ public:
+  // For a run with programs.
+  struct Live {
+    const RunDirectory& directory;
+    Connections connections;
+    std::function<void()> on_lull;  // see NicNode
+  };
+  // For a run without.
+  struct Share {
+    std::function<bool(std::size_t place)> includes;
+    // Gets what is sent to a place outside.
+    std::function<void(std::size_t wire, fabric::Link::Flight)> carry;
+  };
+
+  Hardware(const TestbedConfig& config, SystemcScheduler& scheduler, Probes& probes, Live live);
+  Hardware(const TestbedConfig& config, SystemcScheduler& scheduler, Probes& probes,
+           const Share& share);
+
+  const std::vector<std::unique_ptr<Node>>& nodes() const { return nodes_; }
+  const std::vector<std::unique_ptr<NicNode>>& nics() const { return nics_; }
+
+  // Takes what another share has carried.
+  void accept(std::size_t wire, fabric::Link::Flight flight);
+  // Whatever a place sends arrives at least this much after the time at which it does so.
+  Time lookahead() const;
+
+  bool carries_frames() const;
+  std::uint64_t cycles_evaluated() const;
+  // Those of the wires and the switches.
+  Stats network_stats() const;
+  // All, for the end of a run.
+  Stats stats();
+
+ private:
+  struct LooseEnd : FrameSink {
+    void receive(Frame /*frame*/) override {}
+  };
+
+  Hardware(const TestbedConfig& config, SystemcScheduler& scheduler, Probes& probes);
+  void build(const Share& share, Live* live);
+  void add_link(const Wire& wire, fabric::FrameNumbers& numbers);
+  FrameSink& add_endpoint(const Place& place, fabric::FrameNumbers& numbers, Live* live);
+  void add_switch(std::size_t place, const NamedSwitch& description);
+
+  const TestbedConfig& config_;
+  SystemcScheduler& scheduler_;
+  Probes& probes_;
+  Topology topology_;
+  AddressBook addresses_;
+  std::shared_ptr<hca::ProcessTable> processes_ = hca::make_process_table();
+
+  std::deque<fabric::FrameNumbers> frame_numbers_;
+  std::deque<fabric::Link> links_;  // one for each wire, wherever its ends are
+  LooseEnd loose_end_;
+  std::vector<std::unique_ptr<Node>> nodes_;
+  std::vector<std::unique_ptr<NicNode>> nics_;
+  std::optional<fabric::InterfacePort> uplink_;
+  std::vector<std::pair<std::string, std::unique_ptr<fabric::Switch>>> switches_;
+};
+
+// Names on standard error each fault that `stats` shows to have struck nothing, since a test whose
+// fault never happened has shown nothing.
+void report_idle_faults(const TestbedConfig& config, const Stats& stats);
+
+}  // namespace nicasim::testbed

@@ -1,0 +1,153 @@
+#include "sim/run/assembly/kernel_port.h"
+
+#include <poll.h>
+#include <sys/eventfd.h>
+
+#include <algorithm>
+#include <array>
+
+#include "sim/core/system_error.h"
+
+namespace nicasim::testbed {
+namespace {
+
+constexpr std::size_t kQueueBytes = std::size_t{256} << 20;
+constexpr std::size_t kOverheadPerFrame = 64;
+constexpr int kFramesPerTurn = 256;
+
+constexpr std::size_t kTagOffset = 12;
+constexpr std::size_t kTagBytes = 4;
+
+UniqueFd make_event() {
+  return checked_fd(::eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC), "cannot create an event");
+}
+
+std::size_t cost_of(const Frame& frame) {
+  return frame.bytes.size() + kOverheadPerFrame;
+}
+
+std::optional<std::uint16_t> vlan_of(const Frame& frame) {
+  if (frame.bytes.size() < kMinFrameBytes + kTagBytes) return {};
+  const std::uint8_t* const tag = &frame.bytes[kTagOffset];
+  if (tag[0] != 0x81 || tag[1] != 0x00) return {};
+  return (tag[2] & 0x0f) << 8 | tag[3];
+}
+
+void add_tag(Frame& frame, std::uint16_t vlan) {
+  frame.bytes.insert(
+      frame.bytes.begin() + kTagOffset,
+      {0x81, 0x00, static_cast<std::uint8_t>(vlan >> 8), static_cast<std::uint8_t>(vlan)});
+}
+
+void remove_tag(Frame& frame) {
+  const auto tag = frame.bytes.begin() + kTagOffset;
+  frame.bytes.erase(tag, tag + kTagBytes);
+}
+
+}  // namespace
+
+KernelPort::KernelPort(Scheduler& scheduler, NetworkStack stack, Scheduler::Callback on_frames)
+    : stack_(std::move(stack)),
+      frames_event_(make_event()),
+      stop_event_(make_event()),
+      watch_(scheduler.watch(frames_event_.get(),
+                             [this, notify = std::move(on_frames)] {
+                               eventfd_t count = 0;
+                               ::eventfd_read(frames_event_.get(), &count);
+                               notify();
+                             })),
+      reader_([this] { read_until_stopped(); }) {}
+
+KernelPort::~KernelPort() {
+  ::eventfd_write(stop_event_.get(), 1);
+  reader_.join();
+}
+
+std::optional<Frame> KernelPort::take() {
+  const std::scoped_lock lock(queue_mutex_);
+  if (queue_.empty()) return {};
+  Frame frame = std::move(queue_.front());
+  queue_.pop_front();
+  queued_bytes_ -= cost_of(frame);
+  ++taken_;
+  return frame;
+}
+
+void KernelPort::give(Frame frame) {
+  const std::vector<Tap>& taps = stack_.taps();
+  auto tap = std::ranges::find(taps, vlan_of(frame), &Tap::vlan);
+  // A frame of an unknown VLAN keeps its tag, for the kernel to judge.
+  if (tap == taps.end()) tap = taps.begin();
+  if (tap->vlan) remove_tag(frame);
+  ++given_;
+  if (::write(tap->fd.get(), frame.bytes.data(), frame.bytes.size()) < 0) ++refused_;
+}
+
+std::uint64_t KernelPort::backlog() {
+  for (const Tap& tap : stack_.taps()) read_from(tap);
+  const std::scoped_lock lock(queue_mutex_);
+  return queue_.size();
+}
+
+Counters KernelPort::counters() {
+  Counters counters;
+  for (const auto& [name, value] : stack_.udp_counters()) counters["udp." + name] = value;
+  counters["rx.sent"] = given_;
+  counters["rx.delivered"] = given_ - refused_;
+  counters["rx.drops.interface_down"] = refused_;
+
+  const std::uint64_t tap_drops = stack_.transmit_drops();
+  const std::scoped_lock lock(queue_mutex_);
+  counters["tx.sent"] = taken_ + queue_.size() + overflows_ + too_long_ + tap_drops;
+  counters["tx.delivered"] = taken_;
+  counters["tx.queued"] = queue_.size();
+  counters["tx.drops.queue_full"] = overflows_;
+  counters["tx.drops.too_long"] = too_long_;
+  counters["tx.drops.tap_full"] = tap_drops;
+  return counters;
+}
+
+void KernelPort::read_until_stopped() {
+  const std::vector<Tap>& taps = stack_.taps();
+  std::vector<pollfd> waits;
+  waits.reserve(taps.size() + 1);
+  for (const Tap& tap : taps) waits.push_back({.fd = tap.fd.get(), .events = POLLIN});
+  waits.push_back({.fd = stop_event_.get(), .events = POLLIN});
+
+  while (waits.back().revents == 0) {
+    if (::poll(waits.data(), waits.size(), -1) < 0) continue;
+    for (std::size_t i = 0; i < taps.size(); ++i) {
+      if (waits[i].revents != 0 && !read_from(taps[i])) waits[i].fd = -1;
+    }
+  }
+}
+
+bool KernelPort::read_from(const Tap& tap) {
+  const std::scoped_lock lock(reading_);
+  std::array<std::uint8_t, kMaxFrameBytes + 1> buffer;
+  for (int count = 0; count < kFramesPerTurn; ++count) {
+    const ssize_t size = ::read(tap.fd.get(), buffer.data(), buffer.size());
+    if (size < 0) return errno == EAGAIN || errno == EINTR;
+    Frame frame{.bytes = {buffer.begin(), buffer.begin() + size}};
+    if (tap.vlan) add_tag(frame, *tap.vlan);
+    enqueue(std::move(frame));
+  }
+  return true;
+}
+
+void KernelPort::enqueue(Frame frame) {
+  std::unique_lock lock(queue_mutex_);
+  if (frame.bytes.size() > kMaxFrameBytes) {
+    ++too_long_;
+  } else if (queued_bytes_ + cost_of(frame) > kQueueBytes) {
+    ++overflows_;
+  } else {
+    queued_bytes_ += cost_of(frame);
+    queue_.push_back(std::move(frame));
+    const bool is_first = queue_.size() == 1;
+    lock.unlock();
+    if (is_first) ::eventfd_write(frames_event_.get(), 1);
+  }
+}
+
+}  // namespace nicasim::testbed

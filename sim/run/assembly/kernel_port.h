@@ -1,0 +1,62 @@
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <thread>
+
+#include "sim/core/counters.h"
+#include "sim/core/frame.h"
+#include "sim/core/scheduler.h"
+#include "sim/launch/hosts/network_stack.h"
+
+namespace nicasim::testbed {
+
+// Carries frames between a host's network stack and the simulation. The kernel sends far faster
+// than RTL simulates, so a thread empties the TAP devices into a large, bounded queue.
+class KernelPort {
+ public:
+  // `on_frames` runs when the queue is no longer empty.
+  KernelPort(Scheduler& scheduler, NetworkStack stack, Scheduler::Callback on_frames);
+  ~KernelPort();
+
+  NetworkStack& stack() { return stack_; }
+
+  std::optional<Frame> take();
+  void give(Frame frame);
+
+  // Fetches what the thread has not seen yet, and returns how many frames wait to be taken.
+  std::uint64_t backlog();
+  std::uint64_t frames_taken() const { return taken_; }
+
+  // tx.sent = tx.delivered + tx.queued + tx.drops, and likewise for rx.
+  Counters counters();
+
+ private:
+  void read_until_stopped();
+  // Returns false if the interface is gone.
+  bool read_from(const Tap& tap);
+  void enqueue(Frame frame);
+
+  NetworkStack stack_;
+  UniqueFd frames_event_;
+  UniqueFd stop_event_;
+  std::unique_ptr<Watch> watch_;
+
+  std::uint64_t taken_ = 0;
+  std::uint64_t given_ = 0;
+  std::uint64_t refused_ = 0;
+
+  std::mutex reading_;  // held from a TAP to the queue, which keeps the frames in order
+  std::mutex queue_mutex_;
+  std::deque<Frame> queue_;
+  std::size_t queued_bytes_ = 0;
+  std::uint64_t overflows_ = 0;
+  std::uint64_t too_long_ = 0;
+
+  std::thread reader_;
+};
+
+}  // namespace nicasim::testbed

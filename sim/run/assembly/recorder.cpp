@@ -1,0 +1,100 @@
+#include "sim/run/assembly/recorder.h"
+
+#include "sim/core/first_failure.h"
+#include "sim/core/log.h"
+#include "sim/core/replace_file.h"
+#include "sim/core/result_files.h"
+#include "sim/models/traffic/summary.h"
+#include "sim/observe/report/followers.h"
+#include "sim/observe/trace/output_directory.h"
+
+namespace nicasim::testbed {
+
+Recorder::Recorder(const Outputs& outputs, const RunDirectory& directory,
+                   std::span<const traffic::Flow> flows)
+    : outputs_(outputs),
+      directory_(directory),
+      flows_(flows),
+      instruments_(outputs.instruments, directory.path()) {
+  if (outputs.pcap) capture_.emplace(directory.path() / results::kCapture);
+  if (outputs.timeline) timeline_.emplace();
+}
+
+void Recorder::capture(fabric::Link& link, const std::string& name) {
+  instruments_.watch(link, name);
+  if (auto observer = link_observer(name, link.gigabits_per_second(), link.has_faults())) {
+    link.observe(std::move(observer));
+  }
+}
+
+void Recorder::follow(fpga::FpgaDevice& fpga, const std::string& name) {
+  if (timeline_) timeline_->follow(fpga, name);
+}
+
+void Recorder::follow(fabric::Switch& device, const std::string& name) {
+  device.observe(switch_observer(name, device.neighbours()));
+}
+
+fabric::Link::Observer Recorder::link_observer(const std::string& name,
+                                               std::uint64_t gigabits_per_second, bool has_faults) {
+  fabric::Link::Observer follower;
+  if (timeline_) follower = report::LinkFollower(timeline_->findings(), name, gigabits_per_second);
+  if (!capture_) return follower;
+  using Fate = fabric::Link::Fate;
+  const auto delivered = capture_->add_interface(name);
+  const auto dropped = has_faults ? capture_->add_interface(name + ".dropped") : delivered;
+  return [=, this](const Frame& frame, Time arrival, Fate fate, std::string_view fault) {
+    if (follower) follower(frame, arrival, fate, fault);
+    if (fate == Fate::kDelivered) capture_->write(delivered, arrival, frame, fault);
+    if (fate == Fate::kDropped) capture_->write(dropped, arrival, frame, fault);
+  };
+}
+
+fpga::ShellObserver Recorder::fpga_observer(const std::string& name, Time clock_period) {
+  if (!timeline_) return {};
+  return report::FpgaFollower(timeline_->findings(), name, clock_period);
+}
+
+fabric::Switch::Observer Recorder::switch_observer(const std::string& name,
+                                                   std::vector<std::string> neighbours) {
+  if (!timeline_) return {};
+  return report::SwitchFollower(timeline_->findings(), name, std::move(neighbours));
+}
+
+void Recorder::flush() {
+  instruments_.flush();
+  if (capture_) capture_->flush();
+}
+
+void Recorder::report_queue_pairs(const std::vector<std::string>& lines) {
+  std::string text;
+  for (const std::string& line : lines) {
+    log_line(line);
+    text += line + '\n';
+  }
+  if (outputs_.directory && !text.empty())
+    replace_file(directory_.path() / results::kQueuePairs, text);
+}
+
+// Tries every step, so that one failure does not cost the other files.
+void Recorder::record(const std::function<void()>& simulate,
+                      const std::function<Stats()>& collect_stats) {
+  FirstFailure failure;
+  failure.attempt(simulate);
+  failure.attempt([&] { instruments_.close(); });
+  std::optional<Stats> stats;
+  if (outputs_.directory || !flows_.empty()) failure.attempt([&] { stats = collect_stats(); });
+  std::string summary;
+  if (stats && !flows_.empty()) {
+    failure.attempt([&] { summary = traffic::summarise(flows_, stats->counters); });
+  }
+  if (stats && outputs_.directory)
+    failure.attempt([&] { write_stats(directory_.path() / results::kStats, *stats); });
+  if (capture_) failure.attempt([&] { capture_->close(); });
+  if (timeline_) failure.attempt([&] { timeline_->write(directory_.path()); });
+  if (failure.has_failed()) trace::report_full_disk(directory_.path());
+  if (!summary.empty()) log_line(summary);
+  failure.rethrow();
+}
+
+}  // namespace nicasim::testbed

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <span>
+#include <string>
+
+#include "sim/config/testbed.h"
+#include "sim/core/stats.h"
+#include "sim/launch/run_directory.h"
+#include "sim/models/fabric/switch.h"
+#include "sim/models/fpga/shell_events.h"
+#include "sim/observe/replay/instruments.h"
+#include "sim/observe/report/timeline.h"
+#include "sim/observe/trace/pcapng_writer.h"
+#include "sim/run/assembly/probes.h"
+
+namespace nicasim::testbed {
+
+// Writes those of the waveform, the recording, the capture and the statistics that were asked for.
+// It must outlive the models.
+class Recorder final : public Probes {
+ public:
+  Recorder(const Outputs& outputs, const RunDirectory& directory,
+           std::span<const traffic::Flow> flows = {});
+
+  fpga::RtlContext& rtl() override { return instruments_.rtl(); }
+  void capture(fabric::Link& link, const std::string& name) override;
+  void follow(fpga::FpgaDevice& fpga, const std::string& name) override;
+  void follow(fabric::Switch& device, const std::string& name) override;
+
+  // What those attach, for models that are in another process. Empty if nothing is wanted.
+  fabric::Link::Observer link_observer(const std::string& name, std::uint64_t gigabits_per_second,
+                                       bool has_faults);
+  fpga::ShellObserver fpga_observer(const std::string& name, Time clock_period);
+  fabric::Switch::Observer switch_observer(const std::string& name,
+                                           std::vector<std::string> neighbours);
+
+  replay::Instruments& instruments() { return instruments_; }
+  // Makes the capture and the recording so far readable by others.
+  void flush();
+
+  // Logs what each queue pair waits for. It goes into a file too, since whoever ended the run may
+  // have stopped reading its output.
+  void report_queue_pairs(const std::vector<std::string>& lines);
+
+  // Calls `simulate`, then completes the files, even if it throws. The instruments have started.
+  void record(const std::function<void()>& simulate, const std::function<Stats()>& collect_stats);
+
+ private:
+  const Outputs& outputs_;
+  const RunDirectory& directory_;
+  std::span<const traffic::Flow> flows_;
+  replay::Instruments instruments_;
+  std::optional<trace::PcapngWriter> capture_;
+  std::optional<report::Timeline> timeline_;
+};
+
+}  // namespace nicasim::testbed

@@ -1,0 +1,110 @@
+#include "sim/run/batch/lockstep.h"
+
+#include <algorithm>
+
+#include "sim/run/batch/partition.h"
+
+namespace nicasim::testbed {
+namespace {
+
+// Bounds what a step gathers for the capture, and how long a signal waits.
+constexpr Time kLongestStep = std::chrono::microseconds(10);
+
+}  // namespace
+
+Lockstep::Lockstep(const TestbedConfig& config, Team& team, SystemcScheduler& scheduler,
+                   EventLog& event_log)
+    : team_(team),
+      scheduler_(scheduler),
+      event_log_(event_log),
+      topology_(config),
+      rank_of_(partition(config, topology_, team.size())),
+      flights_(team.size()),
+      hardware_(
+          config, scheduler, event_log,
+          Hardware::Share{[this](std::size_t place) { return rank_of_[place] == team_.self(); },
+                          std::bind_front(&Lockstep::carry, this)}),
+      step_length_(std::min(hardware_.lookahead(), kLongestStep)) {
+  const std::vector<ranks::Parcel> lists = team.gather(event_log.probe_list());
+  if (team.leads()) event_log.open(lists);
+}
+
+// The witness stays behind, as it serves only timeouts that follow the wall clock.
+void Lockstep::carry(std::size_t wire, const fabric::Link::Flight& flight) {
+  first_carried_arrival_ = std::min(first_carried_arrival_, flight.arrival);
+  ranks::Packer out(flights_[rank_of_[topology_.wires[wire].to]]);
+  out.number(wire).bytes(flight.frame.bytes).number(flight.frame.id);
+  out.time(flight.arrival).number(flight.dropped ? 1 : 0).text(flight.fault);
+}
+
+void Lockstep::accept_flights(ranks::Unpacker in) {
+  while (!in.empty()) {
+    const std::size_t wire = in.number();
+    const wire::Bytes bytes = in.bytes();
+    fabric::Link::Flight flight{{{bytes.begin(), bytes.end()}, in.number<std::uint32_t>()},
+                                in.time(),
+                                in.number<bool>(),
+                                std::string(in.text())};
+    if (flight.arrival < step_end_) {
+      throw std::logic_error("a frame on " + topology_.wires.at(wire).name +
+                             " outran the lookahead");
+    }
+    hardware_.accept(wire, std::move(flight));
+  }
+}
+
+Lockstep::Standing Lockstep::own_standing(int status) {
+  const auto& nodes = hardware_.nodes();
+  while (finished_nodes_ < nodes.size() && nodes[finished_nodes_]->traffic_finished()) {
+    ++finished_nodes_;
+  }
+  const Time carried = std::exchange(first_carried_arrival_, Time::max());
+  const bool has_flows = finished_nodes_ < nodes.size();
+  return {.now = scheduler_.now(),
+          .next_work = std::min(scheduler_.next_work(), carried),
+          .has_flows = has_flows,
+          .has_frames = !has_flows && (carried != Time::max() || hardware_.carries_frames()),
+          .status = status};
+}
+
+Lockstep::Standing Lockstep::confer(int status) {
+  const Standing own = own_standing(status);
+  std::vector<ranks::Parcel> parcels(team_.size());
+  for (std::size_t rank = 0; rank < parcels.size(); ++rank) {
+    ranks::Packer out(parcels[rank]);
+    out.time(own.now).time(own.next_work).number(own.has_flows ? 1 : 0);
+    out.number(own.has_frames ? 1 : 0).number(own.status).bytes(flights_[rank]);
+    flights_[rank].clear();
+  }
+  ranks::Packer(parcels.front()).bytes(event_log_.take_sightings());
+
+  Standing all;
+  std::vector<wire::Bytes> sightings;
+  parcels = team_.exchange(std::move(parcels));
+  for (const ranks::Parcel& parcel : parcels) {
+    ranks::Unpacker in(parcel);
+    all.now = std::max(all.now, in.time());
+    all.next_work = std::min(all.next_work, in.time());
+    all.has_flows |= in.number<bool>();
+    all.has_frames |= in.number<bool>();
+    all.status = std::max(all.status, in.number<int>());
+    accept_flights(ranks::Unpacker(in.bytes()));
+    if (team_.leads()) sightings.push_back(in.bytes());
+  }
+  event_log_.write(sightings);
+  return all;
+}
+
+void Lockstep::step_from(Time start) {
+  step_end_ = start + step_length_;
+  if (scheduler_.next_work() >= step_end_) return;
+  scheduler_.run_until([this] { return scheduler_.next_work() >= step_end_; });
+}
+
+void Lockstep::wait_until(Time time) {
+  const auto alarm = scheduler_.make_alarm([] {});
+  alarm->set(time);
+  scheduler_.run_until([&] { return !alarm->pending(); });
+}
+
+}  // namespace nicasim::testbed

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <vector>
+
+#include "sim/run/assembly/hardware.h"
+#include "sim/run/batch/event_log.h"
+#include "sim/run/batch/team.h"
+
+namespace nicasim::testbed {
+
+// One rank's share of the hardware, which it advances in step with the others.
+//
+// Each step starts at the earliest time at which any rank has work, so quiet time is skipped. It is
+// shorter than the time that any frame takes to arrive, so no rank needs news of another before the
+// step has ended. A run that is not split takes the same steps.
+class Lockstep {
+ public:
+  // The state of all ranks between two steps.
+  struct Standing {
+    Time now{0};
+    Time next_work = Time::max();
+    bool has_flows = false;   // that have not finished
+    bool has_frames = false;  // on links or in switches; not looked at while there are flows
+    int status = 0;           // other than 0 once a rank wants to stop
+  };
+
+  Lockstep(const TestbedConfig& config, Team& team, SystemcScheduler& scheduler,
+           EventLog& event_log);
+
+  Hardware& hardware() { return hardware_; }
+
+  // Hands over the frames and sightings of the last step, and this rank's `status`.
+  Standing confer(int status);
+  // Passes on what a model throws. The ranks can still confer afterwards.
+  void step_from(Time start);
+  // Brings the clock to `time`, before which there must be no work left.
+  void wait_until(Time time);
+
+ private:
+  void carry(std::size_t wire, const fabric::Link::Flight& flight);
+  void accept_flights(ranks::Unpacker in);
+  Standing own_standing(int status);
+
+  Team& team_;
+  SystemcScheduler& scheduler_;
+  EventLog& event_log_;
+  Topology topology_;
+  std::vector<std::size_t> rank_of_;
+  std::vector<ranks::Parcel> flights_;  // by the rank that they go to
+  Time first_carried_arrival_ = Time::max();
+  Hardware hardware_;
+  Time step_length_;
+  Time step_end_{0};
+  std::size_t finished_nodes_ = 0;
+};
+
+}  // namespace nicasim::testbed

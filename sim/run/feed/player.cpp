@@ -1,0 +1,57 @@
+#include "sim/run/feed/player.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace nicasim::feed {
+namespace {
+
+// Frames due this soon are handed to their cable together, which saves an alarm for each.
+constexpr std::chrono::nanoseconds kLookAhead{500};
+
+}  // namespace
+
+Player::Player(Scheduler& scheduler, Transmitter& host, Transmitter& net, Tempo tempo)
+    : scheduler_(scheduler),
+      host_(host),
+      net_(net),
+      tempo_(tempo),
+      alarm_(scheduler.make_alarm([this] { send_due(); })) {
+  host_.on_resume([this] { send_due(); });
+  net_.on_resume([this] { send_due(); });
+}
+
+void Player::play(Playlist playlist) {
+  playlist_ = std::move(playlist);
+  cue_time_ = scheduler_.now();
+  load_cue();
+  alarm_->set(cue_time_);
+}
+
+void Player::send_due() {
+  const Time now = scheduler_.now();
+  for (; cue_; load_cue()) {
+    Transmitter& cable = cue_->side == Side::kHost ? host_ : net_;
+    if (cable.paused()) return;
+    const Time departure = std::max({now, cue_time_, last_departure_, cable.free_at()});
+    if (departure > now + kLookAhead) {
+      alarm_->set(departure);
+      return;
+    }
+    cable.send(Frame{.bytes = std::move(cue_->bytes)}, departure);
+    last_departure_ = departure;
+  }
+}
+
+void Player::load_cue() {
+  cue_ = playlist_->next();
+  if (cue_ && tempo_ == Tempo::kRecorded) cue_time_ += playable(cue_->gap);
+}
+
+Time Player::playable(std::chrono::nanoseconds gap) {
+  if (gap <= kLongestGap && cue_time_ < kHorizon) return gap;
+  if (gap.count() != 0) ++gaps_shortened_;
+  return cue_time_ < kHorizon ? Time(kShortenedGap) : Time(0);
+}
+
+}  // namespace nicasim::feed

@@ -1,0 +1,54 @@
+#include "sim/run/feed/playlist.h"
+
+#include <fmt/core.h>
+
+#include <stdexcept>
+#include <utility>
+
+namespace nicasim::feed {
+
+Playlist::Playlist(Input* host, Input* net, std::uint64_t passes) : host_(host), net_(net) {
+  if (passes == 1) return;
+  passes_left_ = passes;
+  std::size_t kept_bytes = 0;
+  while (std::optional<Cue> cue = merge_next()) {
+    kept_bytes += sizeof(Cue) + cue->bytes.size();
+    if (kept_bytes > kMostKeptBytes) {
+      throw std::invalid_argument(fmt::format(
+          "--repeat holds its inputs in memory, and these take more than {} MiB. Join copies of "
+          "them with `mergecap -a` instead",
+          kMostKeptBytes >> 20));
+    }
+    kept_.push_back(std::move(*cue));
+  }
+}
+
+std::optional<Cue> Playlist::next() {
+  return kept_.empty() ? merge_next() : repeat_next();
+}
+
+std::optional<Cue> Playlist::merge_next() {
+  const trace::CapturedFrame* const host = host_ != nullptr ? host_->peek() : nullptr;
+  const trace::CapturedFrame* const net = net_ != nullptr ? net_->peek() : nullptr;
+  if (host == nullptr && net == nullptr) {
+    host_ = net_ = nullptr;
+    return std::nullopt;
+  }
+  const bool from_host = net == nullptr || (host != nullptr && host->timestamp <= net->timestamp);
+  trace::CapturedFrame frame = (from_host ? host_ : net_)->take();
+  const auto gap = frame.timestamp - previous_timestamp_.value_or(frame.timestamp);
+  previous_timestamp_ = frame.timestamp;
+  return Cue{from_host ? Side::kHost : Side::kNet, gap, std::move(frame.bytes)};
+}
+
+std::optional<Cue> Playlist::repeat_next() {
+  if (passes_left_ == 0) return std::nullopt;
+  const Cue& cue = kept_[position_];
+  if (++position_ == kept_.size()) {
+    position_ = 0;
+    --passes_left_;
+  }
+  return cue;
+}
+
+}  // namespace nicasim::feed

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+
+#include "sim/core/frame.h"
+#include "sim/core/scheduler.h"
+#include "sim/observe/trace/pcap_writer.h"
+
+namespace nicasim::feed {
+
+// Saves the frames that reach the end of a cable.
+class Recorder final : public FrameSink {
+ public:
+  Recorder(const Scheduler& scheduler, const std::filesystem::path& path)
+      : scheduler_(scheduler), writer_(path) {}
+
+  void receive(Frame frame) override {
+    writer_.write(scheduler_.now(), frame);
+    ++frames_;
+  }
+
+  std::uint64_t frames() const { return frames_; }
+  void close() { writer_.close(); }
+
+ private:
+  const Scheduler& scheduler_;
+  trace::PcapWriter writer_;
+  std::uint64_t frames_ = 0;
+};
+
+}  // namespace nicasim::feed

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <map>
+#include <memory>
+#include <string>
+
+#include "driver/base/secure_channel.h"
+#include "sim/core/acceptor.h"
+#include "sim/core/counters.h"
+#include "sim/core/scheduler.h"
+
+namespace nicasim::testbed {
+
+// Lets a manager on another machine use the card's socket, once it has shown that it holds the key.
+class CardGateway {
+ public:
+  CardGateway(Scheduler& scheduler, UniqueFd listener, const SharedKey& key,
+              std::filesystem::path card_socket);
+
+  Counters counters() const { return {{"admitted", admitted_}, {"refused", refused_}}; }
+
+ private:
+  struct Caller {
+    std::string address;
+    SecureChannel channel;
+    UniqueFd card;  // empty until the caller is admitted
+    std::unique_ptr<Watch> channel_watch;
+    std::unique_ptr<Watch> card_watch;
+  };
+  using CallerId = std::uint64_t;
+
+  void accept(UniqueFd socket);
+  void make_room_for_a_stranger();
+  void admit(CallerId id);
+  void pass_requests(CallerId id);
+  void pass_reply(CallerId id);
+  void dismiss(CallerId id, const std::string& reason);
+
+  Scheduler& scheduler_;
+  SharedKey key_;
+  std::filesystem::path card_socket_;
+  Acceptor acceptor_;
+  std::map<CallerId, Caller> callers_;
+  CallerId next_id_ = 0;
+  std::uint64_t admitted_ = 0;
+  std::uint64_t refused_ = 0;
+};
+
+}  // namespace nicasim::testbed

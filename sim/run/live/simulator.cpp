@@ -1,0 +1,176 @@
+#include "sim/run/live/simulator.h"
+
+#include <sys/socket.h>
+
+#include <algorithm>
+#include <cstring>
+#include <stdexcept>
+
+#include "driver/base/unix_socket.h"
+#include "sim/core/first_failure.h"
+#include "sim/core/log.h"
+#include "sim/launch/signals.h"
+#include "sim/rtl/rtl_context.h"
+#include "sim/run/assembly/hardware.h"
+#include "sim/run/assembly/recorder.h"
+#include "sim/run/live/program_clock.h"
+#include "sim/systemc/systemc_scheduler.h"
+
+namespace nicasim::testbed {
+namespace {
+
+class Simulator {
+ public:
+  Simulator(const TestbedConfig& config, const Outputs& outputs, const RunDirectory& directory,
+            Connections connections, UniqueFd launcher)
+      : config_(config),
+        launcher_(std::move(launcher)),
+        clock_(config.simulated_clock ? std::make_unique<ProgramClock>(directory.clock_file())
+                                      : nullptr),
+        scheduler_(config.uplink ? Pacing::kRealTime : Pacing::kWall, clock_.get()),
+        recorder_(outputs, directory, config.flows),
+        hardware_(config, scheduler_, recorder_,
+                  {directory, std::move(connections), [this] { use_any_lull(); }}) {
+    recorder_.instruments().start();
+    if (!clock_) return;
+    for (const auto& node : nodes_) {
+      node->hca().on_contact(std::bind_front(&ProgramClock::await, clock_.get()));
+      node->hca().set_time_of_day(std::bind_front(&ProgramClock::time_of_day, clock_.get()));
+    }
+  }
+
+  void run() {
+    const auto simulate = [this] {
+      FirstFailure failure;
+      failure.attempt([this] { serve_launcher(); });
+      tell_launcher(SimulatorMessage::kFinishing);
+      failure.rethrow();
+    };
+    recorder_.record(simulate, [this] { return hardware_.stats(); });
+    report_idle_faults(config_, hardware_.network_stats());
+  }
+
+ private:
+  enum class Drain { kNone, kBacklog, kHardware };
+
+  void serve_launcher() {
+    const auto launcher_watch = scheduler_.watch(launcher_.get(), [this] { obey_launcher(); });
+    const auto signal_watch = scheduler_.watch(signals_.fd(), [this] {
+      if (const int signal = signals_.take(); signal != 0 && signal != SIGCHLD) {
+        throw std::runtime_error(fmt::format("the simulator received {}", signal_name(signal)));
+      }
+    });
+    tell_launcher(SimulatorMessage::kStarted);
+    scheduler_.run_until([this] {
+      use_any_lull();
+      return stopping_;
+    });
+  }
+
+  void use_any_lull() {
+    if (drain_ != Drain::kNone) follow_drain();
+    if (scheduler_.quiet()) recorder_.flush();
+  }
+
+  // A NIC's clock may keep the time running, so there its traffic tells.
+  Time busy_time() const {
+    Time time = hardware_.nics().empty() ? scheduler_.now() - scheduler_.time_slept() : Time(0);
+    for (const auto& nic : hardware_.nics()) time = std::max(time, nic->device().last_traffic());
+    return time;
+  }
+
+  void tell_launcher(SimulatorMessage::Kind kind) {
+    const SimulatorMessage message{kind, busy_time(), scheduler_.now(),
+                                   hardware_.cycles_evaluated()};
+    send_with_fds(launcher_.get(), bytes_of(message));
+  }
+
+  void obey_launcher() {
+    SimulatorMessage message{};
+    if (::recv(launcher_.get(), &message, sizeof message, 0) <= 0) {
+      stopping_ = true;
+    } else if (message.kind == SimulatorMessage::kDrain) {
+      start_drain();
+    } else if (message.kind == SimulatorMessage::kDescribe) {
+      describe_queue_pairs();
+    } else if (message.kind == SimulatorMessage::kReportProgress) {
+      tell_launcher(SimulatorMessage::kProgress);
+    }
+  }
+
+  void describe_queue_pairs() {
+    std::vector<std::string> lines;
+    for (const auto& node : nodes_) {
+      std::ranges::move(node->hca().describe_queue_pairs(), std::back_inserter(lines));
+      std::ranges::move(node->traffic().describe(), std::back_inserter(lines));
+    }
+    recorder_.report_queue_pairs(lines);
+    tell_launcher(SimulatorMessage::kDescribed);
+  }
+
+  void start_drain() {
+    drain_ = Drain::kBacklog;
+    backlog_ends_.clear();
+    for (const auto& node : nodes_) {
+      node->traffic().stop_endless_flows();
+      if (KernelPort* const port = node->kernel()) {
+        backlog_ends_[port] = port->backlog() + port->frames_taken();
+      }
+    }
+  }
+
+  void follow_drain() {
+    if (drain_ == Drain::kBacklog) {
+      for (const auto& [port, end] : backlog_ends_) {
+        if (port->frames_taken() < end) return;
+      }
+      if (!std::ranges::all_of(nodes_, &Node::traffic_finished)) return;
+      drain_ = Drain::kHardware;
+      tell_launcher(SimulatorMessage::kBacklogSent);
+    }
+    if (!scheduler_.quiet()) return;
+    for (const auto& [port, end] : backlog_ends_) {
+      if (port->backlog() != 0) return;
+    }
+    drain_ = Drain::kNone;
+    tell_launcher(SimulatorMessage::kDrained);
+  }
+
+  const TestbedConfig& config_;
+  UniqueFd launcher_;
+  Signals signals_;
+
+  std::unique_ptr<ProgramClock> clock_;
+  SystemcScheduler scheduler_;
+  Recorder recorder_;
+  Hardware hardware_;
+  const std::vector<std::unique_ptr<Node>>& nodes_ = hardware_.nodes();
+
+  Drain drain_ = Drain::kNone;
+  std::map<KernelPort*, std::uint64_t> backlog_ends_;
+  bool stopping_ = false;
+};
+
+}  // namespace
+
+SimulatorExit simulate(const TestbedConfig& config, const Outputs& outputs,
+                       const RunDirectory& directory, Connections connections, UniqueFd launcher) {
+  // It outlives the handlers, so the cause is logged before any program finds its device gone.
+  std::optional<Simulator> simulator;
+  try {
+    simulator.emplace(config, outputs, directory, std::move(connections), std::move(launcher));
+    simulator->run();
+    return SimulatorExit::kDone;
+  } catch (const fpga::RtlFault& fault) {
+    log_line(fault.what());
+    return SimulatorExit::kRtlFault;
+  } catch (const std::invalid_argument& error) {
+    log_line(error.what());
+    return simulator ? SimulatorExit::kFault : SimulatorExit::kMistake;
+  } catch (const std::exception& error) {
+    log_line(error.what());
+    return SimulatorExit::kFault;
+  }
+}
+
+}  // namespace nicasim::testbed

@@ -1,0 +1,58 @@
+// The simulator process: all the hardware of a testbed, on one thread.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "driver/base/unique_fd.h"
+#include "sim/config/testbed.h"
+#include "sim/launch/hosts/network_stack.h"
+#include "sim/launch/run_directory.h"
+#include "sim/models/fabric/interface.h"
+
+namespace nicasim::testbed {
+
+// What the launcher and the simulator say to each other over a SOCK_SEQPACKET pair.
+struct SimulatorMessage {
+  enum Kind : std::uint64_t {
+    // To the simulator:
+    kDrain,
+    kDescribe,  // log and save what each queue pair waits for
+    kReportProgress,
+    // From it:
+    kStarted,
+    kBacklogSent,  // the frames that the kernels had queued at kDrain are on their way, and
+                   // the built-in flows have finished
+    kDrained,      // and now no hardware has work
+    kDescribed,
+    kProgress,
+    kFinishing,  // it has stopped simulating, and is completing the results
+  };
+
+  Kind kind;
+  Time busy_time;  // stands still while nothing happens, even beside a real peer
+  Time now;
+  std::uint64_t cycles_evaluated;
+};
+
+// What the simulated hardware is plugged into.
+struct Connections {
+  std::vector<NetworkStack> stacks;  // one for each host, or none
+  std::optional<fabric::Interface> uplink;
+};
+
+// The exit status of its process.
+enum class SimulatorExit {
+  kDone,
+  kFault,
+  kMistake,  // in the options or the testbed file
+  kRtlFault,
+};
+
+// Simulates until the launcher hangs up, then completes the outputs, as it also does when the
+// run fails. It logs any failure.
+SimulatorExit simulate(const TestbedConfig& config, const Outputs& outputs,
+                       const RunDirectory& directory, Connections connections, UniqueFd launcher);
+
+}  // namespace nicasim::testbed

@@ -1,0 +1,314 @@
+#include "sim/run/live/testbed.h"
+
+#include <fcntl.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/timerfd.h>
+#include <sys/wait.h>
+
+#include <algorithm>
+
+#include "driver/base/unix_socket.h"
+#include "sim/core/log.h"
+#include "sim/core/system_error.h"
+#include "sim/launch/descriptor_limit.h"
+#include "sim/launch/installation.h"
+#include "sim/launch/process.h"
+#include "sim/launch/process_tree.h"
+#include "sim/launch/progress_watch.h"
+#include "sim/launch/readiness.h"
+#include "sim/observe/trace/output_directory.h"
+
+namespace nicasim::testbed {
+namespace {
+
+using namespace std::chrono_literals;
+
+// Servers may keep the network busy for ever, so draining has limits.
+constexpr auto kDrainLimit = 10s;
+constexpr auto kCatchUpLimit = 1s;
+constexpr auto kCatchUpQuiet = 50ms;  // longer than TCP delays an acknowledgement
+constexpr auto kManagerExitLimit = 10s;
+constexpr auto kDescribeLimit = 5s;
+constexpr auto kReapLimit = 5s;
+
+}  // namespace
+
+Testbed::Testbed(const Launch& launch, const RunDirectory& directory)
+    : launch_(launch), directory_(directory), environment_(launch.config, directory) {
+  adopt_orphans();
+  raise_descriptor_limit();
+  loop_.on_signal([this](int signal) {
+    // Test runners and timeout(1) send SIGTERM when their own time is up.
+    if (!status_ && signal == SIGTERM) may_be_hung_ = true;
+    end(128 + signal, "received " + signal_name(signal));
+  });
+}
+
+int Testbed::run(const std::function<void()>& use) {
+  bool started = false;
+  try {
+    Connections connections = create_connections();
+    earlier_.emplace(directory_.path());
+    start_simulator(std::move(connections));
+    if (!status_ && launch_.config.namespaces) start_managers();
+    if (!status_) {
+      control_.emplace(loop_, directory_.path(),
+                       ControlServer::Handlers{.start = std::bind_front(&Testbed::start, this),
+                                               .take_down = [this] { asked_down_ = true; }});
+      started = true;
+      earlier_->run_has_started();
+      use();
+    }
+    if (!status_) drain();
+  } catch (const std::exception& error) {
+    end(started ? kFaultStatus : status_of_error(error), error.what());
+  }
+  shut_down();
+  earlier_.reset();
+  if (control_) control_->report_end(status_.value_or(0));
+  return status_.value_or(0);
+}
+
+Connections Testbed::create_connections() {
+  Connections connections;
+  if (launch_.config.uplink) connections.uplink.emplace(*launch_.config.uplink);
+  if (!launch_.config.namespaces) return connections;
+  // Hundreds of hosts take many seconds, and they all vanish with this process.
+  const ExitOnTimeout bound(launch_.timeout);
+  for (Host& host : create_hosts(launch_.config, directory_)) {
+    namespaces_.push_back(std::move(host.namespaces));
+    connections.stacks.push_back(std::move(host.network));
+  }
+  return connections;
+}
+
+void Testbed::show_progress(pid_t job) {
+  if (!progress_.emplace(job).is_wanted()) return;
+  progress_timer_ = checked_fd(::timerfd_create(CLOCK_MONOTONIC, TFD_NONBLOCK | TFD_CLOEXEC),
+                               "cannot create a timer");
+  constexpr timespec kInterval{.tv_nsec = ProgressLine::kInterval / 1ns};
+  const itimerspec period{kInterval, kInterval};
+  ::timerfd_settime(progress_timer_.get(), 0, &period, nullptr);
+  loop_.watch(progress_timer_.get(), [this] { ask_for_progress(); });
+}
+
+// One question at a time, so that a stopped simulator's socket does not fill up.
+void Testbed::ask_for_progress() {
+  std::uint64_t expirations = 0;
+  std::ignore = ::read(progress_timer_.get(), &expirations, sizeof expirations);
+  if (shutting_down_ || std::exchange(progress_asked_, true)) return;
+  send_with_fds(simulator_socket_.get(),
+                bytes_of(SimulatorMessage{.kind = SimulatorMessage::kReportProgress}));
+}
+
+std::set<pid_t> Testbed::awaitable_services() const {
+  std::set<pid_t> awaitable = services_;
+  // A NIC's clock may never stop.
+  if (!launch_.config.nics.empty()) awaitable.erase(simulator_);
+  return awaitable;
+}
+
+pid_t Testbed::start(const std::string& host, Command command) {
+  if (shutting_down_) throw std::runtime_error("the testbed is going down");
+  const std::size_t index = launch_.config.index_of(host);
+  environment_.apply(launch_.config.hosts[index], command.environment);
+  return start_command(command, namespaces_.empty() ? nullptr : &namespaces_[index]);
+}
+
+void Testbed::end(int status, const std::string& reason) {
+  if (status_) return;
+  status_ = status;
+  trace::report_full_disk(directory_.path());
+  log_line(reason);
+}
+
+bool Testbed::wait_until(const EventLoop::Condition& done, Clock::time_point deadline) {
+  const bool met =
+      loop_.wait_until([&] { return is_ending() || done(); }, std::min(deadline, timeout_at_));
+  if (!met) check_timeout();
+  return met && !is_ending();
+}
+
+bool Testbed::poll_until(const EventLoop::Condition& done, Clock::time_point deadline) {
+  const bool met =
+      loop_.poll_until([&] { return is_ending() || done(); }, std::min(deadline, timeout_at_));
+  if (!met) check_timeout();
+  return met && !is_ending();
+}
+
+void Testbed::check_timeout() {
+  if (status_ || Clock::now() < timeout_at_) return;
+  may_be_hung_ = true;
+  end(kTimeoutStatus, launch_.timeout.message());
+}
+
+void Testbed::start_simulator(Connections connections) {
+  UniqueFd far_end;
+  std::tie(simulator_socket_, far_end) = socket_pair();
+  simulator_ = fork_child([&] {
+    ::prctl(PR_SET_NAME, "nicasim-sim");
+    simulator_socket_.reset();
+    ::dup2(STDERR_FILENO, STDOUT_FILENO);  // standard output is the commands' alone
+    return static_cast<int>(simulate(launch_.config, launch_.outputs, directory_,
+                                     std::move(connections), std::move(far_end)));
+  });
+  far_end.reset();
+  add_service(simulator_, "the simulator");
+  loop_.watch(simulator_socket_.get(), [this] { hear_simulator(); });
+  wait_until([this] { return simulator_started_; });
+}
+
+void Testbed::start_managers() {
+  const UniqueFd nothing(::open("/dev/null", O_RDONLY | O_CLOEXEC));
+  auto [listener, announcer] = socket_pair();
+  std::size_t starting = 0;
+  for (std::size_t index = 0; index < namespaces_.size(); ++index) {
+    const HostConfig& host = launch_.config.hosts[index];
+    check_timeout();
+    if (!host.has_fpga || status_) continue;
+    const pid_t manager = start(
+        host.name,
+        {.arguments = {installed_file("bin/nica-manager"), "--netdev", host.interfaces.front().name,
+                       "--ready-fd", std::to_string(announcer.get())},
+         .streams = {nothing.get(), STDERR_FILENO, STDERR_FILENO},
+         .kept_fd = announcer.get()});
+    add_service(manager, "the manager of " + host.name);
+    ++starting;
+  }
+  loop_.watch(listener.get(), [&, fd = listener.get()] {
+    char newline = 0;
+    if (::read(fd, &newline, 1) == 1) --starting;
+  });
+  wait_until([&] { return starting == 0; });
+  loop_.unwatch(listener.get());
+}
+
+void Testbed::add_service(pid_t pid, const std::string& name) {
+  services_.insert(pid);
+  loop_.on_exit(pid, std::bind_front(&Testbed::service_ended, this, pid, name));
+}
+
+void Testbed::service_ended(pid_t pid, const std::string& name, int wait_status) {
+  services_.erase(pid);
+  const auto simulator_said = [&](SimulatorExit exit) {
+    return pid == simulator_ && shell_status(wait_status) == static_cast<int>(exit);
+  };
+  if (dismissed_.contains(pid) || (shutting_down_ && simulator_said(SimulatorExit::kDone))) return;
+  if (WIFSIGNALED(wait_status)) {
+    trace::report_full_disk(directory_.path());
+    log("{} was ended by {}", name, signal_name(WTERMSIG(wait_status)));
+  } else if (pid != simulator_ && !status_) {
+    log("{} has stopped", name);
+  }
+  // An assertion may fail while the managers start, and its waveform shows why.
+  if (earlier_ && simulator_said(SimulatorExit::kRtlFault)) earlier_->run_has_started();
+  // A command may have noticed first, and failed, but this is the cause.
+  status_ = simulator_said(SimulatorExit::kMistake) ? kMistakeStatus : kFaultStatus;
+}
+
+void Testbed::hear_simulator() {
+  SimulatorMessage message{};
+  if (::recv(simulator_socket_.get(), &message, sizeof message, 0) <= 0) {
+    loop_.unwatch(simulator_socket_.get());
+    return;
+  }
+  if (message.kind == SimulatorMessage::kProgress) {
+    progress_asked_ = false;
+    if (progress_) progress_->update(message.now, message.cycles_evaluated);
+    return;
+  }
+  if (message.kind == SimulatorMessage::kStarted) simulator_started_ = true;
+  if (message.kind == SimulatorMessage::kFinishing) simulator_finishing_ = true;
+  heard_.insert(message.kind);
+  busy_time_ = message.busy_time;
+}
+
+void Testbed::tell_simulator(SimulatorMessage::Kind kind) {
+  heard_.clear();
+  send_with_fds(simulator_socket_.get(), bytes_of(SimulatorMessage{.kind = kind}));
+}
+
+// Lets the network deliver, and the programs still running answer, until nothing moves.
+void Testbed::drain() {
+  const auto await = [this](SimulatorMessage::Kind kind, Clock::time_point deadline) {
+    loop_.wait_until([&] { return status_ || heard(kind); }, std::min(deadline, timeout_at_));
+    check_timeout();
+    return !status_ && heard(kind);
+  };
+  tell_simulator(SimulatorMessage::kDrain);
+  if (!await(SimulatorMessage::kBacklogSent, Clock::time_point::max())) return;
+
+  const Clock::time_point deadline = Clock::now() + kDrainLimit;
+  std::optional<Time> previous;
+  while (Clock::now() < deadline && await(SimulatorMessage::kDrained, deadline)) {
+    if (previous == busy_time_ || !let_programs_catch_up()) return;
+    previous = busy_time_;
+    tell_simulator(SimulatorMessage::kDrain);
+  }
+  if (!status_)
+    log("the network is still busy after {}; stopping anyway", format_time(kDrainLimit));
+}
+
+// Returns false if there are none.
+bool Testbed::let_programs_catch_up() {
+  const auto programs = [this] { return descendants_of(::getpid(), services_); };
+  if (programs().empty()) return false;
+  QuietTimer quiet;
+  loop_.poll_until([&] { return status_ || quiet.sample(programs()) >= kCatchUpQuiet; },
+                   Clock::now() + kCatchUpLimit);
+  return true;
+}
+
+// Each part goes before those it relies on: commands, managers, the simulator.
+void Testbed::shut_down() {
+  shutting_down_ = true;
+  progress_.reset();
+  // One that was stopped can still write its results.
+  for (const pid_t service : services_) ::kill(service, SIGCONT);
+  if (may_be_hung_ && simulator_started_) {
+    tell_simulator(SimulatorMessage::kDescribe);
+    loop_.wait_until(
+        [this] { return heard(SimulatorMessage::kDescribed) || !services_.contains(simulator_); },
+        Clock::now() + kDescribeLimit);
+  }
+  loop_.end_descendants(services_);
+  end_managers();
+  end_simulator();
+}
+
+void Testbed::end_managers() {
+  std::set<pid_t> managers = services_;
+  managers.erase(simulator_);
+  dismissed_ = managers;
+  for (const pid_t manager : managers) ::kill(manager, SIGTERM);
+  loop_.wait_until([this] { return services_.size() == services_.count(simulator_); },
+                   Clock::now() + kManagerExitLimit);
+  for (const pid_t manager : managers) kill_service(manager);
+}
+
+void Testbed::end_simulator() {
+  // Until it has started, it has no results to complete.
+  if (!simulator_started_) return kill_service(simulator_);
+  ::shutdown(simulator_socket_.get(), SHUT_WR);
+  ProgressWatch progress(simulator_, directory_.path());
+  while (!loop_.wait_until([this] { return !services_.contains(simulator_); },
+                           Clock::now() + ProgressWatch::kInterval)) {
+    if (!progress.is_stuck(simulator_finishing_)) continue;
+    log("the simulator has been stuck for {}, so it is killed and its results are incomplete",
+        format_time(ProgressWatch::kLimit));
+    if (status_ != kTimeoutStatus) status_ = kFaultStatus;
+    kill_service(simulator_);
+  }
+}
+
+void Testbed::kill_service(pid_t pid) {
+  if (!services_.contains(pid)) return;
+  dismissed_.insert(pid);
+  ::kill(pid, SIGKILL);
+  // A debugger that holds the process may never let it be reaped.
+  loop_.wait_until([&] { return !services_.contains(pid); }, Clock::now() + kReapLimit);
+  services_.erase(pid);
+}
+
+}  // namespace nicasim::testbed
