@@ -20,7 +20,7 @@ Acceptor::Acceptor(Scheduler& scheduler, UniqueFd listener,
       listener_(std::move(listener)),
       on_connection_(std::move(on_connection)),
       complain_(std::move(complain)),
-      retry_(scheduler.make_timeout([this] { listen(); }, [] { return true; })) {
+      retry_(scheduler.make_timeout([this] { listen(); })) {
   ::fcntl(listener_.get(), F_SETFL, O_NONBLOCK);
   listen();
 }

@@ -2,7 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <memory>
+#include <functional>
 #include <vector>
 
 namespace nicasim {
@@ -16,9 +16,10 @@ struct Frame {
   std::vector<std::uint8_t> bytes;
   // Names the frame in waveforms and captures. 0 until the first link it crosses numbers it.
   std::uint32_t id = 0;
-  // Held while the frame is in the simulation, so that a sender can tell lost from slow.
-  std::shared_ptr<void> witness;
 };
+
+// Is shown each frame that a model holds.
+using FrameVisitor = std::function<void(const Frame&)>;
 
 class FrameSink {
  public:

@@ -4,7 +4,10 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
+#include <utility>
 
+#include "sim/core/conversation.h"
 #include "sim/core/time.h"
 
 namespace nicasim {
@@ -35,11 +38,17 @@ class Scheduler {
   // For the delays of hardware: the simulation runs to these as fast as it can.
   virtual std::unique_ptr<Alarm> make_alarm(Callback callback) = 0;
 
-  // For protocol timeouts, which wait for host programs too. When nothing else is pending, the
-  // wait is paced by the wall clock. Beside busy hardware the callback also runs early, once the
-  // duration has passed on the wall and `may_fire_early` agrees.
-  virtual std::unique_ptr<Alarm> make_timeout(Callback callback,
-                                              std::function<bool()> may_fire_early) = 0;
+  // For hardware that sleeps for long. In a run with programs it does not outrun the wall clock.
+  virtual std::unique_ptr<Alarm> make_timer(Callback callback) {
+    return make_alarm(std::move(callback));
+  }
+
+  // For protocol timeouts, which wait for programs too, and for the packets that `awaited` names. A
+  // run with programs decides how that relates to the wall clock.
+  using Awaited = std::function<std::optional<Conversation>()>;
+  virtual std::unique_ptr<Alarm> make_timeout(Callback callback, Awaited /*awaited*/ = {}) {
+    return make_alarm(std::move(callback));
+  }
 
   // For hardware that measures ages. From now on, whenever nothing has work in a live run, the
   // time catches up with the wall clock.

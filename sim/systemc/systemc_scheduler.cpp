@@ -59,6 +59,8 @@ class SystemcScheduler::Impl {
   void follow_wall_clock();
   bool run_until(const std::function<bool()>& done);
 
+  std::function<PacketsInFlight()> census = [] { return PacketsInFlight(); };
+
  private:
   std::optional<Time> step(const std::function<bool()>& done);
   QueuedAlarm* next_alarm() const;
@@ -93,10 +95,11 @@ class SystemcScheduler::Impl::QueuedAlarm final : public Alarm {
   QueuedAlarm(Impl& owner, Callback callback)
       : owner_(owner), callback_(std::make_shared<Callback>(std::move(callback))) {}
 
-  QueuedAlarm(Impl& owner, Callback callback, std::function<bool()> may_fire_early)
+  // Without `awaited` it never fires early.
+  QueuedAlarm(Impl& owner, Callback callback, Awaited awaited)
       : QueuedAlarm(owner, std::move(callback)) {
     paced_ = owner.pacing_ != Pacing::kNone;
-    may_fire_early_ = std::move(may_fire_early);
+    awaited_ = std::move(awaited);
   }
 
   QueuedAlarm(Impl& owner, std::uint32_t precedence, Callback callback)
@@ -121,7 +124,7 @@ class SystemcScheduler::Impl::QueuedAlarm final : public Alarm {
   Time when() const { return position_->first.first; }
   bool waits_for_wall() const { return queue_ == &owner_.timeouts_; }
   WallClock::time_point wall_deadline() const { return wall_deadline_; }
-  bool may_fire_early() const { return may_fire_early_ && may_fire_early_(); }
+  const Awaited& awaited() const { return awaited_; }
 
   // Ends a timeout's wait for the wall clock.
   void release_at(Time when) { enqueue(owner_.alarms_, when); }
@@ -153,7 +156,7 @@ class SystemcScheduler::Impl::QueuedAlarm final : public Alarm {
   SharedCallback callback_;
   std::optional<std::uint32_t> precedence_;
   bool paced_ = false;
-  std::function<bool()> may_fire_early_;
+  Awaited awaited_;
   WallClock::time_point wall_deadline_;
   Queue* queue_ = nullptr;
   Queue::iterator position_;
@@ -279,9 +282,15 @@ void SystemcScheduler::Impl::look_outside_if_due() {
 
 void SystemcScheduler::Impl::release_overdue_timeouts(WallClock::time_point wall) {
   next_timeout_scan_ = wall + kTimeoutScanInterval;
+  std::optional<PacketsInFlight> in_flight;
   for (auto entry = timeouts_.begin(); entry != timeouts_.end();) {
     QueuedAlarm* const timeout = (entry++)->second;
-    if (timeout->wall_deadline() <= wall && timeout->may_fire_early()) timeout->release_at(now_);
+    if (timeout->wall_deadline() > wall || !timeout->awaited()) continue;
+    if (const std::optional<Conversation> conversation = timeout->awaited()()) {
+      if (!in_flight) in_flight = census();
+      if (in_flight->has_any_of(*conversation)) continue;
+    }
+    timeout->release_at(now_);
   }
 }
 
@@ -335,10 +344,17 @@ std::unique_ptr<Alarm> SystemcScheduler::make_alarm(Callback callback) {
   return std::make_unique<Impl::QueuedAlarm>(*impl_, std::move(callback));
 }
 
-std::unique_ptr<Alarm> SystemcScheduler::make_timeout(Callback callback,
-                                                      std::function<bool()> may_fire_early) {
-  return std::make_unique<Impl::QueuedAlarm>(*impl_, std::move(callback),
-                                             std::move(may_fire_early));
+std::unique_ptr<Alarm> SystemcScheduler::make_timer(Callback callback) {
+  return std::make_unique<Impl::QueuedAlarm>(*impl_, std::move(callback), Awaited());
+}
+
+std::unique_ptr<Alarm> SystemcScheduler::make_timeout(Callback callback, Awaited awaited) {
+  if (!awaited) awaited = [] { return std::nullopt; };
+  return std::make_unique<Impl::QueuedAlarm>(*impl_, std::move(callback), std::move(awaited));
+}
+
+void SystemcScheduler::find_packets_with(std::function<PacketsInFlight()> census) {
+  impl_->census = std::move(census);
 }
 
 std::unique_ptr<Alarm> SystemcScheduler::make_leading_alarm(std::uint32_t precedence,

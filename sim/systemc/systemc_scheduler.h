@@ -11,7 +11,7 @@ namespace nicasim {
 class Timekeeper;
 
 enum class Pacing {
-  kWall,      // timeouts follow the wall clock, as Scheduler::make_timeout describes
+  kWall,      // timeouts follow the wall clock, as make_timeout describes
   kRealTime,  // and while nothing has work, so does the time: for a run with a real peer
   kNone,      // timeouts are ordinary alarms, so a run without descriptors repeats exactly
 };
@@ -29,8 +29,13 @@ class SystemcScheduler final : public Scheduler {
 
   Time now() const override;
   std::unique_ptr<Alarm> make_alarm(Callback callback) override;
-  std::unique_ptr<Alarm> make_timeout(Callback callback,
-                                      std::function<bool()> may_fire_early) override;
+  std::unique_ptr<Alarm> make_timer(Callback callback) override;
+  // When nothing else is pending, the wait is paced by the wall clock. Beside busy hardware the
+  // callback runs early, once the duration has passed on the wall and no awaited packet is in
+  // flight.
+  std::unique_ptr<Alarm> make_timeout(Callback callback, Awaited awaited = {}) override;
+  // Asked only when a timeout is overdue. Without it, no packet counts as in flight.
+  void find_packets_with(std::function<PacketsInFlight()> census);
   void follow_wall_clock() override;
   std::unique_ptr<Watch> watch(int fd, Callback callback) override;
 

@@ -195,4 +195,19 @@ std::vector<std::uint8_t> build_roce_frame(const Envelope& envelope,
   return frame;
 }
 
+bool is_roce(Bytes frame) {
+  const auto datagram = parse_datagram(frame);
+  return datagram && datagram->envelope.destination_port == kRocePort;
+}
+
+void add_in_flight(Bytes frame, PacketsInFlight& packets) {
+  constexpr std::size_t kQpOffset = 5;  // in the BTH
+  constexpr std::size_t kQpBytes = 3;
+  if (!is_roce(frame)) return;
+  const Datagram datagram = parse_datagram(frame).value_or(Datagram{});
+  if (datagram.payload.size() < kQpOffset + kQpBytes) return;
+  packets.add(datagram.envelope.source.bytes, datagram.envelope.destination.bytes,
+              ByteReader(datagram.payload.subspan(kQpOffset)).number(kQpBytes));
+}
+
 }  // namespace nicasim::wire

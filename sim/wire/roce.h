@@ -5,6 +5,7 @@
 #include <variant>
 #include <vector>
 
+#include "sim/core/conversation.h"
 #include "sim/wire/datagram.h"
 
 namespace nicasim::wire {
@@ -109,5 +110,9 @@ std::uint32_t compute_icrc(const Datagram& datagram);
 // Throws std::invalid_argument for an opcode that does not exist.
 std::vector<std::uint8_t> build_roce_frame(const Envelope& envelope,
                                            const TransportHeaders& headers, Bytes payload);
+
+// Adds the frame's packet, if it is RoCE, without checking it.
+void add_in_flight(Bytes frame, PacketsInFlight& packets);
+bool is_roce(Bytes frame);
 
 }  // namespace nicasim::wire

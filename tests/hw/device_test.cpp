@@ -140,12 +140,10 @@ class Rig {
     explicit Receiver(Scheduler& clock) : scheduler(clock) {}
     void receive(Frame frame) override {
       arrivals.push_back({scheduler.now(), frame.id, std::move(frame.bytes)});
-      witnesses.push_back(std::move(frame.witness));
     }
 
     Scheduler& scheduler;
     std::vector<Arrival> arrivals;
-    std::vector<std::shared_ptr<void>> witnesses;
   };
 
   Rig(fpga::RtlContext& rtl, SystemcScheduler& scheduler, const std::string& name,
@@ -165,10 +163,10 @@ class Rig {
     for (const Direction direction : kDirections) outputs[direction].connect(receivers[direction]);
   }
 
-  void send(Direction direction, const Bytes& bytes, std::shared_ptr<void> witness = {}) {
+  void send(Direction direction, const Bytes& bytes) {
     const std::uint32_t id = numbers_.next();
     scoreboard_.expect(reference.process(direction, bytes, id).frames);
-    inputs[direction].send({bytes, id, std::move(witness)}, scheduler_.now());
+    inputs[direction].send({bytes, id}, scheduler_.now());
   }
 
   void expect_what_the_model_predicts() {
@@ -308,26 +306,30 @@ TEST_F(Device, EachPortHoldsAPausedPriorityAndPassesThePauseOn) {
   }
 }
 
-TEST_F(Device, KeepsAWitnessAsLongAsItsFrameLives) {
+TEST_F(Device, ShowsEachRoceFrameUntilItLeavesOrIsDropped) {
   Rig rig(rtl, scheduler, "fpga", config, {.gigabits_per_second = 10});
-  std::vector<std::weak_ptr<void>> watched{{}};  // by frame id
-  for (int i = 0; i < 300; ++i) {
-    const auto witness = i % 3 == 0 ? nullptr : std::make_shared<int>();
-    watched.push_back(witness);
-    rig.send(kToHost, traffic.plain_frame(kRocePort, 1000), witness);
-  }
-  scheduler.run_until_quiet();
+  const auto held = [&] {
+    std::set<std::uint32_t> ids;
+    const FrameVisitor note = [&](const Frame& frame) { ids.insert(frame.id); };
+    rig.inputs[kToHost].for_each_frame(note);
+    rig.device.for_each_frame(note);
+    rig.outputs[kToHost].for_each_frame(note);
+    return ids;
+  };
+  for (int i = 0; i < 300; ++i) rig.send(kToHost, traffic.plain_frame(kRocePort, 1000));
+  const std::vector<Arrival>& arrivals = rig.receivers[kToHost].arrivals;
+  std::map<std::uint32_t, std::size_t> arrivals_when_last_seen;
+  scheduler.run_until([&] {
+    for (const std::uint32_t id : held()) arrivals_when_last_seen[id] = arrivals.size();
+    return scheduler.quiet();
+  });
 
-  Rig::Receiver& host = rig.receivers[kToHost];
-  EXPECT_EQ(host.arrivals.size() + rig.device.read_counters().at("n2h.drops.overflow"), 300);
-  EXPECT_LT(host.arrivals.size(), 200);
-  for (std::size_t i = 0; i < host.arrivals.size(); ++i) {
-    const std::uint32_t id = host.arrivals[i].id;
-    EXPECT_EQ(host.witnesses[i] != nullptr, (id - 1) % 3 != 0) << "frame " << id;
-    EXPECT_EQ(host.witnesses[i], watched.at(id).lock()) << "frame " << id;
+  EXPECT_THAT(held(), IsEmpty());
+  EXPECT_EQ(arrivals.size() + rig.device.read_counters().at("n2h.drops.overflow"), 300);
+  EXPECT_LT(arrivals.size(), 200);
+  for (std::size_t i = 0; i < arrivals.size(); ++i) {
+    EXPECT_EQ(arrivals_when_last_seen[arrivals[i].id], i) << "frame " << arrivals[i].id;
   }
-  host.witnesses.clear();
-  for (const auto& witness : watched) EXPECT_TRUE(witness.expired());
 }
 
 TEST_F(Device, SleepsUntilAnIkernelsTimer) {

@@ -89,7 +89,7 @@ TEST_F(SchedulerTest, AnExceptionKeepsItsTypeAndTheRunCanGoOn) {
 }
 
 TEST_F(SchedulerTest, WaitingForADescriptorTakesNoSimulatedTime) {
-  const auto timeout = scheduler_.make_timeout([] { FAIL(); }, [] { return true; });
+  const auto timeout = scheduler_.make_timeout([] { FAIL(); });
   timeout->set(1h);
   const auto watch = scheduler_.watch(event_.get(), [&] { marks_.push_back(1); });
   const std::jthread writer([&] { ::eventfd_write(event_.get(), 1); });
@@ -107,7 +107,7 @@ TEST_F(SchedulerTest, DescriptorsAreServedBesideBusyHardware) {
 
 TEST_F(SchedulerTest, ATimeoutLastsItsDurationOnTheWallEvenBeforeADistantAlarm) {
   const auto start = WallClock::now();
-  const auto timeout = scheduler_.make_timeout([&] { marks_.push_back(1); }, [] { return false; });
+  const auto timeout = scheduler_.make_timer([&] { marks_.push_back(1); });
   timeout->set(30ms);
   const auto distant = note_at(1h, 2);
   scheduler_.run_until([&] { return !marks_.empty(); });
@@ -115,11 +115,18 @@ TEST_F(SchedulerTest, ATimeoutLastsItsDurationOnTheWallEvenBeforeADistantAlarm) 
   EXPECT_EQ(scheduler_.now(), 30ms);
 }
 
-TEST_F(SchedulerTest, BesideBusyHardwareATimeoutFiresEarlyOnceItAgrees) {
+TEST_F(SchedulerTest, BesideBusyHardwareATimeoutFiresEarlyOnceItsPacketsHaveGone) {
   keep_busy();
   int asked = 0;
-  const auto timeout =
-      scheduler_.make_timeout([&] { marks_.push_back(asked); }, [&] { return ++asked == 3; });
+  scheduler_.find_packets_with([&] {
+    PacketsInFlight packets;
+    packets.add({2}, {1}, ++asked < 3 ? 17 : 99);
+    return packets;
+  });
+  const auto timeout = scheduler_.make_timeout([&] { marks_.push_back(asked); },
+                                               [] {
+                                                 return Conversation{{1}, 17, {2}, 18};
+                                               });
   timeout->set(10ms);
   scheduler_.run_until([&] { return !marks_.empty(); });
   EXPECT_THAT(marks_, ElementsAre(3));
@@ -171,7 +178,7 @@ TEST(RealTimeSchedulerTest, SleepDoesNotOvershootATimeout) {
 
 TEST(UnpacedSchedulerTest, TimeoutsAreOrdinaryAlarms) {
   SystemcScheduler scheduler(Pacing::kNone);
-  const auto timeout = scheduler.make_timeout([] {}, [] { return true; });
+  const auto timeout = scheduler.make_timeout([] {});
   timeout->set(5h);
   scheduler.run_until_quiet();
   EXPECT_EQ(scheduler.now(), 5h);

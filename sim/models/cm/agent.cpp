@@ -139,9 +139,9 @@ void Agent::answer_stranger(const Path& path, const Message& message) {
   ++counters_["drops.unmatched"];
 }
 
-void Agent::send(const Path& path, const Message& message, std::shared_ptr<void> witness) {
+void Agent::send(const Path& path, const Message& message) {
   ++counters_[std::string("sent.") + message.name()];
-  wiring_.send({path.gid_index, path.peer, encode(message), std::move(witness)});
+  wiring_.send({path.gid_index, path.peer, encode(message)});
 }
 
 void Agent::forget(const Exchange& exchange) {

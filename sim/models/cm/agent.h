@@ -56,7 +56,7 @@ class Agent {
   bool has_room() const { return exchanges_.size() < config_.limits.exchanges; }
   bool disconnect_stale(const Offer& offer);
   void answer_stranger(const Path& path, const Message& message);
-  void send(const Path& path, const Message& message, std::shared_ptr<void> witness = {});
+  void send(const Path& path, const Message& message);
   void forget(const Exchange& exchange);
 
   Scheduler& scheduler_;

@@ -31,8 +31,12 @@ Exchange::Exchange(Agent& agent, const Path& path, std::uint32_t id)
       path_(path),
       id_(id),
       observer_(&nobody()),
-      timer_(agent.scheduler_.make_timeout([this] { expire(); },
-                                           [this] { return in_flight_.expired(); })) {
+      timer_(agent.scheduler_.make_timeout(
+          [this] { expire(); },
+          [this] {
+            return Conversation{config().gid(path_.gid_index).address.bytes, hca::kManagementQp,
+                                path_.peer.bytes, hca::kManagementQp};
+          })) {
   set_patience(config().timeouts.response, config().timeouts.retries);
 }
 
@@ -87,9 +91,7 @@ void Exchange::send_until_answered(const Body& body) {
 
 void Exchange::send_again() {
   if (!last_sent_) return;
-  auto witness = std::make_shared<char>();
-  in_flight_ = witness;
-  agent_.send(path_, *last_sent_, std::move(witness));
+  agent_.send(path_, *last_sent_);
 }
 
 void Exchange::wait_longer(std::uint8_t service_timeout) {

@@ -98,7 +98,6 @@ class Exchange : public std::enable_shared_from_this<Exchange> {
   int retries_left_ = 0;
   bool lingers_ = false;
   std::optional<Message> last_sent_;
-  std::weak_ptr<void> in_flight_;
   std::unique_ptr<Alarm> timer_;
 };
 

@@ -187,8 +187,7 @@ void Identifier::search_for_neighbour() {
   const auto status = host_.config.next_hop(route_.path.gid_index, route_.path.peer).status;
   if (status == kSearching && now < search_ends_) {
     if (!search_timer_) {
-      search_timer_ =
-          host_.scheduler.make_timeout([this] { search_for_neighbour(); }, [] { return true; });
+      search_timer_ = host_.scheduler.make_timeout([this] { search_for_neighbour(); });
     }
     return search_timer_->set(now + hca::kSearchInterval);
   }

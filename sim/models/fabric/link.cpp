@@ -31,8 +31,7 @@ Link::Link(Scheduler& scheduler, FrameNumbers& numbers, const LinkConfig& config
         if (!paused_ && on_resume_) on_resume_();
       })),
       // A timeout, since the frames that should overtake may come from a program.
-      straggler_timeout_(scheduler.make_timeout([this] { release_stragglers(next_deadline_); },
-                                                [] { return true; })) {}
+      straggler_timeout_(scheduler.make_timeout([this] { release_stragglers(next_deadline_); })) {}
 
 void Link::send(Frame frame, Time departure) {
   if (frame.id == 0) frame.id = numbers_.next();

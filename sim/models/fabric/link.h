@@ -82,6 +82,10 @@ class Link final : public Transmitter {
   // sent + duplicated = delivered + drops + in_flight
   Counters counters() const;
   std::size_t in_flight() const { return flights_.size() + stragglers_.size(); }
+  void for_each_frame(const FrameVisitor& visit) const {
+    for (const Flight& flight : flights_) visit(flight.frame);
+    for (const Straggler& straggler : stragglers_) visit(straggler.frame);
+  }
   bool has_faults() const { return !script_.empty(); }
 
   std::uint64_t gigabits_per_second() const { return config_.gigabits_per_second; }

@@ -66,6 +66,11 @@ class Switch::Port final : public FrameSink {
   // As the port that they leave by.
   bool has_room(const Frame& frame, std::uint8_t priority);
   void enqueue(Frame frame, const Charge& charge);
+  void for_each_frame(const FrameVisitor& visit) const {
+    for (const Queue& queue : queues_) {
+      for (const Queued& queued : queue.frames) visit(queued.frame);
+    }
+  }
 
  private:
   struct Queued {
@@ -351,6 +356,11 @@ bool Switch::should_mark(std::uint64_t queued_bytes) {
   const auto depth = static_cast<double>(queued_bytes - config_.ecn_min_bytes);
   const auto range = static_cast<double>(config_.ecn_max_bytes - config_.ecn_min_bytes);
   return chance(random_, config_.ecn_probability * depth / range);
+}
+
+void Switch::for_each_frame(const FrameVisitor& visit) const {
+  for (const Arrival& arrival : pipeline_) visit(arrival.frame);
+  for (const auto& port : ports_) port->for_each_frame(visit);
 }
 
 Counters Switch::counters() const {

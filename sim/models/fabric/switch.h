@@ -50,6 +50,7 @@ class Switch {
 
   std::vector<std::string> neighbours() const;
   bool holds_frames() const { return !pipeline_.empty() || queued_frames_ != 0; }
+  void for_each_frame(const FrameVisitor& visit) const;
   Counters counters() const;
 
  private:

@@ -23,7 +23,7 @@ class FpgaDevice::Impl {
  public:
   class Port final : public FrameSink {
    public:
-    explicit Port(Impl& device) : mac(witnesses), device_(device) {}
+    explicit Port(Impl& device) : mac(inside), device_(device) {}
 
     void receive(Frame frame) override {
       if (const auto request = wire::parse_pfc(frame.bytes)) {
@@ -34,7 +34,7 @@ class FpgaDevice::Impl {
       device_.wake();
     }
 
-    Witnesses witnesses;
+    FramesInside inside;
     ReceiveMac mac;
     std::vector<std::pair<wire::PfcRequest, Frame>> pauses;  // until the end of the batch
 
@@ -51,13 +51,13 @@ class FpgaDevice::Impl {
             1, std::min(wiring.to_host.latency(), wiring.to_net.latency()) / period_)),
         pause_host_(std::move(wiring.pause_host)),
         to_host_(wiring.to_host, period_, {config.stall_probability, 2 * config.seed},
-                 from_net.witnesses),
+                 from_net.inside),
         to_net_(wiring.to_net, period_, {config.stall_probability, 2 * config.seed + 1},
-                from_host.witnesses),
+                from_host.inside),
         bridge_(rtl, {name, config.ikernels, config.skip_idle, period_, config.dram},
                 {.host = {from_host.mac, to_host_}, .net = {from_net.mac, to_net_}}),
         clock_(scheduler.make_alarm([this] { run(); })),
-        timer_(scheduler.make_timeout([this] { run(); }, [] { return false; })) {
+        timer_(scheduler.make_timer([this] { run(); })) {
     plan();
   }
 
@@ -75,6 +75,13 @@ class FpgaDevice::Impl {
   }
 
   std::uint64_t cycles_evaluated() const { return evaluated_.value_or(bridge_.cycles_evaluated()); }
+
+  void for_each_frame(const FrameVisitor& visit) const {
+    from_host.mac.for_each_frame(visit);
+    from_net.mac.for_each_frame(visit);
+    to_host_.for_each_frame(visit);
+    to_net_.for_each_frame(visit);
+  }
 
   Counters mac_counters() const {
     Counters counters;
@@ -129,8 +136,8 @@ class FpgaDevice::Impl {
       return clock_->set(stop_for(now() + 1));
     }
 
-    from_host.witnesses.clear();
-    from_net.witnesses.clear();
+    from_host.inside.clear();
+    from_net.inside.clear();
     const Cycle timer = std::max(bridge_.next_timer(), now() + 1);
     if (timer < static_cast<Cycle>(Time::max() / period_) - batch_) {
       timer_->set(stop_for(timer));
@@ -200,6 +207,10 @@ std::uint64_t FpgaDevice::cycles() const {
 
 std::uint64_t FpgaDevice::cycles_evaluated() const {
   return impl_->cycles_evaluated();
+}
+
+void FpgaDevice::for_each_frame(const FrameVisitor& visit) const {
+  impl_->for_each_frame(visit);
 }
 
 Counters FpgaDevice::mac_counters() const {

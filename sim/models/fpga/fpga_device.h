@@ -62,6 +62,9 @@ class FpgaDevice {
   std::uint64_t cycles() const;
   std::uint64_t cycles_evaluated() const;
 
+  // Those in the MACs, and the RoCE frames in the RTL.
+  void for_each_frame(const FrameVisitor& visit) const;
+
   // Those of the two transmitting MACs, as to_host.NAME and to_net.NAME.
   Counters mac_counters() const;
 

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <bit>
 
+#include "sim/wire/roce.h"
+
 namespace nicasim::fpga {
 namespace {
 
@@ -20,16 +22,18 @@ std::uint64_t scramble(std::uint64_t value) {
 
 }  // namespace
 
-void Witnesses::keep(Frame& frame) {
-  if (frame.witness) kept_.emplace_back(frame.id, std::move(frame.witness));
+void FramesInside::enter(Frame frame) {
+  if (wire::is_roce(frame.bytes)) frames_.push_back(std::move(frame));
 }
 
-void Witnesses::restore(Frame& frame) {
-  const auto found = std::find_if(kept_.begin(), kept_.end(),
-                                  [&](const auto& entry) { return entry.first == frame.id; });
-  if (found == kept_.end()) return;
-  frame.witness = std::move(found->second);
-  kept_.erase(kept_.begin(), found + 1);
+void FramesInside::leave(std::uint32_t id) {
+  const auto found = std::ranges::find(frames_, id, &Frame::id);
+  if (found != frames_.end()) frames_.erase(frames_.begin(), found + 1);
+}
+
+void ReceiveMac::for_each_frame(const FrameVisitor& visit) const {
+  for (const Arrival& arrival : queue_) visit(arrival.frame);
+  inside_.for_each(visit);
 }
 
 void ReceiveMac::add(Frame frame, Cycle first_cycle) {
@@ -51,7 +55,7 @@ void ReceiveMac::pull(Cycle /*now*/, Beat& beat) {
   beat.last = offset_ == frame.bytes.size();
   if (!beat.last) return;
 
-  witnesses_.keep(frame);
+  inside_.enter(std::move(frame));
   queue_.pop_front();
   offset_ = 0;
   next_cycle_ = queue_.empty() ? kNever : queue_.front().first_cycle;
@@ -72,7 +76,7 @@ void TransmitMac::push(Cycle now, const Beat& beat) {
 
   Frame frame{.bytes = bytes_, .id = beat.id};
   bytes_.clear();
-  witnesses_.restore(frame);
+  inside_.leave(frame.id);
   const std::uint8_t priority = wire::priority_of(frame.bytes);
   if (held_[priority].empty() && !pauses_.paused(priority, period_ * now)) {
     return send(now, std::move(frame));
@@ -103,6 +107,10 @@ void TransmitMac::release(Cycle now, Cycle next_call) {
       frames.pop_front();
     }
   }
+}
+
+void TransmitMac::for_each_frame(const FrameVisitor& visit) const {
+  for (const std::deque<Frame>& frames : held_) std::ranges::for_each(frames, visit);
 }
 
 Counters TransmitMac::counters() const {

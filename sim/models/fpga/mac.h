@@ -1,6 +1,7 @@
 // The Ethernet MACs around the FPGA, which turn frames in time into beats in cycles, and back.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <deque>
 #include <memory>
@@ -13,24 +14,27 @@
 
 namespace nicasim::fpga {
 
-// Keeps the witnesses of frames while they are inside the RTL. Such frames always bypass, so they
-// leave in the order they came, unless they are dropped.
-class Witnesses {
+// The RoCE frames that are inside the RTL. They always bypass the ikernels, so they leave in the
+// order they came, unless they are dropped.
+class FramesInside {
  public:
-  void keep(Frame& frame);
-  void restore(Frame& frame);
-  void clear() { kept_.clear(); }
+  void enter(Frame frame);
+  void leave(std::uint32_t id);
+  void clear() { frames_.clear(); }
+  void for_each(const FrameVisitor& visit) const { std::ranges::for_each(frames_, visit); }
 
  private:
-  std::deque<std::pair<std::uint32_t, std::shared_ptr<void>>> kept_;
+  std::deque<Frame> frames_;
 };
 
 class ReceiveMac final : public BeatSource {
  public:
-  explicit ReceiveMac(Witnesses& witnesses) : witnesses_(witnesses) {}
+  explicit ReceiveMac(FramesInside& inside) : inside_(inside) {}
 
   void add(Frame frame, Cycle first_cycle);
   std::size_t queued_bytes() const { return queued_bytes_; }
+  // Those that wait here, and those that it has passed to the RTL.
+  void for_each_frame(const FrameVisitor& visit) const;
 
   Cycle next_cycle() const override { return next_cycle_; }
   void pull(Cycle now, Beat& beat) override;
@@ -41,7 +45,7 @@ class ReceiveMac final : public BeatSource {
     Cycle first_cycle;
   };
 
-  Witnesses& witnesses_;
+  FramesInside& inside_;
   std::deque<Arrival> queue_;
   Cycle next_cycle_ = kNever;
   std::size_t offset_ = 0;
@@ -62,8 +66,8 @@ struct Stalls {
 // it stop the FPGA.
 class TransmitMac final : public BeatSink {
  public:
-  TransmitMac(Transmitter& wire, Time clock_period, Stalls stalls, Witnesses& witnesses)
-      : wire_(wire), period_(clock_period), stalls_(stalls), witnesses_(witnesses) {}
+  TransmitMac(Transmitter& wire, Time clock_period, Stalls stalls, FramesInside& inside)
+      : wire_(wire), period_(clock_period), stalls_(stalls), inside_(inside) {}
 
   bool will_accept(Cycle now) override;
   void push(Cycle now, const Beat& beat) override;
@@ -74,13 +78,14 @@ class TransmitMac final : public BeatSink {
   // Sends the held frames that may go, enough to keep the wire busy until the next call.
   void release(Cycle now, Cycle next_call);
   bool holds_frames() const { return held_bytes_ != 0; }
+  void for_each_frame(const FrameVisitor& visit) const;
   Counters counters() const;
 
  private:
   Transmitter& wire_;
   Time period_;
   Stalls stalls_;
-  Witnesses& witnesses_;
+  FramesInside& inside_;
   std::vector<std::uint8_t> bytes_;
   Cycle ready_from_ = 0;
 

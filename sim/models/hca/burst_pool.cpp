@@ -11,8 +11,7 @@ constexpr Time kLongestHold = std::chrono::microseconds(10);
 }  // namespace
 
 BurstPool::BurstPool(Scheduler& scheduler)
-    : scheduler_(scheduler),
-      stall_timeout_(scheduler.make_timeout([this] { settle(); }, [] { return true; })) {}
+    : scheduler_(scheduler), stall_timeout_(scheduler.make_timeout([this] { settle(); })) {}
 
 std::shared_ptr<BurstPool::Buffer> BurstPool::lend(AddressSpace& space, std::uint64_t address) {
   for (Slot& slot : slots_) {

@@ -38,7 +38,7 @@ void CompletionQueue::moderate(ibv_moderate_cq moderation) {
   }
   moderation_ = moderation;
   if (moderation_timer_) return;
-  moderation_timer_ = scheduler_.make_timeout([this] { end_moderation(); }, [] { return true; });
+  moderation_timer_ = scheduler_.make_timeout([this] { end_moderation(); });
 }
 
 bool CompletionQueue::push(const abi::CompletionEntry& entry, bool solicited) {

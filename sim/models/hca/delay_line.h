@@ -27,6 +27,11 @@ class DelayLine {
 
   std::size_t size() const { return items_.size(); }
 
+  template <typename Visit>
+  void for_each(Visit visit) const {
+    for (const auto& [due, item] : items_) visit(item);
+  }
+
   // Takes the chosen items out, oldest first.
   template <typename Predicate>
   std::vector<Item> extract(Predicate chosen) {

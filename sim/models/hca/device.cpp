@@ -172,8 +172,7 @@ void Device::send_management(ManagementDatagram datagram) {
                         .psn = management_psn_++ & wire::kMask24,
                         .qkey = kManagementQkey,
                         .source_qp = kManagementQp},
-            .payload = std::move(datagram.payload),
-            .witness = std::move(datagram.witness)});
+            .payload = std::move(datagram.payload)});
 }
 
 void Device::send_own(OutgoingPacket packet) {
@@ -183,6 +182,21 @@ void Device::send_own(OutgoingPacket packet) {
   const std::uint8_t priority = port.priority_of(packet.destination);
   own_packets_.push(priority, std::move(packet));
   port.wake();
+}
+
+void Device::add_waiting_packets(PacketsInFlight& packets) const {
+  port.for_each_looped_frame(
+      [&](const Frame& frame) { wire::add_in_flight(frame.bytes, packets); });
+  own_packets_.for_each([&](const OutgoingPacket& packet) {
+    const ibv_global_route& route = packet.destination.route;
+    if (!port.can_reach(route)) return;
+    packets.add(port.status().gids.at(route.sgid_index)->address.bytes,
+                address_of(route.dgid).bytes, packet.headers.destination_qp);
+  });
+  for (const auto& [number, qp] : queue_pairs) {
+    const Conversation ends = qp->conversation();
+    if (qp->has_packet()) packets.add(ends.own, ends.peer, ends.peer_qp);
+  }
 }
 
 void Device::deliver_management(const IncomingPacket& packet) {
@@ -195,8 +209,7 @@ void Device::deliver_management(const IncomingPacket& packet) {
   const wire::Envelope& envelope = packet.datagram.envelope;
   ManagementDatagram datagram{port.destination_gid(envelope).value(),
                               envelope.source,
-                              {packet.payload.begin(), packet.payload.end()},
-                              packet.witness};
+                              {packet.payload.begin(), packet.payload.end()}};
   after_completions([this, held = std::move(datagram)] { management_handler(held); });
 }
 

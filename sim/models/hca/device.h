@@ -62,6 +62,8 @@ class Device : private Transport {
   void send_own(OutgoingPacket packet);
   std::uint64_t own_packets_waiting() const { return own_packets_.size(); }
 
+  void add_waiting_packets(PacketsInFlight& packets) const;
+
   // Opens or creates the domain that `file` names, as open(2) would. Throws Refusal.
   std::shared_ptr<XrcDomain> open_xrc_domain(UniqueFd file, int flags);
 

@@ -94,6 +94,10 @@ std::optional<pid_t> Hca::qp_owner(std::uint32_t qp_number) const {
   return qp->resources.owner;
 }
 
+void Hca::add_waiting_packets(PacketsInFlight& packets) const {
+  impl_->device.add_waiting_packets(packets);
+}
+
 Counters Hca::counters() const {
   const Device& device = impl_->device;
   Counters counters = device.diagnostics.counters();

@@ -69,6 +69,8 @@ class Hca : public FrameSink {
                                                ResidentWiring wiring);
 
   std::optional<pid_t> qp_owner(std::uint32_t qp_number) const;
+  // Those that it has yet to send, or to loop back.
+  void add_waiting_packets(PacketsInFlight& packets) const;
   Counters counters() const;
   // One line for each program's queue pair, saying what it is waiting for.
   std::vector<std::string> describe_queue_pairs() const;

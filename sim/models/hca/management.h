@@ -17,7 +17,6 @@ struct ManagementDatagram {
   std::uint8_t gid_index;  // of this end, whichever way the datagram goes
   wire::IpAddress peer;
   std::vector<std::uint8_t> payload;
-  std::shared_ptr<void> witness;
 };
 
 using ManagementHandler = std::function<void(const ManagementDatagram&)>;

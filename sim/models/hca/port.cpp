@@ -192,7 +192,7 @@ void Port::dispatch(Frame& frame) {
     return diagnostics_.dropped(drop_for(*error));
   }
   const auto& packet = std::get<wire::RocePacket>(parsed);
-  transport_.deliver({*datagram, packet.headers, packet.payload, frame.witness});
+  transport_.deliver({*datagram, packet.headers, packet.payload});
 }
 
 void Port::obey(const wire::PfcRequest& request) {
@@ -314,8 +314,7 @@ bool Port::transmit_from_transport(PrioritySet open) {
     return true;
   }
 
-  Frame frame{.bytes = wire::build_roce_frame(envelope, packet->headers, packet->payload),
-              .witness = std::move(packet->witness)};
+  Frame frame{.bytes = wire::build_roce_frame(envelope, packet->headers, packet->payload)};
   if (const auto drop = screen(frame)) {
     diagnostics_.dropped(*drop, packet->source_qp);
     return true;

@@ -24,14 +24,12 @@ struct OutgoingPacket {
   std::uint32_t source_qp;
   wire::TransportHeaders headers;
   std::vector<std::uint8_t> payload;
-  std::shared_ptr<void> witness;
 };
 
 struct IncomingPacket {
   const wire::Datagram& datagram;
   const wire::TransportHeaders& headers;
   wire::Bytes payload;
-  const std::shared_ptr<void>& witness;
 };
 
 // What the port needs of the queue pairs.
@@ -82,6 +80,7 @@ class Port {
   std::uint8_t priority_of(const abi::AddressVector& destination) const;
   // The index of our GID that a packet is addressed to.
   std::optional<std::uint8_t> destination_gid(const wire::Envelope& envelope) const;
+  void for_each_looped_frame(const FrameVisitor& visit) const { loopback_.for_each(visit); }
   // 0 if it has none.
   std::uint16_t lid_of(const wire::IpAddress& address) const;
 

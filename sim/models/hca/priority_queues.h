@@ -51,6 +51,13 @@ class PriorityQueues {
     }
   }
 
+  template <typename Visit>
+  void for_each(Visit visit) const {
+    for (const auto& queue : queues_) {
+      for (const auto& [order, item] : queue) visit(item);
+    }
+  }
+
   std::uint64_t size() const { return pushed_ - popped_; }
 
  private:

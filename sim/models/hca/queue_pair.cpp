@@ -93,6 +93,12 @@ std::string QueuePair::describe() const {
   return fmt::format("{}: {}; {}", text, requester_->describe(), responder_->describe());
 }
 
+Conversation QueuePair::conversation() const {
+  const GidEntry* own = device_.port.status().gids.at(peer_.route.sgid_index);
+  return {own != nullptr ? own->address.bytes : RawIpAddress{}, number(),
+          address_of(peer_.route.dgid).bytes, attributes_.dest_qp_num};
+}
+
 void QueuePair::fetch_requests() {
   // Asking first means that a request is either seen now or rings again.
   resources.send_queue.want_doorbell();

@@ -49,6 +49,9 @@ class QueuePair : public std::enable_shared_from_this<QueuePair> {
   void modify(const ibv_qp_attr& attributes, std::uint32_t mask);
   ibv_qp_attr query() const;
   std::string describe() const;
+  Conversation conversation() const;
+  // A request or an answer waits for its turn at the port.
+  bool has_packet() const { return requester_->can_send() || responder_->next_reply(); }
 
   void fetch_requests();
   void receive(const IncomingPacket& packet);

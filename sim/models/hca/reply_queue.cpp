@@ -71,7 +71,6 @@ std::optional<OutgoingPacket> ReplyQueue::next_packet() {
   packet.headers.syndrome = reply.syndrome;
   packet.headers.msn = reply.msn;
   packet.headers.original = reply.original;
-  packet.witness = reply.witness;
 
   const Denial denial = reply.operation == Operation::kReadResponse
                             ? fill_read_response(reply, packet)

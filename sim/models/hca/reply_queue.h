@@ -13,7 +13,6 @@ struct Reply {
   wire::Operation operation;
   std::uint32_t psn;
   std::uint32_t msn;
-  std::shared_ptr<void> witness;
   std::uint8_t syndrome = wire::syndrome::kAck;
   std::uint64_t original = 0;              // of an atomic
   RemoteRange rest{};                      // of a READ

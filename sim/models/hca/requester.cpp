@@ -101,7 +101,6 @@ std::optional<OutgoingPacket> Requester::build_packet(SendWork& work) const {
     headers.qkey = (datagram.qkey & kUseOwnQkey) != 0 ? qp_.attributes().qkey : datagram.qkey;
     headers.source_qp = qp_.number();
   }
-  packet.witness = witness_;
 
   // The buffers of a READ or atomic are checked only when its answer comes.
   if (work.fetches()) return packet;
@@ -261,7 +260,9 @@ void Requester::set_timer(Time duration) {
   } else if (!timer_) {
     timer_ = device_.scheduler.make_timeout(
         [this] { on_timer(); },
-        [this] { return waiting_for_receiver_ || (witness_.use_count() == 1 && !can_send()); });
+        [this] {
+          return waiting_for_receiver_ ? std::nullopt : std::optional(qp_.conversation());
+        });
   }
   timer_->set(device_.scheduler.now() + duration);
 }

@@ -85,8 +85,6 @@ class Requester {
   bool waiting_for_receiver_ = false;
   bool draining_ = false;
   std::unique_ptr<Alarm> timer_;
-  // Shared with our packets and their answers, for as long as they are in the simulation.
-  std::shared_ptr<void> witness_ = std::make_shared<char>();
 };
 
 }  // namespace nicasim::hca

@@ -56,8 +56,7 @@ void Responder::receive_reliable(const IncomingPacket& packet) {
     qp_.drop(Drop::kOutOfSequence, expected_psn_);
     if (std::exchange(nak_sent_, true)) return;
     ++device_.diagnostics.traffic.sequence_naks;
-    return replies_.push(
-        {Operation::kAcknowledge, expected_psn_, msn_, packet.witness, syndrome::kSequenceError});
+    return replies_.push({Operation::kAcknowledge, expected_psn_, msn_, syndrome::kSequenceError});
   }
 
   if (const Outcome rejection = execute(packet)) return reject(*rejection, packet);
@@ -66,7 +65,7 @@ void Responder::receive_reliable(const IncomingPacket& packet) {
   nak_sent_ = false;
   if (headers.opcode.last) msn_ = next_msn();
   if (headers.ack_request && headers.opcode.carries_message()) {
-    replies_.push({Operation::kAcknowledge, headers.psn, msn_, packet.witness});
+    replies_.push({Operation::kAcknowledge, headers.psn, msn_});
   }
 }
 
@@ -85,10 +84,10 @@ void Responder::receive_duplicate(const IncomingPacket& packet) {
   const Operation operation = headers.opcode.operation;
   qp_.drop(Drop::kDuplicate, expected_psn_);
   if (headers.opcode.carries_message()) {
-    return replies_.push({Operation::kAcknowledge, expected_psn_ - 1, msn_, packet.witness});
+    return replies_.push({Operation::kAcknowledge, expected_psn_ - 1, msn_});
   }
 
-  Reply reply{Operation::kReadResponse, headers.psn, msn_, packet.witness};
+  Reply reply{Operation::kReadResponse, headers.psn, msn_};
   reply.repeated = true;
   if (operation == Operation::kRead || operation == Operation::kAtomicWrite) {
     const auto target = target_of(headers.srq);
@@ -224,7 +223,7 @@ Responder::Outcome Responder::execute_read(const IncomingPacket& packet, const T
   if (Denial denial = target.domain->check(range, IBV_ACCESS_REMOTE_READ)) {
     return Rejection{Fault::kDenied, std::move(*denial)};
   }
-  Reply reply{Operation::kReadResponse, packet.headers.psn, next_msn(), packet.witness};
+  Reply reply{Operation::kReadResponse, packet.headers.psn, next_msn()};
   reply.rest = range;
   reply.domain = target.domain;
   replies_.push(std::move(reply));
@@ -245,7 +244,7 @@ Responder::Outcome Responder::execute_atomic(const IncomingPacket& packet, const
   if (Outcome rejection = check_enabled(access)) return rejection;
 
   Burst burst;
-  Reply reply{Operation::kAtomicAcknowledge, headers.psn, next_msn(), packet.witness};
+  Reply reply{Operation::kAtomicAcknowledge, headers.psn, next_msn()};
   Denial denial;
   if (only_writes) {
     denial = domain.write(range, access, packet.payload, burst);
@@ -325,7 +324,7 @@ void Responder::fail_receive(const Rejection& rejection, const IncomingPacket& p
 void Responder::send_nak(std::uint8_t code, const IncomingPacket& packet) {
   if (!qp_.is_reliable()) return;
   nak_sent_ = true;
-  replies_.push({Operation::kAcknowledge, packet.headers.psn, msn_, packet.witness, code});
+  replies_.push({Operation::kAcknowledge, packet.headers.psn, msn_, code});
 }
 
 std::optional<Responder::Target> Responder::target_of(std::uint32_t xrc_srq) const {

@@ -29,7 +29,7 @@ Session::Session(Device& device, UniqueFd socket, std::function<void()> on_end)
       on_end_(std::move(on_end)),
       client_(device, peer_process(socket_)),
       settled_(device.scheduler.make_alarm([this] { resume(); })),
-      search_timer_(device.scheduler.make_timeout([this] { resume(); }, [] { return true; })) {
+      search_timer_(device.scheduler.make_timeout([this] { resume(); })) {
   listen();
 }
 

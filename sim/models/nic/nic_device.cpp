@@ -82,6 +82,8 @@ class NicDevice::Impl final : public fpga::Model {
   Cycle cycles() const { return scheduler_.now() / period_; }
   std::uint64_t cycles_evaluated() const { return evaluated_; }
 
+  void for_each_frame(const FrameVisitor& visit) const { rx_.for_each_frame(visit); }
+
   Counters counters() const {
     Counters all = rx_.counters();
     all.merge(tx_.counters());
@@ -134,7 +136,7 @@ class NicDevice::Impl final : public fpga::Model {
   void run() {
     rtl_.activate();
     while (cycle_ < cycles()) step();
-    if (is_idle()) return rx_.forget_witnesses();
+    if (is_idle()) return rx_.forget_delivered();
     if (cycle_ >= last_stir_ + kLullCycles) on_lull_();
     plan();
   }
@@ -207,6 +209,10 @@ std::uint64_t NicDevice::cycles() const {
 
 std::uint64_t NicDevice::cycles_evaluated() const {
   return impl_->cycles_evaluated();
+}
+
+void NicDevice::for_each_frame(const FrameVisitor& visit) const {
+  impl_->for_each_frame(visit);
 }
 
 Counters NicDevice::counters() const {

@@ -45,6 +45,8 @@ class NicDevice final : public FrameSink {
   Time last_traffic() const;
   std::uint64_t cycles() const;
   std::uint64_t cycles_evaluated() const;
+  // Those that it may still answer.
+  void for_each_frame(const FrameVisitor& visit) const;
   Counters counters() const;
 
  private:

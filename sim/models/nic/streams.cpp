@@ -28,8 +28,13 @@ void RxStream::add(Frame frame, Cycle first_cycle) {
   queue_.push_back({std::move(frame), first_cycle});
 }
 
+void RxStream::for_each_frame(const FrameVisitor& visit) const {
+  for (const Arrival& arrival : queue_) visit(arrival.frame);
+  for (const auto& [until, frame] : recent_) visit(frame);
+}
+
 bool RxStream::sample(Cycle now) {
-  if (!witnesses_.empty() && witnesses_.front().first <= now) witnesses_.pop_front();
+  if (!recent_.empty() && recent_.front().first <= now) recent_.pop_front();
   if (!offered_in_) return false;
   Frame& frame = queue_.front().frame;
   if (!pins_.ready.is_high(true)) {
@@ -42,7 +47,7 @@ bool RxStream::sample(Cycle now) {
 
   offered_in_.reset();
   if (offset_ < frame.bytes.size()) return true;
-  if (frame.witness) witnesses_.emplace_back(now + kLullCycles, std::move(frame.witness));
+  recent_.emplace_back(now + kLullCycles, std::move(frame));
   queued_bytes_ -= std::exchange(offset_, 0);
   queue_.pop_front();
   ++delivered_;

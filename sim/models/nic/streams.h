@@ -30,7 +30,9 @@ class RxStream {
   void add(Frame frame, Cycle first_cycle);
   bool empty() const { return queue_.empty(); }
   // For a design that says it is idle.
-  void forget_witnesses() { witnesses_.clear(); }
+  void forget_delivered() { recent_.clear(); }
+  // Those that wait, and those that the design may still be working on.
+  void for_each_frame(const FrameVisitor& visit) const;
 
   // Returns whether a beat moves.
   bool sample(Cycle now);
@@ -51,7 +53,7 @@ class RxStream {
   std::size_t offset_ = 0;  // the end of the beat that is offered
   std::optional<Cycle> offered_in_;
   // Kept for a lull, so that the sender's timeout does not overtake a slow design's answer.
-  std::deque<std::pair<Cycle, std::shared_ptr<void>>> witnesses_;
+  std::deque<std::pair<Cycle, Frame>> recent_;
   bool warned_of_stall_ = false;
 
   std::uint64_t delivered_ = 0;

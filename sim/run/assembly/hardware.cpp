@@ -4,6 +4,7 @@
 
 #include "sim/core/log.h"
 #include "sim/run/assembly/card_links.h"
+#include "sim/wire/roce.h"
 
 namespace nicasim::testbed {
 namespace {
@@ -143,6 +144,19 @@ Time Hardware::lookahead() const {
 bool Hardware::carries_frames() const {
   return std::ranges::any_of(links_, [](const auto& link) { return link.in_flight() != 0; }) ||
          std::ranges::any_of(switches_, [](const auto& one) { return one.second->holds_frames(); });
+}
+
+PacketsInFlight Hardware::packets_in_flight() const {
+  PacketsInFlight packets;
+  const FrameVisitor add = [&](const Frame& frame) { wire::add_in_flight(frame.bytes, packets); };
+  for (const fabric::Link& link : links_) link.for_each_frame(add);
+  for (const auto& [name, device] : switches_) device->for_each_frame(add);
+  for (const auto& nic : nics_) nic->device().for_each_frame(add);
+  for (const auto& node : nodes_) {
+    node->for_each_frame(add);
+    node->hca().add_waiting_packets(packets);
+  }
+  return packets;
 }
 
 std::uint64_t Hardware::cycles_evaluated() const {

@@ -49,6 +49,7 @@ class Hardware {
   Time lookahead() const;
 
   bool carries_frames() const;
+  PacketsInFlight packets_in_flight() const;
   std::uint64_t cycles_evaluated() const;
   // Those of the wires and the switches.
   Stats network_stats() const;

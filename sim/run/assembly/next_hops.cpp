@@ -22,7 +22,7 @@ NextHops::NextHops(Scheduler& scheduler, Transmitter& wire, std::string host, Lo
       wire_(wire),
       host_(std::move(host)),
       lookup_(std::move(lookup)),
-      retry_(scheduler.make_timeout([this] { continue_searches(); }, [] { return true; })) {}
+      retry_(scheduler.make_timeout([this] { continue_searches(); })) {}
 
 Counters NextHops::counters() const {
   return {{"held", held_}, {"drops.no_answer", unanswered_}, {"drops.queue_full", overflows_}};

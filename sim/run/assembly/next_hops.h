@@ -30,6 +30,11 @@ class NextHops final : public Transmitter {
   NextHops(Scheduler& scheduler, Transmitter& wire, std::string host, Lookup lookup);
 
   Counters counters() const;
+  void for_each_frame(const FrameVisitor& visit) const {
+    for (const auto& [destination, search] : searches_) {
+      for (const Frame& frame : search.frames) visit(frame);
+    }
+  }
 
   void send(Frame frame, Time departure) override;
   Time free_at() const override { return wire_.free_at(); }

@@ -216,6 +216,14 @@ FrameSink& Node::from_net() {
   return fpga_ ? fpga_->from_net() : *hca_;
 }
 
+void Node::for_each_frame(const FrameVisitor& visit) const {
+  if (next_hops_) next_hops_->for_each_frame(visit);
+  if (!fpga_) return;
+  to_fpga_->for_each_frame(visit);
+  fpga_->for_each_frame(visit);
+  to_host_->for_each_frame(visit);
+}
+
 std::uint64_t Node::cycles_evaluated() const {
   return fpga_ ? fpga_->cycles_evaluated() : 0;
 }

@@ -49,6 +49,7 @@ class Node {
   traffic::HostTraffic& traffic() { return *traffic_; }
   bool traffic_finished() const { return traffic_->finished(); }
 
+  void for_each_frame(const FrameVisitor& visit) const;
   std::uint64_t cycles_evaluated() const;
   // For the end of a run.
   void add_stats(Stats& stats);

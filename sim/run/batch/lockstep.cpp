@@ -29,7 +29,6 @@ Lockstep::Lockstep(const TestbedConfig& config, Team& team, SystemcScheduler& sc
   if (team.leads()) event_log.open(lists);
 }
 
-// The witness stays behind, as it serves only timeouts that follow the wall clock.
 void Lockstep::carry(std::size_t wire, const fabric::Link::Flight& flight) {
   first_carried_arrival_ = std::min(first_carried_arrival_, flight.arrival);
   ranks::Packer out(flights_[rank_of_[topology_.wires[wire].to]]);

@@ -32,6 +32,7 @@ class Simulator {
         hardware_(config, scheduler_, recorder_,
                   {directory, std::move(connections), [this] { use_any_lull(); }}) {
     recorder_.instruments().start();
+    scheduler_.find_packets_with([this] { return hardware_.packets_in_flight(); });
     if (!clock_) return;
     for (const auto& node : nodes_) {
       node->hca().on_contact(std::bind_front(&ProgramClock::await, clock_.get()));

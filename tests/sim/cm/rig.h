@@ -23,9 +23,6 @@ class ListScheduler final : public Scheduler {
  public:
   Time now() const override { return now_; }
   std::unique_ptr<Alarm> make_alarm(Callback callback) override;
-  std::unique_ptr<Alarm> make_timeout(Callback callback, std::function<bool()>) override {
-    return make_alarm(std::move(callback));
-  }
   std::unique_ptr<Watch> watch(int, Callback) override { return {}; }
 
   // Runs the earliest alarm that is due by `limit`. Without one, goes there and returns false.

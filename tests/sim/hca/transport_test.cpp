@@ -179,8 +179,7 @@ TEST_F(Transport, MsnsWrap) {
   write.headers.ack_request = false;
   QueuePair& responder = *b.device.queue_pairs.find(b.qp.number);
   const wire::Datagram datagram{write.envelope};
-  const std::shared_ptr<void> no_witness;
-  const IncomingPacket incoming{datagram, write.headers, {}, no_witness};
+  const IncomingPacket incoming{datagram, write.headers, {}};
   for (; write.headers.psn < 0xfffffe; ++write.headers.psn) responder.receive(incoming);
   write.headers.ack_request = true;
   for (const std::uint32_t msn : {0xffffff, 0, 1}) {
@@ -189,6 +188,23 @@ TEST_F(Transport, MsnsWrap) {
     ++write.headers.psn;
     EXPECT_EQ(replies.packets.back().headers.msn, msn);
   }
+}
+
+TEST_F(Transport, ARequestIsInFlightUntilItsAnswerHasArrived) {
+  connect();
+  const auto in_flight = [&] {
+    PacketsInFlight packets;
+    for (const Node* node : {&a, &b}) {
+      node->device.add_waiting_packets(packets);
+      node->link.for_each_frame(
+          [&](const Frame& frame) { wire::add_in_flight(frame.bytes, packets); });
+    }
+    return packets.has_any_of(a.device.queue_pairs.find(a.qp.number)->conversation());
+  };
+  a.post(remote(IBV_WR_RDMA_READ), {a.range(0, 5000)});
+  scheduler.run_until(in_flight);
+  scheduler.run_until([&] { return !in_flight(); });
+  EXPECT_EQ(replies.packets.size(), 5);
 }
 
 TEST_F(Transport, WaitingForATurnAtThePortIsNoTimeout) {
