@@ -62,7 +62,7 @@ struct SendEntry {
   std::uint32_t count;
   std::uint32_t opcode;
   std::uint32_t flags;
-  std::uint32_t notice;      // immediate data in host order, or the key to invalidate
+  std::uint32_t immediate;   // immediate data in host order, or the key to invalidate
   std::uint64_t address;     // remote, or where a window starts
   std::uint32_t rkey;        // remote, or the new key of a window
   std::uint32_t remote_srq;  // XRC

@@ -158,10 +158,10 @@ void SendQueue::write(const ibv_send_wr& request) {
   switch (request.opcode) {
     case IBV_WR_SEND_WITH_IMM:
     case IBV_WR_RDMA_WRITE_WITH_IMM:
-      set_notice(be32toh(request.imm_data));
+      set_immediate(be32toh(request.imm_data));
       break;
     case IBV_WR_SEND_WITH_INV:
-      set_notice(request.invalidate_rkey);
+      set_immediate(request.invalidate_rkey);
       break;
     case IBV_WR_ATOMIC_CMP_AND_SWP:
       set_remote(atomic.rkey, atomic.remote_addr).set_operands(atomic.swap, atomic.compare_add);
@@ -170,7 +170,7 @@ void SendQueue::write(const ibv_send_wr& request) {
       set_remote(atomic.rkey, atomic.remote_addr).set_operands(atomic.compare_add, 0);
       break;
     case IBV_WR_LOCAL_INV:
-      return set_notice(request.invalidate_rkey);
+      return set_immediate(request.invalidate_rkey);
     case IBV_WR_BIND_MW:
       return set_binding(request.bind_mw.mw, request.bind_mw.rkey, request.bind_mw.bind_info);
     default:
@@ -241,9 +241,9 @@ void SendQueue::enable_builders(std::uint64_t operations) {
 
   qp_.wr_send = [](Qp qp) { of(qp).begin(IBV_WR_SEND); };
   qp_.wr_send_imm = [](Qp qp, __be32 immediate) {
-    of(qp).begin(IBV_WR_SEND_WITH_IMM).set_notice(be32toh(immediate));
+    of(qp).begin(IBV_WR_SEND_WITH_IMM).set_immediate(be32toh(immediate));
   };
-  qp_.wr_send_inv = [](Qp qp, Key key) { of(qp).begin(IBV_WR_SEND_WITH_INV).set_notice(key); };
+  qp_.wr_send_inv = [](Qp qp, Key key) { of(qp).begin(IBV_WR_SEND_WITH_INV).set_immediate(key); };
   qp_.wr_send_tso = [](Qp qp, void*, std::uint16_t, std::uint16_t) { of(qp).begin(IBV_WR_TSO); };
   qp_.wr_rdma_write = [](Qp qp, Key key, Word address) {
     of(qp).begin(IBV_WR_RDMA_WRITE).set_remote(key, address);
@@ -252,7 +252,7 @@ void SendQueue::enable_builders(std::uint64_t operations) {
     of(qp)
         .begin(IBV_WR_RDMA_WRITE_WITH_IMM)
         .set_remote(key, address)
-        .set_notice(be32toh(immediate));
+        .set_immediate(be32toh(immediate));
   };
   qp_.wr_rdma_read = [](Qp qp, Key key, Word address) {
     of(qp).begin(IBV_WR_RDMA_READ).set_remote(key, address);
@@ -266,7 +266,7 @@ void SendQueue::enable_builders(std::uint64_t operations) {
   qp_.wr_atomic_write = [](Qp qp, Key key, Word address, const void* value) {
     of(qp).begin(IBV_WR_ATOMIC_WRITE).set_remote(key, address).append_inline(value, sizeof(Word));
   };
-  qp_.wr_local_inv = [](Qp qp, Key key) { of(qp).begin(IBV_WR_LOCAL_INV).set_notice(key); };
+  qp_.wr_local_inv = [](Qp qp, Key key) { of(qp).begin(IBV_WR_LOCAL_INV).set_immediate(key); };
   qp_.wr_bind_mw = [](Qp qp, ibv_mw* window, Key key, const ibv_mw_bind_info* info) {
     of(qp).begin(IBV_WR_BIND_MW).set_binding(window, key, *info);
   };

@@ -31,7 +31,7 @@ class SendQueue {
   SendQueue& begin(std::uint32_t opcode, std::uint64_t id, std::uint32_t flags);
   SendQueue& begin(ibv_wr_opcode opcode);
   SendQueue& set_remote(std::uint32_t rkey, std::uint64_t address);
-  void set_notice(std::uint32_t value) { entry_->notice = value; }
+  void set_immediate(std::uint32_t value) { entry_->immediate = value; }
   void set_operands(std::uint64_t swap_or_add, std::uint64_t compare);
   void set_destination(const ibv_ah* address, std::uint32_t qp, std::uint32_t qkey);
   void set_binding(const ibv_mw* window, std::uint32_t rkey, const ibv_mw_bind_info& info);

@@ -12,7 +12,7 @@
 #include "sim/models/fabric/link.h"
 #include "sim/models/fabric/switch_config.h"
 #include "sim/models/fpga/fpga_device.h"
-#include "sim/models/hca/config.h"
+#include "sim/models/hca/bus/config.h"
 #include "sim/models/nic/config.h"
 #include "sim/models/traffic/patterns.h"
 #include "sim/observe/replay/options.h"

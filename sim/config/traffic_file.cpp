@@ -2,7 +2,7 @@
 
 #include "driver/abi/verbs_commands.h"
 #include "sim/config/file_values.h"
-#include "sim/models/hca/resident_qp.h"
+#include "sim/models/hca/verbs/resident_qp.h"
 #include "sim/wire/priority.h"
 
 namespace nicasim::testbed {

@@ -25,22 +25,22 @@ struct OpcodeRow {
   Operation operation;
   bool first = true;
   bool last = true;
-  Notice notice = Notice::kNone;
+  Immediate immediate = Immediate::kNone;
 };
 
 constexpr auto kOpcodes = std::to_array<OpcodeRow>({
     {0x00, Operation::kSend, true, false},
     {0x01, Operation::kSend, false, false},
     {0x02, Operation::kSend, false, true},
-    {0x03, Operation::kSend, false, true, Notice::kImmediate},
+    {0x03, Operation::kSend, false, true, Immediate::kData},
     {0x04, Operation::kSend},
-    {0x05, Operation::kSend, true, true, Notice::kImmediate},
+    {0x05, Operation::kSend, true, true, Immediate::kData},
     {0x06, Operation::kWrite, true, false},
     {0x07, Operation::kWrite, false, false},
     {0x08, Operation::kWrite, false, true},
-    {0x09, Operation::kWrite, false, true, Notice::kImmediate},
+    {0x09, Operation::kWrite, false, true, Immediate::kData},
     {0x0a, Operation::kWrite},
-    {0x0b, Operation::kWrite, true, true, Notice::kImmediate},
+    {0x0b, Operation::kWrite, true, true, Immediate::kData},
     {0x0c, Operation::kRead},
     {0x0d, Operation::kReadResponse, true, false},
     {0x0e, Operation::kReadResponse, false, false},
@@ -50,8 +50,8 @@ constexpr auto kOpcodes = std::to_array<OpcodeRow>({
     {0x12, Operation::kAtomicAcknowledge},
     {0x13, Operation::kCompareSwap},
     {0x14, Operation::kFetchAdd},
-    {0x16, Operation::kSend, false, true, Notice::kInvalidate},
-    {0x17, Operation::kSend, true, true, Notice::kInvalidate},
+    {0x16, Operation::kSend, false, true, Immediate::kInvalidate},
+    {0x17, Operation::kSend, true, true, Immediate::kInvalidate},
     {0x1d, Operation::kAtomicWrite},
 });
 
@@ -62,12 +62,12 @@ bool offers(Service service, std::uint8_t code) {
 }
 
 Opcode opcode_of(Service service, const OpcodeRow& row) {
-  return {service, row.operation, row.first, row.last, row.notice};
+  return {service, row.operation, row.first, row.last, row.immediate};
 }
 
 std::optional<Opcode> decode(std::uint8_t byte) {
   const auto service = static_cast<Service>(byte >> 5);
-  if (byte == kCongestionOpcode) return Opcode{service, Operation::kCongestionNotice};
+  if (byte == kCongestionOpcode) return Opcode{service, Operation::kCnp};
   for (const OpcodeRow& row : kOpcodes) {
     if (row.code == (byte & 0x1f) && offers(service, row.code)) return opcode_of(service, row);
   }
@@ -75,7 +75,7 @@ std::optional<Opcode> decode(std::uint8_t byte) {
 }
 
 std::uint8_t encode(const Opcode& opcode) {
-  if (opcode.operation == Operation::kCongestionNotice) return kCongestionOpcode;
+  if (opcode.operation == Operation::kCnp) return kCongestionOpcode;
   for (const OpcodeRow& row : kOpcodes) {
     if (opcode_of(opcode.service, row) == opcode && offers(opcode.service, row.code)) {
       return static_cast<std::uint8_t>(opcode.service) << 5 | row.code;
@@ -112,7 +112,7 @@ void visit_extensions(Headers& headers, Visitor field) {
     field(3, headers.msn);
   }
   if (operation == Operation::kAtomicAcknowledge) field(8, headers.original);
-  if (opcode.notice != Notice::kNone) field(4, headers.notice);
+  if (opcode.immediate != Immediate::kNone) field(4, headers.immediate);
 }
 
 }  // namespace
@@ -176,7 +176,7 @@ std::vector<std::uint8_t> build_roce_frame(const Envelope& envelope,
   visit_extensions(headers, [&](std::size_t width, auto) { bytes += width; });
 
   std::vector<std::uint8_t> frame = start_datagram(envelope, bytes);
-  const bool cnp = headers.opcode.operation == Operation::kCongestionNotice;
+  const bool cnp = headers.opcode.operation == Operation::kCnp;
   ByteWriter writer(frame);
   writer.number(1, encode(headers.opcode));
   writer.number(1,

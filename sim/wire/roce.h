@@ -35,18 +35,18 @@ enum class Operation : std::uint8_t {
   kReadResponse,
   kAcknowledge,
   kAtomicAcknowledge,
-  kCongestionNotice,
+  kCnp,
 };
 
 // What the last packet of a message carries for the receiver's completion.
-enum class Notice : std::uint8_t { kNone, kImmediate, kInvalidate };
+enum class Immediate : std::uint8_t { kNone, kData, kInvalidate };
 
 struct Opcode {
   Service service = Service::kRc;
   Operation operation = Operation::kSend;
   bool first = true;
   bool last = true;
-  Notice notice = Notice::kNone;
+  Immediate immediate = Immediate::kNone;
 
   bool carries_message() const {
     return operation == Operation::kSend || operation == Operation::kWrite;
@@ -56,8 +56,8 @@ struct Opcode {
 };
 
 // A CNP. Its payload is reserved, and all zeros.
-inline constexpr Opcode kCongestionNotice{Service::kCongestion, Operation::kCongestionNotice};
-inline constexpr std::size_t kCongestionNoticeBytes = 16;
+inline constexpr Opcode kCnp{Service::kCongestion, Operation::kCnp};
+inline constexpr std::size_t kCnpBytes = 16;
 
 namespace syndrome {
 inline constexpr std::uint8_t kKindMask = 0x60;
@@ -90,7 +90,7 @@ struct TransportHeaders {
   std::uint8_t syndrome = 0;      // AETH
   std::uint32_t msn = 0;          // AETH
   std::uint64_t original = 0;     // AtomicAckETH
-  std::uint32_t notice = 0;       // ImmDt, IETH
+  std::uint32_t immediate = 0;    // ImmDt, IETH
 
   bool operator==(const TransportHeaders&) const = default;
 };

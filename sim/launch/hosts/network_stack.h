@@ -10,7 +10,7 @@
 #include "sim/config/testbed.h"
 #include "sim/core/counters.h"
 #include "sim/launch/hosts/netlink.h"
-#include "sim/models/hca/port_status.h"
+#include "sim/models/hca/bus/port_status.h"
 
 namespace nicasim::testbed {
 

@@ -13,7 +13,7 @@
 #include "sim/models/cm/config.h"
 #include "sim/models/cm/connection.h"
 #include "sim/models/cm/lookup.h"
-#include "sim/models/hca/management.h"
+#include "sim/models/hca/bus/management.h"
 
 namespace nicasim::cm {
 

@@ -6,7 +6,7 @@
 #include <string>
 
 #include "sim/models/cm/messages.h"
-#include "sim/models/hca/port_status.h"
+#include "sim/models/hca/bus/port_status.h"
 
 namespace nicasim::cm {
 

@@ -12,7 +12,7 @@
 #include "sim/core/scheduler.h"
 #include "sim/models/cm/config.h"
 #include "sim/models/cm/listener.h"
-#include "sim/models/hca/management.h"
+#include "sim/models/hca/bus/management.h"
 
 namespace nicasim::cm {
 

@@ -1,7 +1,18 @@
-nicasim_library(nicasim_hca
-  SOURCES burst.cpp burst_pool.cpp client.cpp completion_queue.cpp congestion_control.cpp
-          device.cpp diagnostics.cpp drop_evidence.cpp event_channel.cpp hca.cpp host_memory.cpp
-          memory.cpp memory_map.cpp port.cpp port_status.cpp process.cpp qp_transitions.cpp
-          queue_allocator.cpp queue_pair.cpp rate_limiter.cpp reply_queue.cpp requester.cpp
-          resident_qp.cpp responder.cpp send_work.cpp session.cpp unmap_watch.cpp work_queue.cpp
+# The verbs objects and the engine do not know each other. Both know only the bus between them.
+nicasim_library(nicasim_host_bus
+  SOURCES bus/burst.cpp bus/burst_pool.cpp bus/diagnostics.cpp bus/drop_evidence.cpp
+          bus/event_channel.cpp bus/host_bus.cpp bus/memory.cpp bus/port_status.cpp
+          bus/status_text.cpp bus/work_queue.cpp
   PUBLIC nicasim_core nicasim_verbs_abi nicasim_wire)
+nicasim_library(nicasim_packet_engine
+  SOURCES congestion/congestion_control.cpp congestion/dcqcn.cpp
+          transport/pacer.cpp transport/packet_engine.cpp transport/packet_qp.cpp
+          transport/port.cpp transport/reply_queue.cpp transport/requester.cpp
+          transport/responder.cpp transport/send_work.cpp
+  PUBLIC nicasim_host_bus)
+nicasim_library(nicasim_hca
+  SOURCES hca.cpp verbs/address_resolver.cpp verbs/client.cpp verbs/completion_queue.cpp verbs/device.cpp
+          verbs/host_memory.cpp verbs/memory_map.cpp verbs/process.cpp verbs/qp_transitions.cpp
+          verbs/queue_allocator.cpp verbs/queue_pair.cpp verbs/resident_qp.cpp verbs/session.cpp
+          verbs/unmap_watch.cpp
+  PUBLIC nicasim_host_bus nicasim_packet_engine)

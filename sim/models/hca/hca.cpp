@@ -5,19 +5,29 @@
 #include <optional>
 
 #include "sim/core/acceptor.h"
-#include "sim/models/hca/device.h"
-#include "sim/models/hca/queue_pair.h"
-#include "sim/models/hca/session.h"
+#include "sim/models/hca/transport/packet_engine.h"
+#include "sim/models/hca/verbs/device.h"
+#include "sim/models/hca/verbs/queue_pair.h"
+#include "sim/models/hca/verbs/session.h"
 
 namespace nicasim::hca {
+
+namespace {
+
+EngineFactory engine_for(const HcaWiring& wiring) {
+  return [&wiring](const EngineSocket& socket) {
+    return std::make_unique<PacketEngine>(
+        socket, PortWiring{wiring.wire, wiring.resolve, wiring.to_kernel, wiring.from_kernel});
+  };
+}
+
+}  // namespace
 
 class Hca::Impl {
  public:
   Impl(Scheduler& scheduler, HcaConfig config, HcaWiring wiring)
-      : device(scheduler, std::move(config),
-               {wiring.wire, std::move(wiring.resolve), std::move(wiring.to_kernel),
-                std::move(wiring.from_kernel), std::move(wiring.search)},
-               std::move(wiring.processes)) {
+      : device(scheduler, std::move(config), engine_for(wiring),
+               wiring.search ? wiring.search : search_by(wiring.resolve), wiring.processes) {
     if (!wiring.listener) return;
     acceptor_.emplace(scheduler, std::move(wiring.listener), std::bind_front(&Impl::accept, this),
                       [this](std::string_view text) {
@@ -47,11 +57,11 @@ Hca::Hca(Scheduler& scheduler, HcaConfig config, HcaWiring wiring)
 Hca::~Hca() = default;
 
 void Hca::receive(Frame frame) {
-  impl_->device.port.receive(std::move(frame));
+  impl_->device.engine->receive(std::move(frame));
 }
 
 void Hca::kernel_frames_ready() {
-  impl_->device.port.wake();
+  impl_->device.engine->kernel_frames_ready();
 }
 
 void Hca::send_management(ManagementDatagram datagram) {
@@ -59,7 +69,7 @@ void Hca::send_management(ManagementDatagram datagram) {
 }
 
 void Hca::on_management(ManagementHandler handler) {
-  impl_->device.management_handler = std::move(handler);
+  impl_->device.bus.host.on_management = std::move(handler);
 }
 
 void Hca::on_contact(std::function<void(pid_t)> handler) {
@@ -80,11 +90,11 @@ void Hca::follow(const InterfaceState& interface) {
 }
 
 const PortStatus& Hca::port_status() const {
-  return impl_->device.port.status();
+  return impl_->device.port;
 }
 
 NextHop Hca::next_hop(std::uint8_t gid_index, const wire::IpAddress& destination) const {
-  return impl_->device.port.next_hop(
+  return impl_->device.addresses.next_hop(
       {.dgid = std::bit_cast<ibv_gid>(destination), .sgid_index = gid_index});
 }
 
@@ -95,7 +105,7 @@ std::optional<pid_t> Hca::qp_owner(std::uint32_t qp_number) const {
 }
 
 void Hca::add_waiting_packets(PacketsInFlight& packets) const {
-  impl_->device.add_waiting_packets(packets);
+  impl_->device.engine->add_waiting_packets(packets);
 }
 
 Counters Hca::counters() const {

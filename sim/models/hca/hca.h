@@ -16,10 +16,10 @@
 #include "sim/core/frame.h"
 #include "sim/core/scheduler.h"
 #include "sim/core/transmitter.h"
-#include "sim/models/hca/config.h"
-#include "sim/models/hca/management.h"
-#include "sim/models/hca/port_status.h"
-#include "sim/models/hca/resident_qp.h"
+#include "sim/models/hca/bus/config.h"
+#include "sim/models/hca/bus/management.h"
+#include "sim/models/hca/bus/port_status.h"
+#include "sim/models/hca/verbs/resident_qp.h"
 
 namespace nicasim::hca {
 

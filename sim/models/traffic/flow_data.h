@@ -4,7 +4,7 @@
 #include <functional>
 #include <string>
 
-#include "sim/models/hca/address_space.h"
+#include "sim/models/hca/bus/address_space.h"
 
 namespace nicasim::traffic {
 

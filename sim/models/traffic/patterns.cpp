@@ -9,7 +9,7 @@
 #include <stdexcept>
 
 #include "sim/core/nearest.h"
-#include "sim/models/hca/resident_qp.h"
+#include "sim/models/hca/verbs/resident_qp.h"
 
 namespace nicasim::traffic {
 namespace {

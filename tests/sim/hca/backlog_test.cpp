@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "sim/models/hca/event_channel.h"
+#include "sim/models/hca/bus/event_channel.h"
 #include "tests/sim/hca/rig.h"
 
 namespace nicasim::hca::test {
@@ -110,7 +110,7 @@ TEST_F(Backlogs, RepeatedReadsAreBoundedAndANewOneIsStillAnswered) {
 
 TEST_F(Backlogs, TheAdaptersOwnPacketsAreBounded) {
   for (int i = 0; i < 65'536 + 3; ++i) a.device.send_management({kIpv4, b.ip()});
-  EXPECT_EQ(a.device.own_packets_waiting(), 65'536);
+  EXPECT_EQ(a.engine().own_packets_waiting(), 65'536);
   EXPECT_EQ(a.counter("drops.port_backlog"), 3);
 }
 
@@ -135,7 +135,7 @@ TEST_F(Backlogs, PostsWaitForTheCompletionsAheadOfThem) {
 
 TEST_F(Backlogs, PacketsAreDroppedWhilePcieIsFarBehindAndTheConnectionSurvives) {
   connect();
-  for (int i = 0; i < 140'000; ++i) b.device.complete(nullptr, {});
+  for (int i = 0; i < 140'000; ++i) b.device.bus.complete(nullptr, {});
   b.post_receive({});
   a.post({.opcode = IBV_WR_SEND});
   run_for(10ms);

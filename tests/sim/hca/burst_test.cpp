@@ -1,6 +1,6 @@
 // DMA is joined across packets. That must save accesses, and show in nothing else.
 
-#include "sim/models/hca/burst.h"
+#include "sim/models/hca/bus/burst.h"
 
 #include "tests/sim/hca/rig.h"
 

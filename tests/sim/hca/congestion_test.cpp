@@ -1,6 +1,6 @@
 // ECN, CNPs, DCQCN and PFC at one adapter.
 
-#include "sim/models/hca/rate_limiter.h"
+#include "sim/models/hca/congestion/dcqcn.h"
 #include "tests/sim/hca/rig.h"
 
 namespace nicasim::hca::test {
@@ -26,13 +26,13 @@ DcqcnConfig round_numbers() {
 
 TEST(RateLimiting, DecreasesOncePerPeriodAndNeverBelowTheLeast) {
   const DcqcnConfig config = round_numbers();
-  RateLimiter rate(config, kLineMbps, 0us);
-  rate.notice(1us);
-  rate.notice(2us);
+  Dcqcn rate(config, kLineMbps, 0us);
+  rate.receive_cnp(1us);
+  rate.receive_cnp(2us);
   EXPECT_EQ(rate.mbps(3us), 50'000);
   EXPECT_EQ(rate.mbps(4us), 25'000);
   EXPECT_EQ(rate.mbps(20us), 25'000);
-  for (Time now = 20us; now < 99us; now += 4us) rate.notice(now);
+  for (Time now = 20us; now < 99us; now += 4us) rate.receive_cnp(now);
   EXPECT_EQ(rate.mbps(99us), config.min_mbps);
 }
 
@@ -40,18 +40,18 @@ TEST(RateLimiting, AlphaFallsInQuietPeriodsAndRisesInOthers) {
   DcqcnConfig config = round_numbers();
   config.alpha_gain = 0.5;
   config.alpha_period = 10us;
-  RateLimiter rate(config, kLineMbps, 0us);
-  rate.notice(25us);
+  Dcqcn rate(config, kLineMbps, 0us);
+  rate.receive_cnp(25us);
   EXPECT_EQ(rate.mbps(25us), 50'000 * (1 - 0.25 / 2));
-  rate.notice(35us);
+  rate.receive_cnp(35us);
   EXPECT_EQ(rate.mbps(35us), 43'750 * (1 - 0.625 / 2));
 }
 
 TEST(RateLimiting, RecoversFastThenAdditivelyThenHyper) {
   DcqcnConfig config = round_numbers();
   config.clamp_target = true;
-  RateLimiter rate(config, kLineMbps, 0us);
-  rate.notice(10us);
+  Dcqcn rate(config, kLineMbps, 0us);
+  rate.receive_cnp(10us);
   EXPECT_EQ(rate.mbps(109us), 25'000);
   EXPECT_EQ(rate.mbps(110us), 37'500);
   EXPECT_EQ(rate.mbps(210us), 43'750);
@@ -67,22 +67,22 @@ TEST(RateLimiting, RecoversFastThenAdditivelyThenHyper) {
 
 TEST(RateLimiting, ARunOfDecreasesKeepsItsTarget) {
   const DcqcnConfig config = round_numbers();
-  RateLimiter rate(config, kLineMbps, 0us);
-  rate.notice(10us);
+  Dcqcn rate(config, kLineMbps, 0us);
+  rate.receive_cnp(10us);
   EXPECT_EQ(rate.mbps(110us), (25'000 + 100'000) / 2);
-  rate.notice(120us);
+  rate.receive_cnp(120us);
   EXPECT_EQ(rate.mbps(220us), (31'250 + 62'500) / 2);
 }
 
 TEST(RateLimiting, HowOftenItIsAskedChangesNothing) {
   const DcqcnConfig config;
-  RateLimiter watched(config, kLineMbps, 0us);
-  RateLimiter left_alone(config, kLineMbps, 0us);
+  Dcqcn watched(config, kLineMbps, 0us);
+  Dcqcn left_alone(config, kLineMbps, 0us);
   Time now = 0us;
   for (const Time cnp : {2us, 3us, 450us, 452us, 1800us, 5000us}) {
     for (; now < cnp; now += 700ns) watched.mbps(now);
-    watched.notice(now = cnp);
-    left_alone.notice(now);
+    watched.receive_cnp(now = cnp);
+    left_alone.receive_cnp(now);
   }
   EXPECT_EQ(watched.mbps(now), left_alone.mbps(now));
   EXPECT_FALSE(watched.has_recovered(now));
@@ -97,13 +97,12 @@ class Congestion : public ::testing::Test, public Rig {
 
   static std::vector<Packet> cnps_in(const Tap& tap) {
     std::vector<Packet> cnps = tap.packets;
-    std::erase_if(cnps,
-                  [](const Packet& p) { return p.headers.opcode != wire::kCongestionNotice; });
+    std::erase_if(cnps, [](const Packet& p) { return p.headers.opcode != wire::kCnp; });
     return cnps;
   }
 
-  Packet cnp_for_b() const { return forge(wire::kCongestionNotice, 0, Buffer(16)); }
-  Packet cnp_for_a() const { return forge_reply(wire::kCongestionNotice, 0, Buffer(16)); }
+  Packet cnp_for_b() const { return forge(wire::kCnp, 0, Buffer(16)); }
+  Packet cnp_for_a() const { return forge_reply(wire::kCnp, 0, Buffer(16)); }
 
   // Between the arrivals of two whole packets in mid-message.
   static double gbps_of(const Tap& tap) {

@@ -2,7 +2,7 @@
 
 #include <random>
 
-#include "sim/models/hca/queue_pair.h"
+#include "sim/models/hca/verbs/queue_pair.h"
 #include "tests/sim/hca/rig.h"
 
 namespace nicasim::hca::test {
@@ -117,7 +117,7 @@ TEST_F(Objects, AWindowOpensItsRangeUntilItIsInvalidated) {
   const abi::SendEntry write{.opcode = IBV_WR_RDMA_WRITE, .address = b.address(64), .rkey = key};
   b.post_receive({});
   a.post(write, {a.range(0, 32)});
-  a.post({.opcode = IBV_WR_SEND_WITH_INV, .notice = key});
+  a.post({.opcode = IBV_WR_SEND_WITH_INV, .immediate = key});
   a.post(write, {a.range(1, 32)});
   run();
   EXPECT_THAT(a.statuses(), ElementsAre(kOk, kOk, IBV_WC_REM_ACCESS_ERR));

@@ -19,6 +19,11 @@ wire::MacAddress mac_of(std::uint8_t index) {
   return {{2, 0, 0, 0, 0, index}};
 }
 
+std::optional<wire::MacAddress> find_mac(const GidEntry& /*source*/, const wire::IpAddress& ip) {
+  if (ip.bytes.back() > 2) return {};
+  return mac_of(ip.bytes.back());
+}
+
 HcaConfig config_of(std::uint8_t index, std::uint32_t mtu) {
   const auto ip = [&](const char* prefix) {
     return wire::IpAddress::parse(prefix + std::to_string(index));
@@ -66,21 +71,26 @@ void Queue::push(std::span<const std::byte> entry, std::span<const ibv_sge> list
   ++header.produced;
 }
 
-Node::Node(Scheduler& scheduler, std::uint8_t index, std::uint32_t link_mtu)
+PortWiring Node::port_wiring() {
+  return {link, find_mac, [this](Frame frame) { to_kernel.push_back(std::move(frame)); },
+          [this]() -> std::optional<Frame> {
+            if (from_kernel.empty()) return {};
+            Frame frame = std::move(from_kernel.front());
+            from_kernel.pop_front();
+            return frame;
+          }};
+}
+
+Node::Node(Scheduler& scheduler, std::uint8_t index, std::uint32_t link_mtu,
+           const EngineFactory& make_engine)
     : link(scheduler, frame_numbers, {.mtu = link_mtu}),
-      device(scheduler, config_of(index, link_mtu),
-             {link,
-              [](const GidEntry&, const wire::IpAddress& ip) -> std::optional<wire::MacAddress> {
-                if (ip.bytes.back() > 2) return {};
-                return mac_of(ip.bytes.back());
-              },
-              [this](Frame frame) { to_kernel.push_back(std::move(frame)); },
-              [this]() -> std::optional<Frame> {
-                if (from_kernel.empty()) return {};
-                Frame frame = std::move(from_kernel.front());
-                from_kernel.pop_front();
-                return frame;
-              }}),
+      device(
+          scheduler, config_of(index, link_mtu),
+          [&](const EngineSocket& socket) -> std::unique_ptr<Engine> {
+            if (make_engine) return make_engine(socket);
+            return std::make_unique<PacketEngine>(socket, port_wiring());
+          },
+          search_by(find_mac)),
       memory(kMemoryBytes) {
   std::iota(memory.begin(), memory.end(), 0);
   open();

@@ -10,7 +10,8 @@
 #include <vector>
 
 #include "sim/models/fabric/link.h"
-#include "sim/models/hca/client.h"
+#include "sim/models/hca/transport/packet_engine.h"
+#include "sim/models/hca/verbs/client.h"
 #include "sim/systemc/systemc_scheduler.h"
 
 namespace nicasim::hca::test {
@@ -69,7 +70,8 @@ struct Path {
 // An adapter with one program, which has a PD, a CQ, and a region in which byte i is i mod 256.
 class Node : public FrameSink {
  public:
-  Node(Scheduler& scheduler, std::uint8_t index, std::uint32_t link_mtu = 9000);
+  Node(Scheduler& scheduler, std::uint8_t index, std::uint32_t link_mtu = 9000,
+       const EngineFactory& make_engine = {});
 
   // Starts a new program, in place of any earlier one.
   void open();
@@ -109,7 +111,8 @@ class Node : public FrameSink {
     return device.diagnostics.counters()[name];
   }
 
-  void receive(Frame frame) override { device.port.receive(std::move(frame)); }
+  void receive(Frame frame) override { engine().receive(std::move(frame)); }
+  PacketEngine& engine() const { return static_cast<PacketEngine&>(*device.engine); }
 
   fabric::FrameNumbers frame_numbers;
   fabric::Link link;
@@ -124,6 +127,8 @@ class Node : public FrameSink {
   Qp qp;
 
  private:
+  PortWiring port_wiring();
+
   Descriptors fds_;
   UniqueFd event_fd_;
   std::shared_ptr<abi::QueueMemory> queue_memory_;

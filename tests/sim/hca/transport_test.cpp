@@ -6,7 +6,7 @@
 #include <cstring>
 #include <random>
 
-#include "sim/models/hca/queue_pair.h"
+#include "sim/models/hca/transport/packet_qp.h"
 #include "tests/sim/hca/rig.h"
 
 namespace nicasim::hca::test {
@@ -55,7 +55,7 @@ TEST_F(Transport, GathersAndScattersAcrossPacketBoundaries) {
     expected.insert(expected.end(), part.begin(), part.end());
   }
   b.post_receive(to);
-  a.post({.opcode = IBV_WR_SEND_WITH_IMM, .notice = 0x11223344}, from);
+  a.post({.opcode = IBV_WR_SEND_WITH_IMM, .immediate = 0x11223344}, from);
   run();
   const ibv_wc completion = b.poll().at(0);
   EXPECT_EQ(completion.byte_len, expected.size());
@@ -177,7 +177,7 @@ TEST_F(Transport, MsnsWrap) {
   connect(IBV_QPT_RC, {.psn = 0});
   Packet write = forge({Service::kRc, Operation::kWrite}, 0);
   write.headers.ack_request = false;
-  QueuePair& responder = *b.device.queue_pairs.find(b.qp.number);
+  PacketQp& responder = *b.engine().queue_pairs.find(b.qp.number);
   const wire::Datagram datagram{write.envelope};
   const IncomingPacket incoming{datagram, write.headers, {}};
   for (; write.headers.psn < 0xfffffe; ++write.headers.psn) responder.receive(incoming);
@@ -195,11 +195,11 @@ TEST_F(Transport, ARequestIsInFlightUntilItsAnswerHasArrived) {
   const auto in_flight = [&] {
     PacketsInFlight packets;
     for (const Node* node : {&a, &b}) {
-      node->device.add_waiting_packets(packets);
+      node->engine().add_waiting_packets(packets);
       node->link.for_each_frame(
           [&](const Frame& frame) { wire::add_in_flight(frame.bytes, packets); });
     }
-    return packets.has_any_of(a.device.queue_pairs.find(a.qp.number)->conversation());
+    return packets.has_any_of(a.engine().queue_pairs.find(a.qp.number)->conversation());
   };
   a.post(remote(IBV_WR_RDMA_READ), {a.range(0, 5000)});
   scheduler.run_until(in_flight);
@@ -258,7 +258,7 @@ TEST_F(Transport, AReconnectionStartsAfreshAndLeavesNothingBehind) {
   a.client.reset();
   for (const auto& [kind, count] : a.device.handle_counts) EXPECT_EQ(count, 0);
   EXPECT_EQ(a.device.queue_pairs.begin(), a.device.queue_pairs.end());
-  EXPECT_EQ(a.device.keys.begin(), a.device.keys.end());
+  EXPECT_EQ(a.device.bus.keys.begin(), a.device.bus.keys.end());
 }
 
 TEST_F(Transport, VlanTagsEveryFrameAndLeavesTheIcrcAlone) {
@@ -344,7 +344,7 @@ TEST_F(Transport, AcksCoalesceWhileTheWireIsPaused) {
 TEST_F(Transport, KernelFramesShareTheWire) {
   connect();
   a.from_kernel.assign(3, Frame{Buffer(20, 0xff)});
-  a.device.port.wake();
+  a.engine().kernel_frames_ready();
   a.post(remote(IBV_WR_RDMA_WRITE), {a.range(0, 8)});
   run();
   ASSERT_EQ(b.to_kernel.size(), 3);
@@ -452,7 +452,7 @@ TEST_F(Transport, MulticastReachesMembersOnBothHosts) {
 
 TEST_F(Transport, ManagementDatagramsGoBetweenQps1) {
   std::vector<ManagementDatagram> received;
-  b.device.management_handler = [&](const auto& datagram) { received.push_back(datagram); };
+  b.device.bus.host.on_management = [&](const auto& datagram) { received.push_back(datagram); };
   a.device.send_management({kVlan100, b.ip(kVlan100), Buffer(256, 7)});
   run();
   Packet wrong_key = requests.packets.at(0);

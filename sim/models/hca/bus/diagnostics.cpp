@@ -1,0 +1,127 @@
+#include "sim/models/hca/bus/diagnostics.h"
+
+#include <cctype>
+#include <cerrno>
+#include <cstring>
+
+#include "sim/core/log.h"
+#include "sim/models/hca/bus/drop_evidence.h"
+
+namespace nicasim::hca {
+namespace {
+
+constexpr std::uint64_t kLoggedPerCause = 5;
+constexpr std::size_t kMostCauses = 1000;
+constexpr std::uint64_t kExplainedPerReason = 1000;
+
+struct DropText {
+  const char* name;
+  const char* explanation;
+};
+
+// In the order of Drop.
+constexpr auto kDropTexts = std::to_array<DropText>({
+    {"bad_ip_checksum", "its IP checksum is wrong"},
+    {"bad_length", "its length fields do not fit it"},
+    {"bad_icrc", "its ICRC is wrong"},
+    {"bad_version", "its transport version is not 0"},
+    {"unknown_opcode", "its opcode is unknown"},
+    {"congestion_notice", "it is a CNP, and DCQCN is off"},
+    {"other_address", "its MAC address, IP address or VLAN is not this port's"},
+    {"bad_pkey", "it is not in the default partition"},
+    {"bad_qkey", "its Q_Key is not the queue pair's"},
+    {"unknown_qp", "there is no such queue pair"},
+    {"qp_not_ready", "the queue pair is not in a state to take it"},
+    {"wrong_service", "it is for another type of queue pair"},
+    {"wrong_source", "the queue pair is connected to another address"},
+    {"no_receive", "no receive is posted"},
+    {"out_of_sequence", "an earlier packet is missing"},
+    {"duplicate", "it has been received before"},
+    {"stale_response", "it answers no outstanding request"},
+    {"invalid_request", "its length, alignment or place in the message is invalid"},
+    {"access_denied", "its key, range or access rights do not allow it"},
+    {"bad_receive_buffer", "the posted receive cannot hold it"},
+    {"no_neighbour", "no MAC address is known for its destination"},
+    {"no_network_stack", "it is not RoCE, and the host has no network stack"},
+    {"port_backlog", "too many answers and management packets are waiting for the wire"},
+    {"pcie_backlog", "too many completions are waiting for PCIe"},
+    {"port_down", "the port is down"},
+    {"over_mtu", "it is longer than the interface's MTU"},
+});
+static_assert(kDropTexts.size() == static_cast<std::size_t>(Drop::kCount));
+
+// Two reports have the same cause if only their numbers differ.
+std::string without_numbers(std::string_view text) {
+  std::string rest;
+  bool in_number = false;
+  for (const unsigned char letter : text) {
+    in_number =
+        std::isdigit(letter) != 0 || (in_number && (std::isalnum(letter) != 0 || letter == ':'));
+    if (!in_number) rest += static_cast<char>(letter);
+  }
+  return rest;
+}
+
+}  // namespace
+
+Refusal out_of_resources() {
+  return {ENOMEM, "simulator_resources", "the simulator has run out of resources: {}",
+          std::strerror(errno)};
+}
+
+void Diagnostics::dropped(Drop reason, std::uint32_t qp_number,
+                          std::optional<std::uint32_t> expected_psn) {
+  const auto index = static_cast<std::size_t>(reason);
+  const std::uint64_t count = ++drops_[index];
+  if (examined_ != nullptr && count <= kExplainedPerReason) {
+    return log("{}: frame {} dropped as {}: {}. {}{}", host_, examined_->id, kDropTexts[index].name,
+               kDropTexts[index].explanation, evidence_of(reason, examined_->bytes, expected_psn),
+               count == kExplainedPerReason ? " (any more are only counted)" : "");
+  }
+  if (count > 1) return;
+  log("{}{}: packet dropped: {} (drops.{} counts any more)", host_,
+      qp_number == 0 ? "" : fmt::format(" qp {}", qp_number), kDropTexts[index].explanation,
+      kDropTexts[index].name);
+}
+
+void Diagnostics::refused(std::string_view subject, const Refusal& refusal) {
+  report(fmt::format("refusals.{}", refusal.reason()),
+         fmt::format("{} refused: {}", subject, refusal.what()));
+}
+
+void Diagnostics::failed(std::string_view subject, const char* reason, std::string_view text) {
+  report(fmt::format("errors.{}", reason), fmt::format("{}: {}", subject, text));
+}
+
+void Diagnostics::report(const std::string& counter, const std::string& text) {
+  ++reports_[counter];
+  const std::uint64_t count = ++causes_[causes_.size() < kMostCauses ? without_numbers(text) : ""];
+  if (count < kLoggedPerCause) log("{} {}", host_, text);
+  if (count == kLoggedPerCause) log("{} {} ({} counts any more)", host_, text, counter);
+}
+
+Counters Diagnostics::counters() const {
+  Counters all = {
+      {"roce_sent", traffic.roce_sent},
+      {"roce_received", traffic.roce_received},
+      {"kernel_sent", traffic.kernel_sent},
+      {"kernel_received", traffic.kernel_received},
+      {"messages_received", traffic.messages_received},
+      {"completions", traffic.completions},
+      {"retransmissions", traffic.retransmissions},
+      {"timeouts", traffic.timeouts},
+      {"sequence_naks", traffic.sequence_naks},
+      {"rnr_naks", traffic.rnr_naks},
+      {"marked_received", traffic.marked_received},
+      {"cnps_sent", traffic.cnps_sent},
+      {"cnps_received", traffic.cnps_received},
+      {"pfc_received", traffic.pfc_received},
+  };
+  all.insert(reports_.begin(), reports_.end());
+  for (std::size_t index = 0; index < drops_.size(); ++index) {
+    all[fmt::format("drops.{}", kDropTexts[index].name)] = drops_[index];
+  }
+  return all;
+}
+
+}  // namespace nicasim::hca

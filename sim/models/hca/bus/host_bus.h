@@ -1,0 +1,98 @@
+// PCIe, as an engine sees it: doorbells from the host, DMA through checked keys, and interrupts.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <span>
+
+#include "sim/models/hca/bus/delay_line.h"
+#include "sim/models/hca/bus/engine.h"
+
+namespace nicasim::hca {
+
+// Data moves at the moment of the call, and its time is charged to what follows it: a completion
+// waits for the writes before it, and whoever reads waits until read_done().
+class HostBus {
+ public:
+  // What an interrupt reaches.
+  struct Host {
+    std::function<void(std::uint32_t qp, ibv_event_type)> on_event;
+    ManagementHandler on_management;  // empty if nothing listens on QP 1
+  };
+
+  HostBus(Scheduler& scheduler, const Timing& timing, Diagnostics& diagnostics);
+  HostBus(const HostBus&) = delete;
+
+  void connect(Engine& engine) { engine_ = &engine; }
+
+  // The engine hears of it once it could have read the requests, and the start of their data.
+  void ring_doorbell(std::uint32_t qp);
+
+  // Each is as the ProtectionDomain's function of the same name.
+  Denial gather(const ProtectionDomain& domain, std::span<const ibv_sge> list, std::uint64_t offset,
+                std::span<std::uint8_t> data, Burst& burst) const {
+    return domain.gather(list, offset, data, burst);
+  }
+  Denial read(const ProtectionDomain& domain, const RemoteRange& range, unsigned access,
+              std::span<std::uint8_t> data, Burst& burst) const {
+    return domain.read(range, access, data, burst);
+  }
+  Denial scatter(const ProtectionDomain& domain, std::span<const ibv_sge> list,
+                 std::uint64_t offset, std::span<const std::uint8_t> data, Burst& burst,
+                 bool last) {
+    return charge(domain.scatter(list, offset, data, burst, last), data.size());
+  }
+  Denial write(const ProtectionDomain& domain, const RemoteRange& range, unsigned access,
+               std::span<const std::uint8_t> data, Burst& burst) {
+    return charge(domain.write(range, access, data, burst), data.size());
+  }
+  // When the first bytes of a read that starts now are back.
+  Time read_done() const { return scheduler_.now() + 2 * timing_.pcie_latency; }
+  // So many completions wait that the engine must drop packets.
+  bool is_congested() const;
+
+  void complete(const std::shared_ptr<CompletionSink>& cq, abi::CompletionEntry entry,
+                bool solicited = false);
+  // For a queue pair that is reset or destroyed. The driver removes its completions from their CQs,
+  // and needs to see those of an SRQ to free their slots.
+  void recall_completions(std::uint32_t qp, const QpResources& resources);
+  void raise(std::uint32_t qp, ibv_event_type event);
+  void deliver_management(ManagementDatagram datagram);
+  // PCIe keeps its order, so nothing reaches the host before the completions that were ahead of it.
+  template <typename Action>
+  void after_completions(Action action) {
+    if (completions_.size() == 0) return action();
+    completions_.push(scheduler_.now(), {.follower = std::move(action)});
+  }
+
+  Host host;
+  // The tables in host memory that packets name by number.
+  KeyDirectory keys;
+  Directory<SharedReceiveQueue> shared_queues;
+
+ private:
+  struct PostedCompletion {
+    std::weak_ptr<CompletionSink> cq;
+    abi::CompletionEntry entry;
+    bool solicited;
+    std::function<void()> follower;  // in place of a completion
+  };
+
+  Denial charge(Denial denial, std::size_t bytes) {
+    if (!denial)
+      writes_end_ = std::max(writes_end_, scheduler_.now()) + timing_.pcie_transfer(bytes);
+    return denial;
+  }
+  void write_completion(const PostedCompletion& posted);
+
+  Scheduler& scheduler_;
+  const Timing& timing_;
+  Diagnostics& diagnostics_;
+  Engine* engine_ = nullptr;
+  DelayLine<std::uint32_t> doorbells_;
+  DelayLine<PostedCompletion> completions_;
+  Time writes_end_{};
+};
+
+}  // namespace nicasim::hca

@@ -1,0 +1,64 @@
+// The engine that ships: a C++ model of the RoCE v2 transport, timed packet by packet.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <set>
+
+#include "sim/models/hca/bus/host_bus.h"
+#include "sim/models/hca/transport/port.h"
+
+namespace nicasim::hca {
+
+class PacketQp;
+
+class PacketEngine final : public Engine, private Transport {
+ public:
+  PacketEngine(const EngineSocket& socket, PortWiring wiring);
+
+  void receive(Frame frame) override { port.receive(std::move(frame)); }
+  std::unique_ptr<QpContext> create_qp(std::uint32_t number, QpResources& resources) override;
+  void set_membership(const wire::IpAddress& group, std::uint32_t qp, bool member) override;
+  void send_management(const abi::AddressVector& destination,
+                       std::vector<std::uint8_t> payload) override;
+  void kernel_frames_ready() override { port.wake(); }
+  void doorbell(std::uint32_t qp) override;
+  void completion_lost(std::uint32_t qp) override;
+  void add_waiting_packets(PacketsInFlight& packets) const override;
+
+  // Gives the queue pair turns at the port until it has nothing to send.
+  void activate(PacketQp& qp);
+  // Does the same once a read of host memory has returned, and says when that will be.
+  Time activate_after_dma_read(const PacketQp& qp);
+  // For a queue pair that is destroyed: behind a paused port its turn might never come.
+  void deactivate(const PacketQp& qp);
+
+  // A packet of the adapter's own, which goes before those of queue pairs. If too many wait, it is
+  // dropped and counted.
+  void send_own(OutgoingPacket packet);
+  std::uint64_t own_packets_waiting() const { return own_packets_.size(); }
+
+  Scheduler& scheduler;
+  const HcaConfig& config;
+  const PortStatus& port_status;
+  HostBus& bus;
+  Diagnostics& diagnostics;
+  Directory<PacketQp> queue_pairs;
+  Port port;
+
+ private:
+  std::optional<OutgoingPacket> next_packet(PrioritySet open) override;
+  void deliver(const IncomingPacket& packet) override;
+  void deliver_management(const IncomingPacket& packet);
+  PortWiring in_order(PortWiring wiring);
+
+  // Queue pairs are held by number, because they may be destroyed while they wait.
+  PriorityQueues<std::uint32_t> active_;
+  DelayLine<std::uint32_t> dma_reads_;
+  PriorityQueues<OutgoingPacket> own_packets_;
+  std::uint32_t management_psn_ = 0;
+  std::map<wire::IpAddress, std::set<std::uint32_t>> groups_;
+};
+
+}  // namespace nicasim::hca

@@ -1,0 +1,47 @@
+#include "sim/models/hca/verbs/queue_pair.h"
+
+#include "sim/models/hca/verbs/qp_transitions.h"
+
+namespace nicasim::hca {
+
+QueuePair::QueuePair(Device& device, QpResources parts, std::optional<std::uint32_t> number)
+    : resources(std::move(parts)),
+      device_(device),
+      entry_(device.queue_pairs, *this, number),
+      context_(device.engine->create_qp(entry_.number(), resources)) {}
+
+QueuePair::~QueuePair() {
+  while (!groups.empty()) device_.set_membership(wire::IpAddress(*groups.begin()), *this, false);
+  device_.bus.recall_completions(number(), resources);
+}
+
+void QueuePair::modify(const ibv_qp_attr& attributes, std::uint32_t mask) {
+  mask = relevant_attributes(type(), mask);
+  // As in Linux, the address is resolved before anything else is checked.
+  std::optional<abi::AddressVector> peer;
+  if ((mask & IBV_QP_AV) != 0 && type() != IBV_QPT_UD) {
+    peer = device_.addresses.resolve(attributes.ah_attr);
+    if (resources.owner) device_.addresses.require_next_hop(*peer);
+  }
+  check_modification(type(), query().qp_state, attributes, mask, device_.port);
+  if (peer) peer_ = address_of(peer->route.dgid);
+  if ((mask & IBV_QP_STATE) != 0 && attributes.qp_state == IBV_QPS_RESET) {
+    device_.bus.recall_completions(number(), resources);
+  }
+  context_->modify(attributes, mask, peer);
+}
+
+std::string QueuePair::describe() const {
+  const ibv_qp_attr now = query();
+  std::string text =
+      fmt::format("{} qp {} ({}{}) is in {}", device_.config.host, number(), abi::type_name(type()),
+                  resources.owner ? fmt::format(", process {}", *resources.owner) : "",
+                  abi::state_name(now.qp_state));
+  if (now.qp_state < IBV_QPS_RTR || now.qp_state == IBV_QPS_ERR) return text;
+  if (type() != IBV_QPT_UD) {
+    text += fmt::format(", connected to qp {} at {}", now.dest_qp_num, peer_.to_string());
+  }
+  return fmt::format("{}: {}", text, context_->describe());
+}
+
+}  // namespace nicasim::hca
