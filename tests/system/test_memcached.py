@@ -4,6 +4,7 @@ import collections
 import contextlib
 import itertools
 import random
+import shlex
 import socket
 import struct
 import subprocess
@@ -14,10 +15,10 @@ import pytest
 from decoders import assert_checksums_valid, read_frames, ring_message
 from frames import PEER_PORT, inbound, normalised, outbound
 from hosts import Host
-from launcher import PATIENCE, wait_for
-from support import program, require_tool, third_party_capture
+from launcher import PATIENCE, PYTHON, wait_for
+from support import ROOT, program, require_tool, third_party_capture
 
-CACHED_PORT, PLAIN_PORT = 11211, 11212
+CACHED_PORT, PLAIN_PORT, TIMER_PORT = 11211, 11212, 11213
 HEADER = struct.Struct(">4H")
 SERVER_OPTIONS = ["-u", "root"]  # ignored unless the tests run as root
 
@@ -104,10 +105,10 @@ def exchange(stream, request, awaited):
 
 
 @pytest.fixture
-def site(up):
+def site(up, request):
     """Starts servers on h0, and gives clients on h1."""
     memcached = require_tool("memcached")
-    testbed = up("--ikernel", "memcached")
+    testbed = up("--ikernel", "memcached", *getattr(request, "param", ()))
 
     with contextlib.ExitStack() as stack:
         clients = stack.enter_context(Host(testbed, "h1"))
@@ -118,11 +119,12 @@ def site(up):
             return server
 
         class Site:
-            def cached(self, *options, threads=1, server_options=()):
-                server = serve(program("nica-memcached"), "--server", memcached, *options,
-                               "--", "-t", threads, *server_options)
+            def cached(self, *options, threads=1, server_options=(), port=CACHED_PORT,
+                       server_program=memcached):
+                server = serve(program("nica-memcached"), "--server", server_program, "-p", port,
+                               *options, "--", "-t", threads, *server_options)
                 assert any("is attached" in line for line in server.stderr)
-                return lambda: Client(clients, CACHED_PORT)
+                return lambda: Client(clients, port)
 
             def plain(self):
                 serve(memcached, "-U", PLAIN_PORT, "-p", 0, "-l", "0.0.0.0", "-t", 1)
@@ -219,10 +221,10 @@ def test_clients_that_race_never_see_a_counter_go_back(site):
         list(pool.map(race, range(len(clients))))
 
 
-def cache_old_value(client):
+def wait_for_hit(client, value=b"old"):
     def is_hit():
         before = client.gets_served()
-        assert b"old" in client.ask(b"get k\r\n")
+        assert value in client.ask(b"get k\r\n")
         return client.gets_served() == before
     wait_for(is_hit)
 
@@ -233,7 +235,7 @@ def caching(site):
     client = site.cached("--max-age", 1000 * PATIENCE,
                          server_options=["-p", CACHED_PORT, "-l", "0.0.0.0,::"])()
     client.ask(b"set k 0 0 3\r\nold\r\n")
-    cache_old_value(client)
+    wait_for_hit(client)
     return client
 
 
@@ -271,7 +273,7 @@ def test_a_write_over_tcp_leaves_nothing_stale(site, caching, request_, answer, 
 def test_a_write_whose_data_comes_after_the_hold_off_leaves_nothing_stale(site, caching):
     stream = site.tcp()
     exchange(stream, b"mn\r\n" + SET_NEW[:-4], b"MN")
-    cache_old_value(caching)
+    wait_for_hit(caching)
     exchange(stream, SET_NEW[-4:], b"STORED")
     assert b"new" in caching.ask(b"get k\r\n")
 
@@ -299,12 +301,76 @@ def test_reads_by_other_paths_leave_the_cache_alone(site, caching):
     stream = site.tcp()
     exchange(stream, b"set other 0 0 1\r\nx\r\n", b"STORED")
     exchange(stream, b"get other\r\n", b"END")
-    cache_old_value(caching)
+    wait_for_hit(caching)
     assert b"old" in exchange(stream, b"get k\r\n", b"END")
     assert b"old" in site.client("h0", "127.0.0.1").ask(b"get k\r\n")
     before = caching.gets_served()
     assert b"old" in caching.ask(b"get k\r\n")
     assert caching.gets_served() == before
+
+
+def test_a_reply_to_a_request_in_fragments_empties_the_cache(caching):
+    """The ikernel could take it for the reply to a later request with the same id."""
+    caching.replies(b"get k" + b" absent" * 2000 + b"\r\n")
+    before = caching.gets_served()
+    assert b"old" in caching.ask(b"get k\r\n")
+    assert caching.gets_served() == before + 1
+
+
+def test_a_value_that_looks_like_an_unknown_command_leaves_the_cache_alone(caching):
+    assert caching.ask(b"set a\tb 0 0 12\r\nswap k\r\nswap\r\n") == b"STORED\r\n"
+    before = caching.gets_served()
+    assert b"old" in caching.ask(b"get k\r\n")
+    assert caching.gets_served() == before
+
+
+@pytest.mark.parametrize("site", [(), ("--clock", "sim")], ids=["wall", "sim"], indirect=True)
+def test_caching_resumes_after_a_write_without_a_reply(site):
+    client = site.cached("--hold-off", 100, server_options=["-p", CACHED_PORT])()
+    site.tcp().sendall(b"set k 0 0 3 noreply\r\nold\r\n")
+    wait_for(lambda: b"old" in client.ask(b"get k\r\n"))
+    wait_for_hit(client)
+
+
+@pytest.fixture
+def stalling(site, tmp_path):
+    """Like `caching`, in front of peers/stalling_memcached.py."""
+    server = tmp_path / "memcached"
+    words = [str(PYTHON), str(ROOT / "tests/system/peers/stalling_memcached.py")]
+    server.write_text(f'#!/bin/sh\nexec {shlex.join(words)} "$@"\n')
+    server.chmod(0o755)
+    client = site.cached("--max-age", 1000 * PATIENCE, server_program=server)()
+    wait_for_hit(client)
+    return client
+
+
+def wait_out_a_hold_off(site):
+    """By the card's clock, which another instance shows."""
+    timer = site.cached(port=TIMER_PORT)()
+    timer.replies(b"set k 0 0 3 noreply\r\nold\r\n")
+    wait_for_hit(timer)
+
+
+@pytest.mark.parametrize("host, address", [("h1", "192.0.2.1"), ("h0", "127.0.0.1")])
+@pytest.mark.parametrize("quiet", [b"", b" noreply"])
+def test_a_write_that_stalls_for_the_hold_off_leaves_nothing_stale(site, stalling, host, address,
+                                                                   quiet):
+    site.client(host, address).replies(b"set k 0 0 3%s\r\nnew\r\n" % quiet)
+    wait_out_a_hold_off(site)
+    before = stalling.gets_served()
+    for _ in range(2):
+        assert b"old" in stalling.ask(b"get k\r\n")
+    assert stalling.gets_served() == before + 2
+    stalling.ask(b"version\r\n")
+    wait_for_hit(stalling, b"new")
+
+
+@pytest.mark.parametrize("text", [
+    b"swap k\r\n", b"mg k Z\r\n", b"md other Z\r\n", b"get k\r\nswap k\r\n", b"\x16\r\n",
+    b"set other 0 0 12\r\nset a 0 0 99\r\nswap k\r\n"])
+def test_a_command_or_flag_that_is_unknown_counts_as_a_write(stalling, text):
+    assert stalling.ask(text) == b"OK\r\n"
+    wait_for_hit(stalling, b"new")
 
 
 @pytest.mark.parametrize("options, complaint", [

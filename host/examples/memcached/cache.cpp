@@ -29,6 +29,8 @@ constexpr seconds kLongestRelativeTime = 30 * 24h;  // beyond it, a time is a da
 constexpr seconds kServerClockError = 2s;
 constexpr std::chrono::milliseconds kLongestSuspension{UINT32_MAX};
 constexpr std::size_t kMostExpiries = 65'536;
+constexpr Cache::Time kUnseen{
+    0};  // no hold-off covers such a request, so it is late from the start
 
 void require(bool succeeded, const std::string& action) {
   if (!succeeded) throw std::system_error(errno, std::generic_category(), action);
@@ -97,17 +99,26 @@ void Cache::create_instance() {
   instance_ = instance;
 }
 
-void Cache::received_datagram(int socket, std::string_view datagram, std::optional<Time> arrival) {
-  Client& client = clients_[socket] = {.sends_datagrams = true};
-  if (datagram.size() < kHeaderBytes) return;
-  const Effects effects = client.scanner.scan(datagram.substr(kHeaderBytes));
-  if (!arrival || mark_of(datagram) != mark_) return report(client, effects);
+void Cache::closed(int socket) {
+  const auto client = clients_.extract(socket);
+  if (at_work_.erase(socket) != 0 && is_late(client.mapped())) suspend(hold_off_);
+}
 
-  client.held_off_at = arrival;
-  // The ikernel does not read the expiries of binary commands.
-  if (effects.is_binary) note_expiries(effects);
-  // A write may get no reply, so this cannot wait for one.
-  if (effects.writes && is_late(*arrival)) suspend(hold_off_);
+void Cache::received_datagram(int socket, const Datagram& datagram) {
+  Client& client = clients_[socket] = {.sends_datagrams = true};
+  if (datagram.bytes.size() < kHeaderBytes) return;
+  const Effects effects = RequestScanner::scan_datagram(datagram.bytes.substr(kHeaderBytes));
+  const bool is_marked = datagram.arrival && mark_of(datagram.bytes) == mark_;
+
+  if (is_marked && !effects.is_unknown) {
+    client.arrival = datagram.arrival;
+    if (effects.is_binary) note_expiries(effects);  // the ikernel does not read these
+  } else {
+    // The ikernel could take even a read's reply for that to a later request with the same id.
+    if (datagram.reply_may_pass_the_card) client.arrival = kUnseen;
+    note_unseen(client, effects);
+  }
+  work_for(socket);
 }
 
 void Cache::received_bytes(int socket, std::string_view bytes) {
@@ -116,9 +127,12 @@ void Cache::received_bytes(int socket, std::string_view bytes) {
   Client& client = found->second;
   // After a reply, the server reads again only once it has carried out every whole request.
   if (std::exchange(client.has_had_reply, false)) {
-    empty_if_late(std::exchange(client.held_off_at, std::nullopt));
+    stop_work_for(socket);
+    client.arrival.reset();
   }
-  report(client, client.scanner.scan(bytes));
+  const Effects effects = client.scanner.scan(bytes);
+  note_unseen(client, effects);
+  if (effects.writes) work_for(socket);
 }
 
 void Cache::will_reply(int socket) {
@@ -126,19 +140,25 @@ void Cache::will_reply(int socket) {
   if (found == clients_.end()) return;
   Client& client = found->second;
   client.has_had_reply = true;
-  empty_if_late(client.held_off_at);
+  work_for(socket);  // its thread may have been idle, waiting for room to send
   if (client.sends_datagrams) suspend_over_expiries();
 }
 
-// Tells the ikernel of requests that it has not seen.
-void Cache::report(Client& client, const Effects& effects) {
+void Cache::thread_is_idle() {
+  suspend_if_late();
+  std::erase_if(at_work_,
+                [](const auto& work) { return work.second == std::this_thread::get_id(); });
+}
+
+// For requests that the ikernel has not seen or understood.
+void Cache::note_unseen(Client& client, const Effects& effects) {
   if (!effects.writes) return;
+  client.arrival = kUnseen;
   if (effects.is_encrypted && !std::exchange(has_met_tls_, true)) {
     std::fputs("nica-memcached: the cache is off, since a client's requests are encrypted\n",
                stderr);
   }
-  client.held_off_at = machine_time();
-  suspend(effects.is_encrypted ? kLongestSuspension : hold_off_);
+  if (effects.is_encrypted) suspend(kLongestSuspension);
   note_expiries(effects);
 }
 
@@ -172,14 +192,24 @@ void Cache::suspend(Milliseconds duration) {
   }
 }
 
-// Once the hold-off for a write is over, the old value may be cached again.
-void Cache::empty_if_late(std::optional<Time> held_off_at) {
-  if (held_off_at && is_late(*held_off_at)) suspend(0ms);
+void Cache::work_for(int socket) {
+  if (clients_.at(socket).arrival) at_work_[socket] = std::this_thread::get_id();
+  suspend_if_late();
 }
 
-// The other half of the hold-off is for the way between the card and the kernel.
-bool Cache::is_late(Time held_off_at) const {
-  return machine_time() - held_off_at >= hold_off_ / 2;
+void Cache::stop_work_for(int socket) {
+  if (at_work_.erase(socket) != 0 && is_late(clients_.at(socket))) suspend(hold_off_);
+}
+
+// Once the hold-off for a write is over, any thread's reply could bring the old value back.
+void Cache::suspend_if_late() {
+  const auto is_for_late = [&](const auto& work) { return is_late(clients_.at(work.first)); };
+  if (std::ranges::any_of(at_work_, is_for_late)) suspend(hold_off_);
+}
+
+// The other half of the hold-off is for the way from the kernel to the card and back.
+bool Cache::is_late(const Client& client) const {
+  return client.arrival && machine_time() - *client.arrival >= hold_off_ / 2;
 }
 
 }  // namespace nicasim::examples::memcached

@@ -1,7 +1,8 @@
 // Preloaded into memcached: attaches each IPv4 UDP socket that it binds to the cache, and shows the
-// cache what the server reads from its clients and when it answers them.
+// cache what the server reads from its clients, when it answers them and when it is idle.
 #include <dlfcn.h>
 #include <netinet/in.h>
+#include <sys/epoll.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -58,15 +59,18 @@ bool with_cache(Action action) {
   return succeeded;
 }
 
-bool passes_the_card(int socket, const sockaddr* address, socklen_t size) {
+bool is_beyond_loopback(const sockaddr* address, socklen_t size) {
   if (address == nullptr || size < sizeof(sockaddr_in) || address->sa_family != AF_INET) {
     return false;
   }
-  const auto& local = *reinterpret_cast<const sockaddr_in*>(address);
+  const auto& ipv4 = *reinterpret_cast<const sockaddr_in*>(address);
+  return ipv4.sin_port != 0 && ntohl(ipv4.sin_addr.s_addr) >> IN_CLASSA_NSHIFT != IN_LOOPBACKNET;
+}
+
+bool passes_the_card(int socket, const sockaddr* address, socklen_t size) {
   int protocol = 0;
   socklen_t protocol_size = sizeof protocol;
-  return local.sin_port != 0 &&
-         ntohl(local.sin_addr.s_addr) >> IN_CLASSA_NSHIFT != IN_LOOPBACKNET &&
+  return is_beyond_loopback(address, size) &&
          ::getsockopt(socket, SOL_SOCKET, SO_PROTOCOL, &protocol, &protocol_size) == 0 &&
          protocol == IPPROTO_UDP;
 }
@@ -124,6 +128,7 @@ extern "C" int close(int file) {
 
 extern "C" ssize_t recvfrom(int socket, void* buffer, size_t size, int flags, sockaddr* sender,
                             socklen_t* sender_size) {
+  if (!with_cache([&](Cache& cache) { cache.will_receive_datagram(socket); })) return -1;
   iovec part{buffer, size};
   alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(timespec))> control{};
   msghdr message{.msg_name = sender,
@@ -136,10 +141,9 @@ extern "C" ssize_t recvfrom(int socket, void* buffer, size_t size, int flags, so
   if (received < 0) return received;
   if (sender != nullptr) *sender_size = message.msg_namelen;
 
-  const std::string_view datagram = bytes_at(buffer, received).substr(0, size);
-  const auto show = [&](Cache& cache) {
-    cache.received_datagram(socket, datagram, arrival_of(message));
-  };
+  const Cache::Datagram datagram{bytes_at(buffer, received).substr(0, size), arrival_of(message),
+                                 is_beyond_loopback(sender, message.msg_namelen)};
+  const auto show = [&](Cache& cache) { cache.received_datagram(socket, datagram); };
   return with_cache(show) ? received : -1;
 }
 
@@ -147,6 +151,15 @@ extern "C" ssize_t read(int file, void* buffer, size_t size) {
   const ssize_t received = NICASIM_NEXT(read)(file, buffer, size);
   const auto show = [&](Cache& cache) { cache.received_bytes(file, bytes_at(buffer, received)); };
   return received <= 0 || with_cache(show) ? received : -1;
+}
+
+// Nothing else shows that a write without a reply is done. A thread that only yields amid a
+// client's requests finds an event at once.
+extern "C" int epoll_wait(int poller, epoll_event* events, int most, int timeout) {
+  const int ready = NICASIM_NEXT(epoll_wait)(poller, events, most, 0);
+  if (ready != 0 || timeout == 0) return ready;
+  with_cache([](Cache& cache) { cache.thread_is_idle(); });
+  return NICASIM_NEXT(epoll_wait)(poller, events, most, timeout);
 }
 
 extern "C" ssize_t sendmsg(int socket, const msghdr* message, int flags) {

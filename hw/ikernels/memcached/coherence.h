@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bitset>
 #include <cstdint>
 #include <optional>
 
@@ -49,6 +50,8 @@ class Guard {
   Stamp settled_at_ = 0;
 };
 
+inline constexpr unsigned kPlaces = 1024;  // in the table of exchanges
+
 struct Client {
   unsigned owner = 0;
   std::uint32_t ip = 0;
@@ -60,6 +63,8 @@ struct Client {
   std::uint16_t print() const {
     return id + 167 * port + 59 * (ip >> 16 ^ ip ^ owner << 10 ^ owner);
   }
+  unsigned place() const { return print() % kPlaces; }
+  unsigned rival() const { return print() / kPlaces; }  // among the prints that share its place
 };
 
 struct AwaitedWrite {
@@ -77,12 +82,13 @@ class Exchange {
   };
 
   // Returns whether the write's answer will be recognised.
-  bool ask(const Client& client, Answer answer, std::optional<AwaitedWrite> write, Moment now) {
+  bool ask(const Client& client, Answer answer, std::optional<AwaitedWrite> write, Moment now,
+           bool marked) {
     if (is_open(now) && client == client_) {
       if (write) write->expiry_if_stored.reset();
       if (write_) write_->expiry_if_stored.reset();
     } else {
-      begin(client, now);
+      begin(client, now, marked);
     }
     closes_at_ = now.at + now.hold_off;
     reads_ |= answer == kValueOrEnd || answer == kUncounted;
@@ -122,10 +128,14 @@ class Exchange {
   bool awaits_any() const { return awaited_[kValueOrEnd] + awaited_[kStatus] != 0; }
   bool is_open(Moment now) const { return (vague_ || awaits_any()) && now.at < closes_at_; }
 
-  void begin(const Client& client, Moment now) {
-    const bool returns = now.at < evicted_until_ && evicted_ == client.print();
+  void begin(const Client& client, Moment now, bool marked) {
+    // If an evicted id returns, a reply may answer either of its requests.
+    const bool returns = now.at < evicted_until_ &&
+                         (marked ? evicted_.test(client.rival()) : last_evicted_ == client.rival());
     if (is_open(now)) {
-      evicted_ = client_.print();
+      if (now.at >= evicted_until_) evicted_.reset();
+      last_evicted_ = client_.rival();
+      evicted_.set(last_evicted_);
       evicted_until_ = std::max(evicted_until_, closes_at_);
     }
     client_ = client;
@@ -142,7 +152,8 @@ class Exchange {
   Stamp opened_at_ = 0;
   Stamp closes_at_ = 0;
   std::optional<AwaitedWrite> write_;
-  std::uint16_t evicted_ = 0;
+  unsigned last_evicted_ = 0;
+  std::bitset<(1U << 16) / kPlaces> evicted_;  // whose replies may come until evicted_until_
   Stamp evicted_until_ = 0;
 };
 

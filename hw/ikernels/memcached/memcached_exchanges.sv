@@ -30,6 +30,8 @@ module memcached_exchanges
   localparam int unsigned PLACES = 1024;
   typedef logic [$clog2(PLACES)-1:0] place_t;
   typedef logic [15:0] print_t;
+  localparam int unsigned RIVALS = 2 ** $bits(print_t) / PLACES;  // the prints that share a place
+  typedef logic [$clog2(RIVALS)-1:0] rival_t;
 
   typedef struct packed {
     logic valid;
@@ -49,7 +51,8 @@ module memcached_exchanges
     stamp_t opened_at;
     stamp_t closes_at;
     write_t write;
-    print_t evicted;
+    rival_t last_evicted;
+    logic [RIVALS-1:0] evicted;  // whose replies may come until evicted_until
     stamp_t evicted_until;
   } exchange_t;
 
@@ -57,6 +60,10 @@ module memcached_exchanges
   function automatic print_t print_of(client_t client);
     print_t host = client.ip[31:16] ^ client.ip[15:0] ^ {client.owner, 4'd0, client.owner};
     return client.id + 16'd167 * client.port + 16'd59 * host;
+  endfunction
+
+  function automatic rival_t rival_of(print_t print);
+    return rival_t'(print >> $bits(place_t));
   endfunction
 
   exchange_t exchanges[PLACES];
@@ -109,9 +116,14 @@ module memcached_exchanges
       if (at < exchange.opened_at) exchange.opened_at = at;
       exchange.write.timed_if_stored = 1'b0;  // STORED could now answer either request
     end else begin
-      logic returns = at < exchange.evicted_until && exchange.evicted == print_q;
+      // If an evicted id returns, a reply may answer either of its requests.
+      rival_t rival = rival_of(print_q);
+      logic returns = at < exchange.evicted_until &&
+          (settings_q.has_mark ? exchange.evicted[rival] : exchange.last_evicted == rival);
       if (is_open(exchange)) begin
-        exchange.evicted = print_of(exchange.client);
+        if (at >= exchange.evicted_until) exchange.evicted = '0;
+        exchange.last_evicted = rival_of(print_of(exchange.client));
+        exchange.evicted |= RIVALS'(1) << exchange.last_evicted;
         exchange.evicted_until = later(exchange.evicted_until, exchange.closes_at);
       end
       exchange.client = command_q.origin.client;

@@ -44,7 +44,9 @@ class Cache final : public Ikernel {
       return answer(packet, *entry);
     }
     count(owner, reg::kMisses, "misses");
-    if (pass_on(packet)) exchange_of(client).ask(client, kValueOrEnd, std::nullopt, now);
+    if (pass_on(packet)) {
+      exchange_of(client).ask(client, kValueOrEnd, std::nullopt, now, has_mark(owner));
+    }
   }
 
   void from_host(Packet& packet) override {
@@ -56,7 +58,7 @@ class Cache final : public Ikernel {
     if (reply.answer != kUncounted) {
       const Client client{owner, packet.destination.ip, packet.destination.port, reply.id};
       const auto [asked_at, write] =
-          exchange_of(client).answer(client, reply, now, at(owner, reg::kMark) != 0);
+          exchange_of(client).answer(client, reply, now, has_mark(owner));
       if (write) {
         // If the answer is late, the old value may have been cached again.
         guard_of(owner, write->hash).end_write(write->at, now.at);
@@ -123,17 +125,16 @@ class Cache final : public Ikernel {
     instance.empty_until = std::max(instance.empty_until, instance.emptied_at + duration);
   }
 
+  bool has_mark(unsigned owner) { return at(owner, reg::kMark) != 0; }
+
   // Whether a reply was asked for too early, in an instance whose host reports writes.
   bool is_shut_out(unsigned owner, Stamp asked_at) {
     const Instance& instance = instances_[owner];
-    return (instance.was_suspended || at(owner, reg::kMark) != 0) &&
-           asked_at <= instance.empty_until;
+    return (instance.was_suspended || has_mark(owner)) && asked_at <= instance.empty_until;
   }
 
   Entries entries(unsigned owner) { return {shell, owner, at(owner, reg::kLogSize)}; }
-  Exchange& exchange_of(const Client& client) {
-    return exchanges_.at(client.print() % exchanges_.size());
-  }
+  Exchange& exchange_of(const Client& client) { return exchanges_.at(client.place()); }
   Guard& guard_of(unsigned owner, Hash hash) {
     Instance& instance = instances_[owner];
     return hash ? instance.guards.at(*hash % instance.guards.size()) : instance.all_keys;
@@ -154,7 +155,8 @@ class Cache final : public Ikernel {
   void note(const Client& client, const Request& request, Moment now) {
     std::optional<AwaitedWrite> awaited;
     for (const Write& write : request.writes) awaited = apply(client.owner, write, now);
-    const bool tracked = exchange_of(client).ask(client, request.answer, awaited, now);
+    const bool tracked =
+        exchange_of(client).ask(client, request.answer, awaited, now, has_mark(client.owner));
 
     for (const Write& write : request.writes) {
       Guard& guard = guard_of(client.owner, write.all_keys ? Hash() : hash_of(write.key));
@@ -220,7 +222,7 @@ class Cache final : public Ikernel {
   }
 
   std::map<unsigned, Instance> instances_;
-  std::array<Exchange, 1024> exchanges_;
+  std::array<Exchange, kPlaces> exchanges_;
   Stamp last_stamp_ = 0;
   bool used_ = false;
 };

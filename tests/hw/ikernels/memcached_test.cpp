@@ -156,6 +156,38 @@ TEST_F(Memcached, AReadThatLostItsPlaceInTheTableIsStillSuspect) {
   EXPECT_FALSE(fills(get, value_of("k", "old")));
 }
 
+// Requests that take the call's place in the table, each before the last is answered.
+void crowd_out(Rig& rig, Call call, unsigned requests) {
+  while (requests-- != 0) {
+    call.id += 1024;
+    rig.ask(call, "get other\r\n");
+  }
+}
+
+TEST_F(Memcached, AnIdThatReturnsToTheTableDoesNotMakeAnOldValueRecent) {
+  write(0, reg::kMark, 1);
+  for (const unsigned collisions : {1, 2, 63}) {
+    const Call get = ask("get k\r\n");
+    crowd_out(*this, get, collisions);
+    answer(ask("delete k\r\n"), "DELETED\r\n");
+    EXPECT_FALSE(fills(ask(get, "get k\r\n"), value_of("k", "old"))) << collisions;
+  }
+}
+
+TEST_F(Memcached, AnIdThatReturnsToTheTableDoesNotSettleAWriteEarly) {
+  write(0, reg::kMark, 1);
+  const Call call = ask("delete other\r\n");
+  crowd_out(*this, call, 2);
+  answer(ask(call, "delete k\r\n"), "NOT_FOUND\r\n");
+  EXPECT_FALSE(fills(ask("get k\r\n"), value_of("k", "old")));
+
+  // After the hold-off the id is trusted again, even if its place stays in demand.
+  bench.run(kPastHoldOff);
+  crowd_out(*this, call, 2);
+  answer(ask(call, "delete k\r\n"), "NOT_FOUND\r\n");
+  EXPECT_TRUE(fills(ask("get k\r\n"), value_of("k", "new")));
+}
+
 TEST_F(Memcached, AWriteThatWasSentTwiceNeedsMoreThanOneAnswer) {
   const Call call = ask(ask("incr k 1\r\n"), "incr k 1\r\n");
   answer(call, "1\r\n");
