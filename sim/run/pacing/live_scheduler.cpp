@@ -1,0 +1,170 @@
+#include "sim/run/pacing/live_scheduler.h"
+
+#include <algorithm>
+#include <stdexcept>
+#include <utility>
+#include <vector>
+
+#include "sim/run/pacing/timekeeper.h"
+
+namespace nicasim {
+namespace {
+
+// How often busy hardware is interrupted to look for overdue timeouts.
+constexpr std::chrono::milliseconds kTimeoutScanInterval{5};
+// How long the timekeeper is left alone between checks, while time stands.
+constexpr std::chrono::microseconds kHoldInterval{20};
+
+WallClock::duration on_the_wall(Time duration) {
+  return std::chrono::ceil<WallClock::duration>(duration);
+}
+
+}  // namespace
+
+class LiveScheduler::PacedAlarm final : public EventQueue::Event {
+ public:
+  // Without `awaited` it never fires early.
+  PacedAlarm(LiveScheduler& owner, Callback callback, Awaited awaited)
+      : Event(std::move(callback)), owner_(owner), awaited_(std::move(awaited)) {}
+
+  void set(Time when) override {
+    deadline_ = owner_.deadline_for(std::max(when, owner_.now()));
+    enqueue(owner_.paced_, deadline_.time);
+  }
+
+  const Deadline& deadline() const { return deadline_; }
+  const Awaited& awaited() const { return awaited_; }
+
+ private:
+  LiveScheduler& owner_;
+  Awaited awaited_;
+  Deadline deadline_;
+};
+
+std::unique_ptr<Alarm> LiveScheduler::make_timer(Callback callback) {
+  if (pacing_ == Pacing::kNone) return make_alarm(std::move(callback));
+  return std::make_unique<PacedAlarm>(*this, std::move(callback), Awaited());
+}
+
+std::unique_ptr<Alarm> LiveScheduler::make_timeout(Callback callback, Awaited awaited) {
+  if (pacing_ == Pacing::kNone) return make_alarm(std::move(callback));
+  if (!awaited) awaited = [] { return std::nullopt; };
+  return std::make_unique<PacedAlarm>(*this, std::move(callback), std::move(awaited));
+}
+
+void LiveScheduler::follow_wall_clock() {
+  if (pacing_ == Pacing::kNone || wall_at_zero_) return;
+  wall_at_zero_ = WallClock::now() - on_the_wall(now());
+}
+
+std::unique_ptr<Watch> LiveScheduler::watch(int fd, Callback callback) {
+  return poller_.watch(fd, std::move(callback));
+}
+
+bool LiveScheduler::step() {
+  const Time next = std::min(next_work(), paced_.next_time());
+  const bool must_hold = keeper_ != nullptr && keeper_->awaits_reaction() && next > now();
+  const bool only_free_running = quiet() && !alarms().empty();
+  tell_keeper(only_free_running && !must_hold);
+
+  if (poller_.has_ready()) {
+    poller_.run_one_ready();
+  } else if (next == Time::max() && poller_.empty()) {
+    return false;
+  } else if (must_hold) {
+    hold_for_programs();
+  } else if (next == Time::max()) {
+    sleep(std::nullopt);
+  } else if (next < next_work()) {
+    await_timeout();
+  } else if (next == now()) {
+    alarms().front().fire();
+    look_outside_if_due();
+  } else if (only_free_running) {
+    await_free_running_event();
+  } else {
+    pass_time_to(next);
+  }
+  return true;
+}
+
+LiveScheduler::Deadline LiveScheduler::deadline_for(Time time) const {
+  return {time, WallClock::now() + on_the_wall(time - now())};
+}
+
+void LiveScheduler::await_timeout() {
+  auto& timeout = static_cast<PacedAlarm&>(paced_.front());
+  if (timeout.deadline().wall > WallClock::now()) return sleep(timeout.deadline());
+  timeout.enqueue(alarms(), timeout.deadline().time);
+  waited_ = true;
+}
+
+// Otherwise a module with a slow tick would use up simulated time within minutes.
+void LiveScheduler::await_free_running_event() {
+  if (free_running_event_.time != next_work()) free_running_event_ = deadline_for(next_work());
+  if (free_running_event_.wall > WallClock::now()) return sleep(free_running_event_);
+  slept_ += next_work() - now();
+  waited_ = true;
+  pass_time_to(next_work());
+}
+
+// Polls after the last check too, since a reaction may have left a message.
+void LiveScheduler::hold_for_programs() {
+  keeper_->check_reactions();
+  poller_.poll(keeper_->awaits_reaction() ? kHoldInterval : WallClock::duration{0});
+}
+
+// Waits for a descriptor, or for the deadline if there is one.
+void LiveScheduler::sleep(std::optional<Deadline> deadline) {
+  const auto start = WallClock::now();
+  tell_keeper(quiet());
+  poller_.sleep(deadline ? std::optional(deadline->wall) : std::nullopt);
+  tell_keeper(false);
+  if (pacing_ != Pacing::kRealTime && !wall_at_zero_) return;
+
+  const auto reached = wall_at_zero_ ? *wall_at_zero_ + on_the_wall(now()) : start;
+  const auto wall = std::max(WallClock::now() - reached, WallClock::duration{0});
+  if (wall > kLongestRun - on_the_wall(now())) {
+    throw std::runtime_error("simulated time ends after 100 days");
+  }
+  const Time passed = deadline ? std::min<Time>(wall, deadline->time - now()) : wall;
+  slept_ += passed;
+  advance_to(now() + passed);
+}
+
+void LiveScheduler::pass_time_to(Time time) {
+  if (keeper_ != nullptr) keeper_->time_passed(time - now(), std::exchange(waited_, false));
+  advance_to(time);
+}
+
+void LiveScheduler::tell_keeper(bool is_quiet) {
+  if (keeper_ == nullptr || is_quiet == std::exchange(keeper_is_quiet_, is_quiet)) return;
+  is_quiet ? keeper_->fell_quiet() : keeper_->woke_up();
+}
+
+void LiveScheduler::look_outside_if_due() {
+  if (poller_.empty() && paced_.empty()) return;
+  const auto wall = WallClock::now();
+  if (wall >= next_timeout_scan_ && keeper_ == nullptr && !alarms().empty()) {
+    release_overdue_timeouts(wall);
+  }
+  poller_.poll_if_due(wall);
+}
+
+void LiveScheduler::release_overdue_timeouts(WallClock::time_point wall) {
+  next_timeout_scan_ = wall + kTimeoutScanInterval;
+  std::optional<PacketsInFlight> in_flight;
+  std::vector<EventQueue::Event*> overdue;
+  for (EventQueue::Event* event : paced_.events()) {
+    const auto& timeout = static_cast<PacedAlarm&>(*event);
+    if (timeout.deadline().wall > wall || !timeout.awaited()) continue;
+    if (const std::optional<Conversation> conversation = timeout.awaited()()) {
+      if (!in_flight) in_flight = census_();
+      if (in_flight->has_any_of(*conversation)) continue;
+    }
+    overdue.push_back(event);
+  }
+  for (EventQueue::Event* event : overdue) event->enqueue(alarms(), now());
+}
+
+}  // namespace nicasim

@@ -1,0 +1,76 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+
+#include "sim/run/pacing/poller.h"
+#include "sim/systemc/systemc_scheduler.h"
+
+namespace nicasim {
+
+class Timekeeper;
+
+// What follows the wall clock.
+enum class Pacing {
+  kNone,      // nothing: timers and timeouts are ordinary alarms
+  kWall,      // timers and timeouts
+  kRealTime,  // those, and all time in which nothing has work: for a run with a real peer
+};
+
+// Adds all that exists only because programs are live: descriptors, sleep and the wall clock.
+// Timers and timeouts that wait for the wall clock count neither for quiet() nor for next_work().
+class LiveScheduler final : public SystemcScheduler {
+ public:
+  // With a timekeeper, which must outlive the scheduler, no timeout fires early.
+  explicit LiveScheduler(Pacing pacing = Pacing::kWall, Timekeeper* keeper = nullptr)
+      : pacing_(pacing), keeper_(keeper) {}
+
+  // Neither fires before its duration has passed on the wall clock. Beside busy hardware a timeout
+  // then fires early in simulated time, as soon as no packet that it awaits is in flight.
+  std::unique_ptr<Alarm> make_timer(Callback callback) override;
+  std::unique_ptr<Alarm> make_timeout(Callback callback, Awaited awaited = {}) override;
+  void follow_wall_clock() override;
+  std::unique_ptr<Watch> watch(int fd, Callback callback) override;
+
+  // Asked only when a timeout is overdue. Without it, no packet counts as in flight.
+  void find_packets_with(std::function<PacketsInFlight()> census) { census_ = std::move(census); }
+
+  // The part of now() that has followed the wall clock while nothing had work.
+  Time time_slept() const { return slept_; }
+
+ private:
+  class PacedAlarm;
+
+  // A simulated time that must not be reached before a time on the wall clock.
+  struct Deadline {
+    Time time = Time::max();
+    WallClock::time_point wall;
+  };
+
+  bool step() override;
+  Deadline deadline_for(Time time) const;
+  void await_timeout();
+  void await_free_running_event();
+  void hold_for_programs();
+  void sleep(std::optional<Deadline> deadline);
+  void pass_time_to(Time time);
+  void tell_keeper(bool is_quiet);
+  void look_outside_if_due();
+  void release_overdue_timeouts(WallClock::time_point wall);
+
+  Pacing pacing_;
+  Timekeeper* keeper_;
+  std::function<PacketsInFlight()> census_ = [] { return PacketsInFlight(); };
+  Poller poller_;
+  EventQueue paced_;  // of PacedAlarms, which join the ordinary queue once their wait is over
+
+  Time slept_{0};
+  std::optional<WallClock::time_point> wall_at_zero_;  // while the time follows the wall clock
+  WallClock::time_point next_timeout_scan_;
+  Deadline free_running_event_;
+  bool waited_ = false;  // on the wall clock, for the time that passes next
+  bool keeper_is_quiet_ = false;
+};
+
+}  // namespace nicasim
