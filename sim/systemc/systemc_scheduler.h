@@ -22,6 +22,9 @@ namespace nicasim {
 // run again. Callbacks must not call the run functions.
 class SystemcScheduler : public Scheduler {
  public:
+  // Leaves room within the range of Time for timeouts that are still to come.
+  static constexpr std::chrono::days kLongestRun{100};
+
   SystemcScheduler();
 
   Time now() const final { return now_; }
@@ -57,9 +60,6 @@ class SystemcScheduler : public Scheduler {
   void on_modules_settled(Callback callback) { on_modules_settled_ = std::move(callback); }
 
  protected:
-  // Leaves room within the range of Time for timeouts that are still to come.
-  static constexpr std::chrono::days kLongestRun{100};
-
   // Runs one callback, or moves the time on, but not past next_work(). Returns false if there is
   // nothing left to do.
   virtual bool step();

@@ -5,7 +5,7 @@
 #include <thread>
 
 #include "driver/base/unique_fd.h"
-#include "sim/systemc/systemc_scheduler.h"
+#include "sim/run/pacing/live_scheduler.h"
 
 namespace nicasim {
 namespace {
@@ -28,7 +28,7 @@ class SchedulerTest : public testing::Test {
     busy_->set(0ns);
   }
 
-  SystemcScheduler scheduler_;
+  LiveScheduler scheduler_;
   std::vector<int> marks_;
   std::unique_ptr<Alarm> busy_;
   UniqueFd event_{::eventfd(0, 0)};
@@ -89,7 +89,7 @@ TEST_F(SchedulerTest, AnExceptionKeepsItsTypeAndTheRunCanGoOn) {
 }
 
 TEST_F(SchedulerTest, WaitingForADescriptorTakesNoSimulatedTime) {
-  const auto timeout = scheduler_.make_timeout([] { FAIL(); }, [] { return true; });
+  const auto timeout = scheduler_.make_timeout([] { FAIL(); });
   timeout->set(1h);
   const auto watch = scheduler_.watch(event_.get(), [&] { marks_.push_back(1); });
   const std::jthread writer([&] { ::eventfd_write(event_.get(), 1); });
@@ -107,7 +107,7 @@ TEST_F(SchedulerTest, DescriptorsAreServedBesideBusyHardware) {
 
 TEST_F(SchedulerTest, ATimeoutLastsItsDurationOnTheWallEvenBeforeADistantAlarm) {
   const auto start = WallClock::now();
-  const auto timeout = scheduler_.make_timeout([&] { marks_.push_back(1); }, [] { return false; });
+  const auto timeout = scheduler_.make_timer([&] { marks_.push_back(1); });
   timeout->set(30ms);
   const auto distant = note_at(1h, 2);
   scheduler_.run_until([&] { return !marks_.empty(); });
@@ -115,11 +115,18 @@ TEST_F(SchedulerTest, ATimeoutLastsItsDurationOnTheWallEvenBeforeADistantAlarm) 
   EXPECT_EQ(scheduler_.now(), 30ms);
 }
 
-TEST_F(SchedulerTest, BesideBusyHardwareATimeoutFiresEarlyOnceItAgrees) {
+TEST_F(SchedulerTest, BesideBusyHardwareATimeoutFiresEarlyOnceItsPacketsHaveGone) {
   keep_busy();
   int asked = 0;
-  const auto timeout =
-      scheduler_.make_timeout([&] { marks_.push_back(asked); }, [&] { return ++asked == 3; });
+  scheduler_.find_packets_with([&] {
+    PacketsInFlight packets;
+    packets.add({2}, {1}, ++asked < 3 ? 17 : 99);
+    return packets;
+  });
+  const auto timeout = scheduler_.make_timeout([&] { marks_.push_back(asked); },
+                                               [] {
+                                                 return Conversation{{1}, 17, {2}, 18};
+                                               });
   timeout->set(10ms);
   scheduler_.run_until([&] { return !marks_.empty(); });
   EXPECT_THAT(marks_, ElementsAre(3));
@@ -142,7 +149,7 @@ TEST_F(SchedulerTest, FollowingTheWallClockMakesUpForBusyTimeToo) {
 }
 
 TEST(RealTimeSchedulerTest, QuietTimeFollowsTheWallClock) {
-  SystemcScheduler scheduler(Pacing::kRealTime);
+  LiveScheduler scheduler(Pacing::kRealTime);
   const UniqueFd timer(::timerfd_create(CLOCK_MONOTONIC, 0));
   const itimerspec every_millisecond{.it_interval = {.tv_nsec = 1'000'000},
                                      .it_value = {.tv_nsec = 1'000'000}};
@@ -161,7 +168,7 @@ TEST(RealTimeSchedulerTest, QuietTimeFollowsTheWallClock) {
 }
 
 TEST(RealTimeSchedulerTest, SleepDoesNotOvershootATimeout) {
-  SystemcScheduler scheduler(Pacing::kRealTime);
+  LiveScheduler scheduler(Pacing::kRealTime);
   Time fired_at{0};
   const auto timeout = scheduler.make_timeout([&] { fired_at = scheduler.now(); }, {});
   timeout->set(5ms);
@@ -170,8 +177,8 @@ TEST(RealTimeSchedulerTest, SleepDoesNotOvershootATimeout) {
 }
 
 TEST(UnpacedSchedulerTest, TimeoutsAreOrdinaryAlarms) {
-  SystemcScheduler scheduler(Pacing::kNone);
-  const auto timeout = scheduler.make_timeout([] {}, [] { return true; });
+  SystemcScheduler scheduler;
+  const auto timeout = scheduler.make_timeout([] {});
   timeout->set(5h);
   scheduler.run_until_quiet();
   EXPECT_EQ(scheduler.now(), 5h);

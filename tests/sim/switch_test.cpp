@@ -112,7 +112,7 @@ struct Star {
 
   std::uint64_t count(const char* name) const { return device.counters().at(name); }
 
-  SystemcScheduler scheduler{Pacing::kNone};
+  SystemcScheduler scheduler;
   FrameNumbers numbers;
   Switch device;
   std::deque<Station> stations;

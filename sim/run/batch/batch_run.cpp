@@ -129,7 +129,7 @@ class BatchRun {
   RunDirectory directory_;
   trace::EarlierResults earlier_{directory_.path()};
   std::jthread watchdog_ = start_watchdog(launch_.timeout, directory_.path());
-  SystemcScheduler scheduler_{Pacing::kNone};
+  SystemcScheduler scheduler_;
   Recorder recorder_;
   EventLog event_log_;
   Lockstep lockstep_;

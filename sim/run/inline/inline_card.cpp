@@ -11,7 +11,7 @@
 #include "sim/run/assembly/card_server.h"
 #include "sim/run/assembly/recorder.h"
 #include "sim/run/inline/card_gateway.h"
-#include "sim/systemc/systemc_scheduler.h"
+#include "sim/run/pacing/live_scheduler.h"
 
 namespace nicasim::testbed {
 namespace {
@@ -83,7 +83,7 @@ class InlineCard {
   Signals signals_;
   RunDirectory directory_;
   trace::EarlierResults earlier_{directory_.path()};
-  SystemcScheduler scheduler_{Pacing::kRealTime};
+  LiveScheduler scheduler_{Pacing::kRealTime};
   Recorder recorder_;
 
   fabric::FrameNumbers frame_numbers_;

@@ -42,19 +42,16 @@ class LiveScheduler::PacedAlarm final : public EventQueue::Event {
 };
 
 std::unique_ptr<Alarm> LiveScheduler::make_timer(Callback callback) {
-  if (pacing_ == Pacing::kNone) return make_alarm(std::move(callback));
   return std::make_unique<PacedAlarm>(*this, std::move(callback), Awaited());
 }
 
 std::unique_ptr<Alarm> LiveScheduler::make_timeout(Callback callback, Awaited awaited) {
-  if (pacing_ == Pacing::kNone) return make_alarm(std::move(callback));
   if (!awaited) awaited = [] { return std::nullopt; };
   return std::make_unique<PacedAlarm>(*this, std::move(callback), std::move(awaited));
 }
 
 void LiveScheduler::follow_wall_clock() {
-  if (pacing_ == Pacing::kNone || wall_at_zero_) return;
-  wall_at_zero_ = WallClock::now() - on_the_wall(now());
+  if (!wall_at_zero_) wall_at_zero_ = WallClock::now() - on_the_wall(now());
 }
 
 std::unique_ptr<Watch> LiveScheduler::watch(int fd, Callback callback) {

@@ -13,7 +13,6 @@ class Timekeeper;
 
 // What follows the wall clock.
 enum class Pacing {
-  kNone,      // nothing: timers and timeouts are ordinary alarms
   kWall,      // timers and timeouts
   kRealTime,  // those, and all time in which nothing has work: for a run with a real peer
 };

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "sim/models/hca/event_channel.h"
+#include "sim/run/pacing/live_scheduler.h"
 #include "tests/sim/hca/rig.h"
 
 namespace nicasim::hca::test {
@@ -34,7 +35,7 @@ class UnreadEvents : public ::testing::Test {
     return handles;
   }
 
-  SystemcScheduler scheduler{Pacing::kNone};
+  LiveScheduler scheduler;
   std::shared_ptr<EventChannel> channel = std::make_shared<EventChannel>(scheduler);
 };
 

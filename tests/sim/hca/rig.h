@@ -165,7 +165,7 @@ struct Rig {
   Packet forge_reply(wire::Opcode opcode, std::uint32_t psn, const Buffer& payload = {}) const;
   static void inject(Node& to, const Packet& packet);
 
-  SystemcScheduler scheduler{Pacing::kNone};
+  SystemcScheduler scheduler;
   Node a{scheduler, 2};
   Node b{scheduler, 1};
   Tap requests{scheduler, a, b};
