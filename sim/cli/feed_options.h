@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "sim/cli/subcommand.h"
+#include "sim/config/instruments.h"
 #include "sim/models/fpga/fpga_device.h"
-#include "sim/observe/replay/options.h"
 #include "sim/run/feed/player.h"
 
 namespace nicasim::cli {

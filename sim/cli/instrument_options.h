@@ -4,7 +4,7 @@
 #include <boost/program_options/options_description.hpp>
 #include <boost/program_options/variables_map.hpp>
 
-#include "sim/observe/replay/options.h"
+#include "sim/config/instruments.h"
 
 namespace nicasim::cli {
 

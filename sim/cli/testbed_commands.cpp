@@ -16,6 +16,7 @@
 #include "sim/launch/nic_build.h"
 #include "sim/launch/process.h"
 #include "sim/launch/timed_work.h"
+#include "sim/models/fabric/interface.h"
 #include "sim/run/batch/batch_run.h"
 #include "sim/run/live/launcher.h"
 #include "sim/run/ranks/launch.h"
@@ -111,7 +112,7 @@ testbed::TestbedConfig read_config(const CommandLine& line) {
     if (config.simulated_clock) {
       throw std::invalid_argument("a real peer keeps real time, so this needs --clock wall");
     }
-    config.set_uplink(interface);
+    config.set_uplink(interface, fabric::mtu_of_interface(interface));
   });
   line.with<std::int64_t>("mtu", [&](auto mtu) {
     if (std::cmp_equal(mtu, config.network.mtu)) return;

@@ -1,12 +1,43 @@
 #include "sim/config/fault_file.h"
 
 #include "sim/config/file_values.h"
+#include "sim/core/frame.h"
 #include "sim/wire/roce.h"
 
 namespace nicasim::testbed {
 namespace {
 
 constexpr Time kLongestReordering = std::chrono::milliseconds(10);
+
+// The BTH opcodes of a kind of packet, in every service that has it.
+struct OpcodeFamily {
+  std::string_view name;
+  std::vector<std::uint8_t> opcodes;
+};
+
+std::vector<std::uint8_t> in_every_service(std::initializer_list<std::uint8_t> operations) {
+  using wire::Service;
+  std::vector<std::uint8_t> opcodes;
+  for (const Service service : {Service::kRc, Service::kUc, Service::kUd, Service::kXrc}) {
+    for (const std::uint8_t operation : operations) {
+      opcodes.push_back(static_cast<std::uint8_t>(service) << 5 | operation);
+    }
+  }
+  return opcodes;
+}
+
+const std::vector<OpcodeFamily>& opcode_families() {
+  static const std::vector<OpcodeFamily> families{
+      {"send", in_every_service({0x00, 0x01, 0x02, 0x03, 0x04, 0x05, 0x16, 0x17})},
+      {"write", in_every_service({0x06, 0x07, 0x08, 0x09, 0x0a, 0x0b})},
+      {"read", in_every_service({0x0c})},
+      {"read_response", in_every_service({0x0d, 0x0e, 0x0f, 0x10})},
+      {"ack", in_every_service({0x11})},
+      {"atomic", in_every_service({0x13, 0x14, 0x1d})},
+      {"atomic_ack", in_every_service({0x12})},
+  };
+  return families;
+}
 
 void read_match(const TomlTable& table, fabric::FrameMatch& match) {
   using Protocol = fabric::FrameMatch::Protocol;
@@ -20,10 +51,9 @@ void read_match(const TomlTable& table, fabric::FrameMatch& match) {
   table.integer("psn", up_to(wire::kMask24, match.psn));
   if (table.has_text("opcode")) {
     std::vector<std::string_view> names;
-    for (const auto& family : fabric::opcode_families()) names.push_back(family.name);
+    for (const auto& family : opcode_families()) names.push_back(family.name);
     table.each_choice("opcode", names, [&](std::size_t index) {
-      std::ranges::copy(fabric::opcode_families()[index].opcodes,
-                        std::back_inserter(match.opcodes));
+      std::ranges::copy(opcode_families()[index].opcodes, std::back_inserter(match.opcodes));
     });
   } else {
     table.each_integer("opcode", [&](std::int64_t opcode) {

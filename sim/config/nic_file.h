@@ -3,8 +3,8 @@
 
 #include <filesystem>
 
+#include "sim/config/nic.h"
 #include "sim/config/toml_table.h"
-#include "sim/models/nic/config.h"
 
 namespace nicasim::testbed {
 

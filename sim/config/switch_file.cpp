@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "sim/config/file_values.h"
+#include "sim/core/frame.h"
 
 namespace nicasim::testbed {
 namespace {

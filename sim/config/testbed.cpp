@@ -8,7 +8,6 @@
 #include <stdexcept>
 
 #include "sim/core/nearest.h"
-#include "sim/models/fabric/interface.h"
 
 namespace nicasim::testbed {
 namespace {
@@ -131,7 +130,7 @@ std::string TestbedConfig::checked_switch(const std::string& name) const {
                   names.empty() ? "add a section [[switch]]" : suggest(name, names, "switches")));
 }
 
-void TestbedConfig::set_uplink(const std::string& interface) {
+void TestbedConfig::set_uplink(const std::string& interface, std::size_t its_mtu) {
   if (!nics.empty()) {
     throw std::invalid_argument(
         "idle time follows the wall clock, and a NIC's clock may never stop");
@@ -142,7 +141,7 @@ void TestbedConfig::set_uplink(const std::string& interface) {
   if (!fpga.skip_idle) {
     throw std::invalid_argument("idle time follows the wall clock, and --no-skip cannot keep up");
   }
-  network.mtu = checked_mtu(std::min(network.mtu, fabric::mtu_of_interface(interface)));
+  network.mtu = checked_mtu(std::min(network.mtu, its_mtu));
   uplink = interface;
 }
 

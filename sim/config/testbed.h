@@ -9,13 +9,15 @@
 #include <string_view>
 #include <vector>
 
-#include "sim/models/fabric/link.h"
-#include "sim/models/fabric/switch_config.h"
-#include "sim/models/fpga/fpga_device.h"
-#include "sim/models/hca/config.h"
-#include "sim/models/nic/config.h"
-#include "sim/models/traffic/patterns.h"
-#include "sim/observe/replay/options.h"
+#include "sim/config/adapter.h"
+#include "sim/config/dcqcn.h"
+#include "sim/config/fault.h"
+#include "sim/config/fpga.h"
+#include "sim/config/instruments.h"
+#include "sim/config/link.h"
+#include "sim/config/nic.h"
+#include "sim/config/patterns.h"
+#include "sim/config/switch.h"
 #include "sim/wire/address.h"
 
 namespace nicasim::testbed {
@@ -102,7 +104,7 @@ struct TestbedConfig {
   std::vector<NamedSwitch> switches_in_use() const;
   std::string checked_switch(const std::string& name) const;
   // Also lowers the MTU to the interface's.
-  void set_uplink(const std::string& interface);
+  void set_uplink(const std::string& interface, std::size_t its_mtu);
   std::size_t index_of(std::string_view host) const;
   // The hosts, then the NICs.
   std::vector<std::reference_wrapper<const HostConfig>> endpoints() const;

@@ -5,7 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "sim/models/fabric/link.h"
+#include "sim/config/fault.h"
+#include "sim/config/link.h"
 
 namespace nicasim::testbed {
 

@@ -2,7 +2,6 @@
 
 #include "driver/abi/verbs_commands.h"
 #include "sim/config/file_values.h"
-#include "sim/models/hca/resident_qp.h"
 #include "sim/wire/priority.h"
 
 namespace nicasim::testbed {
@@ -85,7 +84,7 @@ traffic::Transfer read_transfer(const TomlTable& table) {
 
   read_byte_count(table, "message_size", abi::limits::kMessageBytes, transfer.message_bytes);
   table.integer("depth", [&](std::int64_t depth) {
-    transfer.depth = within<std::int64_t>(depth, 1, hca::ResidentConnection::kMostDepth);
+    transfer.depth = within<std::int64_t>(depth, 1, traffic::kMostDepth);
   });
   read_within(table, "gbps", parse_gbps, 0.001, kPortMbps / 1000, transfer.gbps);
   read_priority(table, "priority", transfer.priority);

@@ -2,7 +2,7 @@
 
 #include <filesystem>
 
-#include "sim/models/nic/config.h"
+#include "sim/config/nic.h"
 
 namespace nicasim::testbed {
 

@@ -10,8 +10,8 @@
 #include <vector>
 
 #include "sim/core/time.h"
+#include "sim/core/wave_window.h"
 #include "sim/rtl/model.h"
-#include "sim/rtl/wave_window.h"
 
 namespace nicasim::fpga {
 

@@ -7,6 +7,7 @@
 
 #include "sim/config/testbed_file.h"
 #include "sim/launch/text_file.h"
+#include "sim/models/fabric/link.h"
 #include "sim/models/traffic/host_traffic.h"
 #include "sim/models/traffic/summary.h"
 #include "sim/systemc/systemc_scheduler.h"

@@ -118,31 +118,7 @@ std::string describe(const FaultRule& rule) {
   }
 }
 
-std::vector<std::uint8_t> in_every_service(std::initializer_list<std::uint8_t> operations) {
-  using wire::Service;
-  std::vector<std::uint8_t> opcodes;
-  for (const Service service : {Service::kRc, Service::kUc, Service::kUd, Service::kXrc}) {
-    for (const std::uint8_t operation : operations) {
-      opcodes.push_back(static_cast<std::uint8_t>(service) << 5 | operation);
-    }
-  }
-  return opcodes;
-}
-
 }  // namespace
-
-const std::vector<OpcodeFamily>& opcode_families() {
-  static const std::vector<OpcodeFamily> families{
-      {"send", in_every_service({0x00, 0x01, 0x02, 0x03, 0x04, 0x05, 0x16, 0x17})},
-      {"write", in_every_service({0x06, 0x07, 0x08, 0x09, 0x0a, 0x0b})},
-      {"read", in_every_service({0x0c})},
-      {"read_response", in_every_service({0x0d, 0x0e, 0x0f, 0x10})},
-      {"ack", in_every_service({0x11})},
-      {"atomic", in_every_service({0x13, 0x14, 0x1d})},
-      {"atomic_ack", in_every_service({0x12})},
-  };
-  return families;
-}
 
 bool chance(std::mt19937_64& random, double probability) {
   return std::ldexp(static_cast<double>(random() >> 11), -53) < probability;

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "sim/config/fault.h"
 #include "sim/core/counters.h"
-#include "sim/models/fabric/fault_rule.h"
 
 namespace nicasim::fabric {
 

@@ -9,6 +9,7 @@
 #include <string_view>
 #include <vector>
 
+#include "sim/config/link.h"
 #include "sim/core/counters.h"
 #include "sim/core/frame.h"
 #include "sim/core/scheduler.h"
@@ -16,14 +17,6 @@
 #include "sim/models/fabric/fault_script.h"
 
 namespace nicasim::fabric {
-
-struct LinkConfig {
-  std::uint64_t gigabits_per_second = 100;
-  Time latency = std::chrono::nanoseconds(500);
-  std::size_t mtu = 9000;  // the largest payload, not counting the Ethernet header and a VLAN tag
-  double loss = 0;         // the probability of losing each frame
-  std::uint64_t seed = 1;
-};
 
 // Gives out frame ids. Sources that cannot share one take turns: each has its own `turn`, from 0.
 class FrameNumbers {

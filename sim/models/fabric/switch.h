@@ -9,9 +9,9 @@
 #include <unordered_map>
 #include <vector>
 
+#include "sim/config/switch.h"
 #include "sim/core/counters.h"
 #include "sim/models/fabric/link.h"
-#include "sim/models/fabric/switch_config.h"
 #include "sim/wire/address.h"
 
 namespace nicasim::fabric {

@@ -6,7 +6,7 @@
 #include <deque>
 #include <unordered_map>
 
-#include "sim/models/fpga/dram_config.h"
+#include "sim/config/fpga.h"
 
 namespace nicasim::fpga {
 

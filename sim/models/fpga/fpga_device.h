@@ -8,26 +8,17 @@
 #include <vector>
 
 #include "hw/description.h"
+#include "sim/config/fpga.h"
 #include "sim/core/counters.h"
 #include "sim/core/frame.h"
 #include "sim/core/scheduler.h"
 #include "sim/core/transmitter.h"
-#include "sim/models/fpga/dram_config.h"
 
 namespace nicasim::fpga {
 
 class RtlContext;
 struct EventKind;
 struct ShellEvent;
-
-struct FpgaConfig {
-  std::vector<std::string> ikernels;  // names or plug-in paths; empty means all that ship
-  Time clock_period{3200};
-  DramConfig dram;
-  bool skip_idle = true;
-  double stall_probability = 0;  // random back-pressure on both outputs, per cycle
-  std::uint64_t seed = 1;
-};
 
 struct FpgaWiring {
   Transmitter& to_host;

@@ -8,13 +8,12 @@
 #include <string>
 #include <vector>
 
+#include "sim/config/adapter.h"
+#include "sim/config/dcqcn.h"
 #include "sim/core/time.h"
-#include "sim/models/hca/dcqcn_config.h"
 #include "sim/wire/address.h"
 
 namespace nicasim::hca {
-
-inline constexpr std::uint32_t kPortGbps = 100;
 
 struct GidEntry {
   wire::IpAddress address;
@@ -22,18 +21,6 @@ struct GidEntry {
   std::uint32_t interface_index = 0;  // of its network interface, as programs on the host see it
 
   bool operator==(const GidEntry&) const = default;
-};
-
-struct Timing {
-  Time doorbell = std::chrono::nanoseconds(100);      // from a post until the adapter knows of it
-  Time pcie_latency = std::chrono::nanoseconds(200);  // one way
-  double pcie_gbps = 126;                             // in each direction
-  Time per_packet = std::chrono::nanoseconds(5);      // the least time between RoCE packets sent
-  Time settle = std::chrono::microseconds(2);         // how long a doorbell holds back a command
-
-  Time pcie_transfer(std::size_t bytes) const {
-    return Time(static_cast<Time::rep>(static_cast<double>(bytes) * 8000 / pcie_gbps));
-  }
 };
 
 struct HcaConfig {

@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "sim/models/hca/dcqcn_config.h"
+#include "sim/config/dcqcn.h"
 
 namespace nicasim::hca {
 

@@ -7,10 +7,10 @@
 #include <string>
 #include <string_view>
 
+#include "sim/config/nic.h"
 #include "sim/core/counters.h"
 #include "sim/core/scheduler.h"
 #include "sim/core/transmitter.h"
-#include "sim/models/nic/config.h"
 
 namespace nicasim::fpga {
 class RtlContext;

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "sim/models/nic/config.h"
+#include "sim/config/nic.h"
 #include "sim/models/nic/pin.h"
 
 namespace nicasim::nic {

@@ -5,6 +5,10 @@
 #include <algorithm>
 
 namespace nicasim::traffic {
+
+static_assert(kMostFlows <= hca::ResidentConnection::kCount);
+static_assert(kMostDepth <= hca::ResidentConnection::kMostDepth);
+
 namespace {
 
 ibv_wr_opcode opcode_of(Operation operation) {

@@ -5,10 +5,10 @@
 #include <optional>
 #include <string>
 
+#include "sim/config/flow.h"
 #include "sim/core/counters.h"
 #include "sim/core/scheduler.h"
 #include "sim/models/hca/hca.h"
-#include "sim/models/traffic/flow.h"
 #include "sim/models/traffic/flow_data.h"
 
 namespace nicasim::traffic {

@@ -4,8 +4,8 @@
 #include <span>
 #include <string>
 
+#include "sim/config/flow.h"
 #include "sim/core/counters.h"
-#include "sim/models/traffic/flow.h"
 
 namespace nicasim::traffic {
 

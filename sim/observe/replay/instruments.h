@@ -4,7 +4,7 @@
 #include <filesystem>
 #include <memory>
 
-#include "sim/observe/replay/options.h"
+#include "sim/config/instruments.h"
 
 namespace nicasim::fabric {
 class Link;

@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "sim/observe/replay/options.h"
+#include "sim/config/instruments.h"
 
 namespace nicasim::replay {
 

@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
+#include "sim/config/instruments.h"
 #include "sim/observe/replay/journal.h"
-#include "sim/observe/replay/options.h"
 #include "sim/observe/replay/replayer.h"
 #include "sim/rtl/rtl_context.h"
 

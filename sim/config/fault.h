@@ -5,7 +5,6 @@
 #include <cstdint>
 #include <optional>
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include "sim/core/time.h"
@@ -46,12 +45,5 @@ struct FaultRule {
   std::uint64_t overtaken_by = 1;     // frames, when reordered
   std::optional<std::size_t> offset;  // of the byte to corrupt; else one of the payload's
 };
-
-// The BTH opcodes of a kind of packet, in every service that has it.
-struct OpcodeFamily {
-  std::string_view name;
-  std::vector<std::uint8_t> opcodes;
-};
-const std::vector<OpcodeFamily>& opcode_families();
 
 }  // namespace nicasim::fabric

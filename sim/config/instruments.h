@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "sim/rtl/wave_window.h"
+#include "sim/core/wave_window.h"
 
 namespace nicasim::replay {
 

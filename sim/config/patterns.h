@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "sim/models/traffic/flow.h"
+#include "sim/config/flow.h"
 
 namespace nicasim::traffic {
 

@@ -11,6 +11,9 @@
 
 namespace nicasim::traffic {
 
+inline constexpr std::uint32_t kMostFlows = 1 << 16;
+inline constexpr std::uint32_t kMostDepth = 1024;
+
 enum class Operation { kWrite, kRead, kSend };
 
 // What a flow moves, how and when.

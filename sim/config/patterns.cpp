@@ -1,4 +1,4 @@
-#include "sim/models/traffic/patterns.h"
+#include "sim/config/patterns.h"
 
 #include <fmt/core.h>
 
@@ -9,7 +9,6 @@
 #include <stdexcept>
 
 #include "sim/core/nearest.h"
-#include "sim/models/hca/resident_qp.h"
 
 namespace nicasim::traffic {
 namespace {
@@ -92,7 +91,7 @@ class Planner {
     if (!names_.insert(name).second) {
       throw std::invalid_argument(fmt::format("{}another flow is called {}", pattern.origin, name));
     }
-    if (flows.size() == hca::ResidentConnection::kCount) {
+    if (flows.size() == kMostFlows) {
       throw std::invalid_argument(
           fmt::format("{}there are more than {} flows", pattern.origin, flows.size()));
     }
