@@ -9,6 +9,7 @@
 #include <string_view>
 #include <vector>
 
+#include "sim/config/link.h"
 #include "sim/core/counters.h"
 #include "sim/core/frame.h"
 #include "sim/core/scheduler.h"
@@ -16,14 +17,6 @@
 #include "sim/models/fabric/fault_script.h"
 
 namespace nicasim::fabric {
-
-struct LinkConfig {
-  std::uint64_t gigabits_per_second = 100;
-  Time latency = std::chrono::nanoseconds(500);
-  std::size_t mtu = 9000;  // the largest payload, not counting the Ethernet header and a VLAN tag
-  double loss = 0;         // the probability of losing each frame
-  std::uint64_t seed = 1;
-};
 
 // Gives out frame ids. Sources that cannot share one take turns: each has its own `turn`, from 0.
 class FrameNumbers {
@@ -82,6 +75,10 @@ class Link final : public Transmitter {
   // sent + duplicated = delivered + drops + in_flight
   Counters counters() const;
   std::size_t in_flight() const { return flights_.size() + stragglers_.size(); }
+  void for_each_frame(const FrameVisitor& visit) const {
+    for (const Flight& flight : flights_) visit(flight.frame);
+    for (const Straggler& straggler : stragglers_) visit(straggler.frame);
+  }
   bool has_faults() const { return !script_.empty(); }
 
   std::uint64_t gigabits_per_second() const { return config_.gigabits_per_second; }

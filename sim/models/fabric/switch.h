@@ -9,9 +9,9 @@
 #include <unordered_map>
 #include <vector>
 
+#include "sim/config/switch.h"
 #include "sim/core/counters.h"
 #include "sim/models/fabric/link.h"
-#include "sim/models/fabric/switch_config.h"
 #include "sim/wire/address.h"
 
 namespace nicasim::fabric {
@@ -50,6 +50,7 @@ class Switch {
 
   std::vector<std::string> neighbours() const;
   bool holds_frames() const { return !pipeline_.empty() || queued_frames_ != 0; }
+  void for_each_frame(const FrameVisitor& visit) const;
   Counters counters() const;
 
  private:

@@ -14,7 +14,7 @@
 #include "sim/run/assembly/hardware.h"
 #include "sim/run/assembly/recorder.h"
 #include "sim/run/live/program_clock.h"
-#include "sim/systemc/systemc_scheduler.h"
+#include "sim/run/pacing/live_scheduler.h"
 
 namespace nicasim::testbed {
 namespace {
@@ -32,6 +32,7 @@ class Simulator {
         hardware_(config, scheduler_, recorder_,
                   {directory, std::move(connections), [this] { use_any_lull(); }}) {
     recorder_.instruments().start();
+    scheduler_.find_packets_with([this] { return hardware_.packets_in_flight(); });
     if (!clock_) return;
     for (const auto& node : nodes_) {
       node->hca().on_contact(std::bind_front(&ProgramClock::await, clock_.get()));
@@ -141,7 +142,7 @@ class Simulator {
   Signals signals_;
 
   std::unique_ptr<ProgramClock> clock_;
-  SystemcScheduler scheduler_;
+  LiveScheduler scheduler_;
   Recorder recorder_;
   Hardware hardware_;
   const std::vector<std::unique_ptr<Node>>& nodes_ = hardware_.nodes();

@@ -40,7 +40,7 @@ class CountingSpace : public AddressSpace {
 };
 
 TEST(Burst, MovesSixteenPacketsInOneAccess) {
-  SystemcScheduler scheduler(Pacing::kNone);
+  SystemcScheduler scheduler;
   const auto source = std::make_shared<CountingSpace>(scheduler);
   const auto target = std::make_shared<CountingSpace>(scheduler);
   CountingSpace& from = *source;
@@ -60,7 +60,7 @@ TEST(Burst, MovesSixteenPacketsInOneAccess) {
 }
 
 TEST(Burst, AReadFailsOnlyAtThePacketWhoseMemoryIsMissing) {
-  SystemcScheduler scheduler(Pacing::kNone);
+  SystemcScheduler scheduler;
   const auto space = std::make_shared<CountingSpace>(scheduler);
   Burst burst;
   Buffer packet(kPacket);
