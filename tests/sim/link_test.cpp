@@ -38,7 +38,7 @@ struct Cable : FrameSink {
     return ids;
   }
 
-  SystemcScheduler scheduler{Pacing::kNone};
+  SystemcScheduler scheduler;
   FrameNumbers numbers;
   Link link;
   std::vector<std::uint32_t> ids;

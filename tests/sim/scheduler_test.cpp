@@ -5,7 +5,7 @@
 #include <thread>
 
 #include "driver/base/unique_fd.h"
-#include "sim/systemc/systemc_scheduler.h"
+#include "sim/run/pacing/live_scheduler.h"
 
 namespace nicasim {
 namespace {
@@ -28,7 +28,7 @@ class SchedulerTest : public testing::Test {
     busy_->set(0ns);
   }
 
-  SystemcScheduler scheduler_;
+  LiveScheduler scheduler_;
   std::vector<int> marks_;
   std::unique_ptr<Alarm> busy_;
   UniqueFd event_{::eventfd(0, 0)};
@@ -149,7 +149,7 @@ TEST_F(SchedulerTest, FollowingTheWallClockMakesUpForBusyTimeToo) {
 }
 
 TEST(RealTimeSchedulerTest, QuietTimeFollowsTheWallClock) {
-  SystemcScheduler scheduler(Pacing::kRealTime);
+  LiveScheduler scheduler(Pacing::kRealTime);
   const UniqueFd timer(::timerfd_create(CLOCK_MONOTONIC, 0));
   const itimerspec every_millisecond{.it_interval = {.tv_nsec = 1'000'000},
                                      .it_value = {.tv_nsec = 1'000'000}};
@@ -168,7 +168,7 @@ TEST(RealTimeSchedulerTest, QuietTimeFollowsTheWallClock) {
 }
 
 TEST(RealTimeSchedulerTest, SleepDoesNotOvershootATimeout) {
-  SystemcScheduler scheduler(Pacing::kRealTime);
+  LiveScheduler scheduler(Pacing::kRealTime);
   Time fired_at{0};
   const auto timeout = scheduler.make_timeout([&] { fired_at = scheduler.now(); }, {});
   timeout->set(5ms);
@@ -177,7 +177,7 @@ TEST(RealTimeSchedulerTest, SleepDoesNotOvershootATimeout) {
 }
 
 TEST(UnpacedSchedulerTest, TimeoutsAreOrdinaryAlarms) {
-  SystemcScheduler scheduler(Pacing::kNone);
+  SystemcScheduler scheduler;
   const auto timeout = scheduler.make_timeout([] {});
   timeout->set(5h);
   scheduler.run_until_quiet();

@@ -14,7 +14,7 @@
 #include "sim/run/assembly/hardware.h"
 #include "sim/run/assembly/recorder.h"
 #include "sim/run/live/program_clock.h"
-#include "sim/systemc/systemc_scheduler.h"
+#include "sim/run/pacing/live_scheduler.h"
 
 namespace nicasim::testbed {
 namespace {
@@ -142,7 +142,7 @@ class Simulator {
   Signals signals_;
 
   std::unique_ptr<ProgramClock> clock_;
-  SystemcScheduler scheduler_;
+  LiveScheduler scheduler_;
   Recorder recorder_;
   Hardware hardware_;
   const std::vector<std::unique_ptr<Node>>& nodes_ = hardware_.nodes();

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "sim/config/dcqcn.h"
 #include "sim/models/hca/congestion/congestion_control.h"
 
 namespace nicasim::hca {
