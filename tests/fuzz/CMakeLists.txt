@@ -39,10 +39,11 @@ target_compile_definitions(fuzz-testbed_file PRIVATE NICASIM_DOCS="${PROJECT_SOU
 if(NICASIM_FUZZ)
   # Counters guide a fuzzer through the code that it aims at. Optimising instrumented code takes
   # long, and is kept for where the tests and the fuzzers spend their time.
-  set_property(TARGET nicasim_catalog_file nicasim_cm nicasim_connect nicasim_hca nicasim-kit
+  set(adapter nicasim_hca nicasim_host_bus nicasim_packet_engine)
+  set_property(TARGET nicasim_catalog_file nicasim_cm nicasim_connect ${adapter} nicasim-kit
                       nicasim_manager nicasim_replay nicasim_config nicasim_trace nicasim_wire
                       ikernel-cms-model ikernel-coap-model ikernel-memcached-model
                APPEND PROPERTY COMPILE_OPTIONS -fsanitize=fuzzer-no-link)
-  set_property(TARGET fuzz_adapters nicasim_fpga nicasim_hca nicasim-kit nicasim_wire
+  set_property(TARGET fuzz_adapters nicasim_fpga ${adapter} nicasim-kit nicasim_wire
                APPEND PROPERTY COMPILE_OPTIONS -O1)
 endif()

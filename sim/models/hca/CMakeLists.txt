@@ -1,8 +1,8 @@
 # The verbs objects and the engine do not know each other. Both know only the bus between them.
 nicasim_library(nicasim_host_bus
-  SOURCES bus/burst.cpp bus/burst_pool.cpp bus/diagnostics.cpp bus/drop_evidence.cpp
-          bus/event_channel.cpp bus/host_bus.cpp bus/memory.cpp bus/port_status.cpp
-          bus/status_text.cpp bus/work_queue.cpp
+  SOURCES bus/burst.cpp bus/burst_pool.cpp bus/device_port.cpp bus/diagnostics.cpp
+          bus/drop_evidence.cpp bus/event_channel.cpp bus/host_bus.cpp bus/memory.cpp
+          bus/port_status.cpp bus/status_text.cpp bus/work_queue.cpp
   PUBLIC nicasim_core nicasim_verbs_abi nicasim_wire)
 nicasim_library(nicasim_packet_engine
   SOURCES congestion/congestion_control.cpp congestion/dcqcn.cpp
@@ -13,6 +13,6 @@ nicasim_library(nicasim_packet_engine
 nicasim_library(nicasim_hca
   SOURCES hca.cpp verbs/address_resolver.cpp verbs/client.cpp verbs/completion_queue.cpp verbs/device.cpp
           verbs/host_memory.cpp verbs/memory_map.cpp verbs/process.cpp verbs/qp_transitions.cpp
-          verbs/queue_allocator.cpp verbs/queue_pair.cpp verbs/resident_qp.cpp verbs/session.cpp
+          verbs/queue_allocator.cpp verbs/queue_pair.cpp verbs/builtin_qp.cpp verbs/session.cpp
           verbs/unmap_watch.cpp
   PUBLIC nicasim_host_bus nicasim_packet_engine)

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "sim/core/acceptor.h"
+#include "sim/models/hca/bus/device_port.h"
 #include "sim/models/hca/transport/packet_engine.h"
 #include "sim/models/hca/verbs/device.h"
 #include "sim/models/hca/verbs/queue_pair.h"
@@ -36,6 +37,7 @@ class Hca::Impl {
   }
 
   Device device;
+  DevicePort host_port{device.scheduler, device.config.timing, device.bus};
 
  private:
   void accept(UniqueFd socket) {
@@ -64,6 +66,10 @@ void Hca::kernel_frames_ready() {
   impl_->device.engine->kernel_frames_ready();
 }
 
+HostPort& Hca::host_port() {
+  return impl_->host_port;
+}
+
 void Hca::send_management(ManagementDatagram datagram) {
   impl_->device.send_management(std::move(datagram));
 }
@@ -80,9 +86,9 @@ void Hca::set_time_of_day(std::function<std::uint64_t()> clock) {
   impl_->device.time_of_day = std::move(clock);
 }
 
-std::unique_ptr<ResidentQp> Hca::make_resident_qp(const ResidentConnection& connection,
-                                                  ResidentWiring wiring) {
-  return std::make_unique<ResidentQp>(impl_->device, connection, std::move(wiring));
+std::unique_ptr<BuiltinQp> Hca::make_builtin_qp(const BuiltinConnection& connection,
+                                                BuiltinWiring wiring) {
+  return std::make_unique<BuiltinQp>(impl_->device, connection, std::move(wiring));
 }
 
 void Hca::follow(const InterfaceState& interface) {

@@ -14,12 +14,13 @@
 #include "driver/base/unique_fd.h"
 #include "sim/core/counters.h"
 #include "sim/core/frame.h"
+#include "sim/core/host_port.h"
 #include "sim/core/scheduler.h"
 #include "sim/core/transmitter.h"
 #include "sim/models/hca/bus/config.h"
 #include "sim/models/hca/bus/management.h"
 #include "sim/models/hca/bus/port_status.h"
-#include "sim/models/hca/verbs/resident_qp.h"
+#include "sim/models/hca/verbs/builtin_qp.h"
 
 namespace nicasim::hca {
 
@@ -49,6 +50,9 @@ class Hca : public FrameSink {
   // Call when `from_kernel` has a frame again after it returned none.
   void kernel_frames_ready();
 
+  // For another device on the host's bus.
+  HostPort& host_port();
+
   // The host's interface has changed.
   void follow(const InterfaceState& interface);
   // It lives as long as the adapter.
@@ -65,8 +69,8 @@ class Hca : public FrameSink {
   void set_time_of_day(std::function<std::uint64_t()> clock);
 
   // Before any program makes a queue pair or a region.
-  std::unique_ptr<ResidentQp> make_resident_qp(const ResidentConnection& connection,
-                                               ResidentWiring wiring);
+  std::unique_ptr<BuiltinQp> make_builtin_qp(const BuiltinConnection& connection,
+                                             BuiltinWiring wiring);
 
   std::optional<pid_t> qp_owner(std::uint32_t qp_number) const;
   // Those that it has yet to send, or to loop back.

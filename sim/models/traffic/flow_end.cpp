@@ -6,8 +6,8 @@
 
 namespace nicasim::traffic {
 
-static_assert(kMostFlows <= hca::ResidentConnection::kCount);
-static_assert(kMostDepth <= hca::ResidentConnection::kMostDepth);
+static_assert(kMostFlows <= hca::BuiltinConnection::kCount);
+static_assert(kMostDepth <= hca::BuiltinConnection::kMostDepth);
 
 namespace {
 
@@ -27,7 +27,7 @@ FlowEnd::FlowEnd(Scheduler& scheduler, hca::Hca& adapter, const Flow& flow, cons
       initiates_(host == flow.initiator().host),
       events_(std::move(events)),
       data_(std::make_shared<FlowData>(flow.index, std::bind_front(&FlowEnd::fail, this))),
-      qp_(adapter.make_resident_qp(
+      qp_(adapter.make_builtin_qp(
           {flow.index, transfer_.priority, transfer_.depth, transfer_.ack_timeout},
           {.own_address = (is_source_ ? flow.from : flow.to).address,
            .peer_address = (is_source_ ? flow.to : flow.from).address,

@@ -51,7 +51,7 @@ class FlowEnd {
   bool initiates_;
   Events events_;
   std::shared_ptr<FlowData> data_;
-  std::unique_ptr<hca::ResidentQp> qp_;
+  std::unique_ptr<hca::BuiltinQp> qp_;
   std::unique_ptr<Alarm> post_alarm_;
 
   std::uint64_t posted_bytes_ = 0;

@@ -54,7 +54,7 @@ class MirrorEngine final : public Engine {
 };
 
 TEST(Engine, AnotherOneServesTheSameVerbsThroughCheckedKeys) {
-  SystemcScheduler scheduler(Pacing::kNone);
+  SystemcScheduler scheduler;
   Node node(scheduler, 1, 9000,
             [](const EngineSocket& socket) { return std::make_unique<MirrorEngine>(socket); });
   node.qp = node.create_qp(IBV_QPT_RC);

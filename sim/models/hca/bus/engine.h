@@ -32,7 +32,7 @@ constexpr Time ack_timeout(std::uint8_t code) {
 struct QpResources {
   ibv_qp_type type;
   bool signal_all;
-  std::optional<pid_t> owner;  // none for a resident queue pair
+  std::optional<pid_t> owner;  // none for a queue pair of built-in traffic
   EventSource events;
   WorkQueue send_queue;
   WorkQueue receive_queue;

@@ -28,7 +28,7 @@ HostBus::HostBus(Scheduler& scheduler, const Timing& timing, Diagnostics& diagno
       completions_(scheduler,
                    [this](const PostedCompletion& posted) { write_completion(posted); }) {}
 
-void HostBus::ring_doorbell(std::uint32_t qp) {
+void HostBus::ring_engine(std::uint32_t qp) {
   Time due = scheduler_.now() + timing_.doorbell + 4 * timing_.pcie_latency;
   // A program can have requests flushed faster than PCIe carries their completions.
   if (completions_.size() >= kBacklogThatHoldsDoorbells) due = std::max(due, writes_end_);
@@ -46,7 +46,7 @@ void HostBus::complete(const std::shared_ptr<CompletionSink>& cq, abi::Completio
   if (entry.completion.status != IBV_WC_SUCCESS) {
     entry.completion = only_valid_fields(entry.completion);
   }
-  completions_.push(writes_end_ + timing_.pcie_latency, {cq, entry, solicited});
+  completions_.push(writes_done(), {cq, entry, solicited});
 }
 
 void HostBus::recall_completions(std::uint32_t qp, const QpResources& resources) {

@@ -6,6 +6,7 @@
 #include <memory>
 #include <span>
 
+#include "sim/core/host_port.h"
 #include "sim/models/hca/bus/delay_line.h"
 #include "sim/models/hca/bus/engine.h"
 
@@ -26,8 +27,11 @@ class HostBus {
 
   void connect(Engine& engine) { engine_ = &engine; }
 
+  void ring_doorbell(std::uint32_t qp) {
+    doorbell_target != nullptr ? doorbell_target->ring(qp) : ring_engine(qp);
+  }
   // The engine hears of it once it could have read the requests, and the start of their data.
-  void ring_doorbell(std::uint32_t qp);
+  void ring_engine(std::uint32_t qp);
 
   // Each is as the ProtectionDomain's function of the same name.
   Denial gather(const ProtectionDomain& domain, std::span<const ibv_sge> list, std::uint64_t offset,
@@ -49,6 +53,10 @@ class HostBus {
   }
   // When the first bytes of a read that starts now are back.
   Time read_done() const { return scheduler_.now() + 2 * timing_.pcie_latency; }
+  // When all that has been written is in the host's memory.
+  Time writes_done() const {
+    return std::max(writes_end_, scheduler_.now()) + timing_.pcie_latency;
+  }
   // So many completions wait that the engine must drop packets.
   bool is_congested() const;
 
@@ -67,6 +75,7 @@ class HostBus {
   }
 
   Host host;
+  DoorbellTarget* doorbell_target = nullptr;  // a device in front of the engine
   // The tables in host memory that packets name by number.
   KeyDirectory keys;
   Directory<SharedReceiveQueue> shared_queues;

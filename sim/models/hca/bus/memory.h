@@ -96,6 +96,7 @@ class MemoryKey : public std::enable_shared_from_this<MemoryKey> {
   // Not every card makes the two equal, so a program must not take one for the other.
   std::uint32_t lkey() const { return rkey() ^ 0x80; }
   bool is_region() const { return kind_ == Kind::kRegion; }
+  const ProtectionDomain& domain() const { return *domain_; }
   const Extent& extent() const { return extent_; }
 
   void set_extent(Extent extent);

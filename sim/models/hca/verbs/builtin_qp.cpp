@@ -1,4 +1,4 @@
-#include "sim/models/hca/verbs/resident_qp.h"
+#include "sim/models/hca/verbs/builtin_qp.h"
 
 #include <bit>
 #include <cstring>
@@ -10,9 +10,9 @@ namespace nicasim::hca {
 namespace {
 
 // Easy to spot in a capture.
-constexpr std::uint32_t kFirstResidentNumber = 0x800000;
-constexpr std::uint64_t kResidentRegionBytes = std::uint64_t{1} << 62;
-constexpr unsigned kResidentAccess =
+constexpr std::uint32_t kFirstBuiltinNumber = 0x800000;
+constexpr std::uint64_t kBuiltinRegionBytes = std::uint64_t{1} << 62;
+constexpr unsigned kBuiltinAccess =
     IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_READ;
 constexpr std::uint8_t kMostRetries = 7;
 constexpr std::uint8_t kShortestRnrDelay = 1;
@@ -67,19 +67,19 @@ class PrivateRing {
   abi::Ring ring_;
 };
 
-class ResidentQp::Impl {
+class BuiltinQp::Impl {
  public:
-  Impl(Device& owner, const ResidentConnection& connection, ResidentWiring& wiring)
+  Impl(Device& owner, const BuiltinConnection& connection, BuiltinWiring& wiring)
       : device(owner),
         domain(std::make_shared<ProtectionDomain>(device.bus.keys)),
         region(device.bus.keys, MemoryKey::Kind::kRegion, domain,
-               kFirstResidentNumber + connection.index),
+               kFirstBuiltinNumber + connection.index),
         sends(send_ring_layout({.max_send_wr = connection.depth, .max_send_sge = 1})),
         receives(receive_ring_layout(0, connection.depth, 1)),
         qp(device, resources(std::move(wiring.on_completion)),
-           kFirstResidentNumber + connection.index) {
-    region.set_extent({.length = kResidentRegionBytes,
-                       .access = kResidentAccess,
+           kFirstBuiltinNumber + connection.index) {
+    region.set_extent({.length = kBuiltinRegionBytes,
+                       .access = kBuiltinAccess,
                        .space = std::move(wiring.memory)});
     connect(connection, wiring);
   }
@@ -103,13 +103,13 @@ class ResidentQp::Impl {
             .receive_cq = sink};
   }
 
-  void connect(const ResidentConnection& connection, const ResidentWiring& wiring) {
+  void connect(const BuiltinConnection& connection, const BuiltinWiring& wiring) {
     const ibv_global_route route{.dgid = std::bit_cast<ibv_gid>(wiring.peer_address),
                                  .sgid_index = device.port.gid_index_of(wiring.own_address).value(),
                                  .traffic_class = class_of_priority(connection.priority)};
     ibv_qp_attr attributes{.path_mtu = device.port.active_mtu(),
                            .dest_qp_num = qp.number(),
-                           .qp_access_flags = kResidentAccess,
+                           .qp_access_flags = kBuiltinAccess,
                            .ah_attr = {.grh = route, .is_global = 1, .port_num = abi::kPortNumber},
                            .max_rd_atomic = abi::limits::kReadDepth,
                            .max_dest_rd_atomic = abi::limits::kReadDepth,
@@ -130,12 +130,12 @@ class ResidentQp::Impl {
   }
 };
 
-ResidentQp::ResidentQp(Device& device, const ResidentConnection& connection, ResidentWiring wiring)
+BuiltinQp::BuiltinQp(Device& device, const BuiltinConnection& connection, BuiltinWiring wiring)
     : impl_(std::make_unique<Impl>(device, connection, wiring)) {}
 
-ResidentQp::~ResidentQp() = default;
+BuiltinQp::~BuiltinQp() = default;
 
-void ResidentQp::post(ibv_wr_opcode opcode, std::uint64_t address, std::uint32_t length) {
+void BuiltinQp::post(ibv_wr_opcode opcode, std::uint64_t address, std::uint32_t length) {
   const MemoryKey& region = impl_->region;
   impl_->sends.push(
       abi::SendEntry{
@@ -144,11 +144,11 @@ void ResidentQp::post(ibv_wr_opcode opcode, std::uint64_t address, std::uint32_t
   impl_->device.bus.ring_doorbell(impl_->qp.number());
 }
 
-void ResidentQp::post_receive(std::uint64_t address, std::uint32_t length) {
+void BuiltinQp::post_receive(std::uint64_t address, std::uint32_t length) {
   impl_->receives.push(abi::ReceiveEntry{address, 1}, {address, length, impl_->region.lkey()});
 }
 
-std::string ResidentQp::describe() const {
+std::string BuiltinQp::describe() const {
   return impl_->qp.describe();
 }
 

@@ -17,7 +17,7 @@ namespace nicasim::hca {
 class Device;
 
 // Both ends must agree on all of this. It is all that they need to know of each other.
-struct ResidentConnection {
+struct BuiltinConnection {
   static constexpr std::uint32_t kMostDepth = 1024;
   static constexpr std::uint32_t kCount = 1 << 16;
 
@@ -27,7 +27,7 @@ struct ResidentConnection {
   Time ack_timeout;     // rounded up to one that verbs can ask for
 };
 
-struct ResidentWiring {
+struct BuiltinWiring {
   wire::IpAddress own_address;  // one of the adapter's, on an untagged interface
   wire::IpAddress peer_address;
   std::shared_ptr<AddressSpace> memory;  // all of it is one region
@@ -35,11 +35,11 @@ struct ResidentWiring {
 };
 
 // Its timeouts are in simulated time alone, so what it does never depends on the wall clock.
-class ResidentQp {
+class BuiltinQp {
  public:
   // It is ready to send at once. The adapter must outlive it.
-  ResidentQp(Device& device, const ResidentConnection& connection, ResidentWiring wiring);
-  ~ResidentQp();
+  BuiltinQp(Device& device, const BuiltinConnection& connection, BuiltinWiring wiring);
+  ~BuiltinQp();
 
   // A SEND, WRITE or READ, at the same address on both ends. Each gets a completion.
   void post(ibv_wr_opcode opcode, std::uint64_t address, std::uint32_t length);
