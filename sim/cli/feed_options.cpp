@@ -11,9 +11,12 @@
 #include "hw/registers.h"
 #include "sim/cli/command_line.h"
 #include "sim/core/quantity.h"
+#include "sim/run/feed/feed_run.h"
 
 namespace nicasim::cli {
 namespace {
+
+using feed::FeedOptions;
 
 constexpr std::string_view kFeedUsage =
     "Usage: nicasim feed --ikernel NAME|PATH [--host-in FILE] [--net-in FILE] [OPTIONS] --out DIR\n"
@@ -85,7 +88,7 @@ std::uint32_t parse_log_dram_size(const std::string& text) {
       fmt::format("'{}' is not 0, or a power of two from 4KiB to 2GiB", text));
 }
 
-RegisterSetting parse_setting(const std::string& text) {
+feed::RegisterSetting parse_setting(const std::string& text) {
   const std::size_t equals = text.find('=');
   if (equals == 0 || equals == std::string::npos) {
     throw std::invalid_argument(fmt::format("--set: '{}' is not of the form REG=VALUE", text));
@@ -140,18 +143,18 @@ void validate(const CommandLine& line) {
 
 }  // namespace
 
-std::optional<FeedOptions> parse_feed_options(const Arguments& arguments) {
+int feed_command(const Arguments& arguments) {
   const po::options_description description = describe_options();
   const CommandLine line(arguments, description, "captures follow --host-in or --net-in");
   if (line.has("help")) {
     std::cout << kFeedUsage << '\n' << description;
-    return std::nullopt;
+    return EXIT_SUCCESS;
   }
 
   FeedOptions options = collect(line);
   options.instruments = read_instrument_options(line.values());
   validate(line);
-  return options;
+  return feed::run_feed(options);
 }
 
 }  // namespace nicasim::cli

@@ -8,7 +8,7 @@
 
 #include "sim/cli/demo.h"
 #include "sim/cli/doctor.h"
-#include "sim/cli/feed.h"
+#include "sim/cli/feed_options.h"
 #include "sim/cli/inline_command.h"
 #include "sim/cli/new_ikernel.h"
 #include "sim/cli/nic_command.h"

@@ -1,16 +1,10 @@
 #include "sim/cli/replay_command.h"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <iostream>
 
 #include "sim/cli/command_line.h"
-#include "sim/cli/stop_signal.h"
-#include "sim/core/log.h"
-#include "sim/launch/process.h"
-#include "sim/observe/replay/replay.h"
-#include "sim/rtl/rtl_context.h"
+#include "sim/run/replay/replay_run.h"
 
 namespace nicasim::cli {
 namespace {
@@ -64,25 +58,7 @@ int replay_command(const Arguments& arguments) {
     std::cout << kReplayUsage << options;
     return EXIT_SUCCESS;
   }
-  const replay::ReplayConfig config = read_replay_config(line);
-  catch_stop_signals();
-  ProgressLine progress(::getpgrp());
-  if (progress.is_wanted()) hide_progress_when_suspended();
-  const auto go_on = [&](Time simulated, std::uint64_t cycles_evaluated) {
-    if (progress.is_due()) progress.update(simulated, cycles_evaluated);
-    return stop_signal == 0;
-  };
-  try {
-    const bool same = replay::replay(config, std::cout, go_on);
-    if (stop_signal != 0) return 128 + stop_signal;
-    return same ? EXIT_SUCCESS : EXIT_FAILURE;
-  } catch (const fpga::RtlFault& fault) {
-    log_line(fault.what());
-    return testbed::kFaultStatus;
-  } catch (const std::runtime_error& error) {
-    log_line(error.what());
-    return kUsageStatus;  // since 1 is a verdict
-  }
+  return replay::run_replay(read_replay_config(line), std::cout);
 }
 
 }  // namespace nicasim::cli

@@ -5,7 +5,6 @@
 #include <utility>
 
 #include "sim/cli/command_line.h"
-#include "sim/cli/stop_signal.h"
 #include "sim/config/testbed_file.h"
 #include "sim/config/topology.h"
 #include "sim/config/unused_settings.h"
@@ -247,10 +246,7 @@ int run(const Arguments& arguments) {
   report_unused_settings(launch, !is_batch);
 
   const auto start = [&] {
-    if (is_batch) {
-      if (!split) hide_progress_when_suspended();
-      return testbed::run_batch(launch, split, describe_run(line, launch.config));
-    }
+    if (is_batch) return testbed::run_batch(launch, split, describe_run(line, launch.config));
     build_nics(launch);
     return testbed::run_steps(launch, steps);
   };

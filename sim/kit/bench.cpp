@@ -1,7 +1,6 @@
 #include "sim/kit/bench.h"
 
 #include <fmt/format.h>
-#include <verilated.h>
 
 #include <algorithm>
 #include <stdexcept>
@@ -24,11 +23,7 @@ constexpr Cycle kHungCycles = 200'000;
 
 std::unique_ptr<fpga::RtlContext> make_context(const BenchConfig& config) {
   auto rtl = std::make_unique<fpga::RtlContext>(config.waves);
-  if (config.power_up_seed) {
-    constexpr int kRandomBits = 2;
-    rtl->activate().randReset(kRandomBits);
-    rtl->activate().randSeed(*config.power_up_seed);
-  }
+  if (config.power_up_seed) rtl->randomise_power_up(*config.power_up_seed);
   return rtl;
 }
 

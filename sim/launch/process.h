@@ -17,6 +17,7 @@ inline constexpr int kMistakeStatus = 2;
 inline constexpr int kTimeoutStatus = 124;
 inline constexpr int kFaultStatus = 125;
 inline constexpr int kNotFoundStatus = 127;
+inline constexpr int kSignalStatus = 128;  // plus the signal's number
 
 // kMistakeStatus for a std::invalid_argument, kTimeoutStatus for TimedOut, and else kFaultStatus.
 int status_of_error(const std::exception& error);

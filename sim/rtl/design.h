@@ -8,10 +8,12 @@
 
 namespace nicasim::fpga {
 
+class Board;
+
 class Design : public Model {
  public:
-  // `bridge` is handed back in every DPI call.
-  virtual void connect(void* bridge, bool never_skip) = 0;
+  // `board` is handed back in every DPI call.
+  virtual void connect(Board& board, bool never_skip) = 0;
   // From the next edge but one, events() tells what the last edge did in a path: 0 to the host, 1
   // to the network.
   virtual void observe() = 0;
@@ -31,8 +33,8 @@ class VerilatedDesign final : public ClockedModel<Design, Verilated> {
     return std::make_unique<VerilatedDesign>(context, name);
   }
 
-  void connect(void* bridge, bool never_skip) override {
-    this->rtl_.bridge_i = reinterpret_cast<std::uintptr_t>(bridge);
+  void connect(Board& board, bool never_skip) override {
+    this->rtl_.bridge_i = reinterpret_cast<std::uintptr_t>(&board);
     this->rtl_.never_skip_i = never_skip;
     this->rtl_.observe_i = false;
   }

@@ -71,8 +71,10 @@ void RtlContext::add(Model& model) {
   models_.push_back(&model);
 }
 
-void RtlContext::announce(Bridge& bridge, const BridgeConfig& config) const {
-  if (on_new_fpga_) on_new_fpga_(bridge, config);
+void RtlContext::randomise_power_up(int seed) {
+  constexpr int kRandomBits = 2;
+  activate().randReset(kRandomBits);
+  activate().randSeed(seed);
 }
 
 void RtlContext::limit_waves(const std::vector<std::string>& scopes) {

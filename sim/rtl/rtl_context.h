@@ -1,7 +1,6 @@
 #pragma once
 
 #include <filesystem>
-#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
@@ -14,9 +13,6 @@
 #include "sim/rtl/wave_window.h"
 
 namespace nicasim::fpga {
-
-class Bridge;
-struct BridgeConfig;
 
 // A failed assertion in the RTL. The message names the rule, the module and the cycle.
 class RtlFault : public std::runtime_error {
@@ -43,9 +39,8 @@ class RtlContext {
   // If it never began, because no cycle reached its window, closing it leaves no file.
   bool waves_begun() const { return dumped_.has_value(); }
 
-  // The callback gets each FPGA that is made from now on, before its first cycle.
-  using FpgaCallback = std::function<void(Bridge&, const BridgeConfig&)>;
-  void on_new_fpga(FpgaCallback callback) { on_new_fpga_ = std::move(callback); }
+  // Registers that no reset reaches start with random values, in models made from now on.
+  void randomise_power_up(int seed);
   // Drops what the RTL prints.
   void mute() { muted_ = true; }
 
@@ -59,7 +54,6 @@ class RtlContext {
   VerilatedContext& activate();
   bool tracing() const { return waves_ != nullptr; }
   void add(Model& model);
-  void announce(Bridge& bridge, const BridgeConfig& config) const;
 
   // Traces what came before a clock edge. Returns whether the edge is to be traced: it is not if it
   // lies outside the window, or if another FPGA has already gone past it.
@@ -81,7 +75,6 @@ class RtlContext {
   int write_error_ = 0;
   WaveWindow window_;
   std::vector<Model*> models_;
-  FpgaCallback on_new_fpga_;
   bool muted_ = false;
   bool faulted_ = false;
 

@@ -1,6 +1,8 @@
 add_subdirectory(assembly)
+add_subdirectory(loop)
 add_subdirectory(live)
 add_subdirectory(ranks)
 add_subdirectory(batch)
 add_subdirectory(inline)
 add_subdirectory(feed)
+add_subdirectory(replay)

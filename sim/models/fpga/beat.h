@@ -1,23 +1,9 @@
 // The FPGA's Ethernet ports, beat by beat.
 #pragma once
 
-#include <array>
-#include <cstddef>
-#include <cstdint>
-
-#include "sim/rtl/model.h"
+#include "sim/rtl/board.h"
 
 namespace nicasim::fpga {
-
-inline constexpr std::size_t kBeatBytes = 64;
-
-// Laid out as axis_t is in DPI calls.
-struct Beat {
-  std::array<std::uint8_t, kBeatBytes> data;
-  std::uint64_t keep;
-  std::uint32_t id;
-  std::uint32_t last;
-};
 
 class BeatSource {
  public:

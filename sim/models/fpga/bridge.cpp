@@ -17,12 +17,15 @@ namespace {
 constexpr int kResetCycles = 4;
 constexpr int kMaxStartUpCycles = 1 << 16;  // an ikernel need not ever be idle
 
+// By side.
+constexpr std::array kInputs{Port::kFromHost, Port::kFromNet};
+constexpr std::array kOutputs{Port::kToHost, Port::kToNet};
+
 }  // namespace
 
 Bridge::Bridge(RtlContext& rtl, const BridgeConfig& config, BridgePorts ports)
     : rtl_(rtl),
-      skip_idle_(config.skip_idle),
-      period_(config.clock_period),
+      config_(config),
       sides_{ports.host, ports.net},
       dram_(config.dram, config.clock_period) {
   for (const PluginEntry* plugin : load_plugins(config.ikernels)) {
@@ -34,10 +37,9 @@ Bridge::Bridge(RtlContext& rtl, const BridgeConfig& config, BridgePorts ports)
     ikernels_.push_back(*plugin->description);
   }
   design_ = config.design(rtl.activate(), config.name.c_str());
-  design_->connect(this, !skip_idle_);
+  design_->connect(*this, !config_.skip_idle);
   reset();
 
-  rtl.announce(*this, config);
   rtl.add(*design_);
   for (Slot& slot : slots_) rtl.add(*slot.model);
 }
@@ -79,14 +81,14 @@ void Bridge::run_through(Cycle last) {
 void Bridge::simulate_through(Cycle last) {
   rtl_.activate();
   while (cycle_ < last) {
-    const Cycle next = skip_idle_ ? std::min(next_work(), next_timer()) : 0;
+    const Cycle next = config_.skip_idle ? std::min(next_work(), next_timer()) : 0;
     if (next > last) {
       cycle_ = last;
       return;
     }
     cycle_ = std::max(next, cycle_ + 1);
     ++evaluated_;
-    traced_ = rtl_.tracing() && rtl_.begin_edge(period_ * cycle_, period_);
+    traced_ = rtl_.tracing() && rtl_.begin_edge(config_.clock_period * cycle_, config_.clock_period);
     clock(*design_, false);
     if (events_) publish_events();
     rtl_.check(cycle_);
@@ -120,6 +122,66 @@ std::uint32_t Bridge::perform(RegisterAccess access) {
   start(std::move(access));
   while (!*result) run_through(cycle_ + 1);
   return **result;
+}
+
+bool Bridge::has_beat(int side) {
+  return is_due(sides_[side].into_fpga.next_cycle());
+}
+
+Beat Bridge::pull_beat(int side) {
+  Beat beat;
+  sides_[side].into_fpga.pull(cycle_, beat);
+  for (Tap* tap : taps_) tap->beat(cycle_, kInputs[side], beat);
+  return beat;
+}
+
+bool Bridge::will_accept(int side) {
+  if (sides_[side].out_of_fpga.will_accept(cycle_)) return true;
+  for (Tap* tap : taps_) tap->refusal(cycle_, kOutputs[side]);
+  return false;
+}
+
+void Bridge::push_beat(int side, const Beat& beat) {
+  for (Tap* tap : taps_) tap->beat(cycle_, kOutputs[side], beat);
+  sides_[side].out_of_fpga.push(cycle_, beat);
+}
+
+std::optional<BusAccess> Bridge::start_access() {
+  if (accesses_.empty() || !is_due(accesses_.front().not_before)) return std::nullopt;
+  const RegisterAccess& next = accesses_.front();
+  const BusAccess access{next.write, next.address, next.value};
+  for (Tap* tap : taps_) tap->access_started(cycle_, access);
+  return access;
+}
+
+void Bridge::finish_access(std::uint32_t value_read) {
+  const RegisterAccess access = std::move(accesses_.front());
+  accesses_.pop_front();
+  const BusAccess result{access.write, access.address, access.write ? access.value : value_read};
+  for (Tap* tap : taps_) tap->access_finished(cycle_, result);
+  if (access.done) access.done(value_read);
+}
+
+void Bridge::read_dram(std::uint32_t address, std::uint8_t tag) {
+  for (Tap* tap : taps_) tap->dram_read(cycle_, address);
+  dram_.read(address, tag);
+}
+
+void Bridge::write_dram(std::uint32_t address, const DramWord& data, std::uint64_t bytes,
+                        std::uint8_t tag) {
+  for (Tap* tap : taps_) tap->dram_write(cycle_, address, bytes, data);
+  dram_.write(address, data, bytes, tag);
+}
+
+Board::DramStatus Bridge::clock_dram() {
+  dram_.clock();
+  return {.ready = dram_.ready(), .busy = dram_.busy(), .has_response = dram_.has_response()};
+}
+
+std::uint8_t Bridge::take_dram_response(DramWord& data) {
+  const Dram::Response response = dram_.take_response();
+  data = response.data;
+  return response.tag;
 }
 
 }  // namespace nicasim::fpga

@@ -12,7 +12,7 @@
 #include "sim/models/fpga/beat.h"
 #include "sim/models/fpga/dram.h"
 #include "sim/rtl/design.h"
-#include "sim/rtl/plugin/interface.h"
+#include "sim/rtl/board.h"
 
 namespace nicasim::fpga {
 
@@ -48,7 +48,7 @@ struct RegisterAccess {
   std::function<void(std::uint32_t)> done;  // with the value read; runs inside the cycle
 };
 
-class Bridge {
+class Bridge final : private Board {
  public:
   // Resets the FPGA and lets it clear its memories, all of which counts as cycle 0.
   Bridge(RtlContext& rtl, const BridgeConfig& config, BridgePorts ports);
@@ -82,36 +82,41 @@ class Bridge {
   // Shows `tap` all that crosses from now on. This changes nothing in the run either.
   void tap(Tap& tap) { taps_.push_back(&tap); }
 
+  const BridgeConfig& config() const { return config_; }
   // What each slot holds.
   const std::vector<hw::Ikernel>& ikernels() const { return ikernels_; }
 
  private:
-  friend struct Dpi;
+  bool has_beat(int side) override;
+  Beat pull_beat(int side) override;
+  bool will_accept(int side) override;
+  void push_beat(int side, const Beat& beat) override;
+  std::optional<BusAccess> start_access() override;
+  void finish_access(std::uint32_t value_read) override;
+  void read_dram(std::uint32_t address, std::uint8_t tag) override;
+  void write_dram(std::uint32_t address, const DramWord& data, std::uint64_t bytes,
+                  std::uint8_t tag) override;
+  DramStatus clock_dram() override;
+  std::uint8_t take_dram_response(DramWord& data) override;
+  void clock(Model& model, bool reset) override;
 
-  struct Slot {
-    std::unique_ptr<SlotModel> model;
-    SlotPins pins;
-  };
-
-  void clock(Model& model, bool reset);
+  // Cycle 0 is the reset, when nothing enters.
+  bool is_due(Cycle cycle) const { return cycle <= cycle_ && cycle_ != 0; }
   void reset();
   void simulate_through(Cycle last);
   void publish_events();
   std::uint32_t perform(RegisterAccess access);
 
   RtlContext& rtl_;
-  bool skip_idle_;
-  Time period_;
+  BridgeConfig config_;
   std::array<BridgePorts::Side, 2> sides_;
   Dram dram_;
 
   std::vector<hw::Ikernel> ikernels_;
-  std::vector<Slot> slots_;
   std::unique_ptr<Design> design_;
   std::deque<RegisterAccess> accesses_;
   std::vector<Tap*> taps_;
   std::unique_ptr<ShellEvents> events_;  // once there is an observer
-  unsigned eventful_slots_ = 0;          // a bit each, in this cycle
 
   Cycle cycle_ = 0;
   std::uint64_t evaluated_ = 0;

@@ -182,6 +182,10 @@ void FpgaDevice::write(std::uint32_t address, std::uint32_t value, std::function
                  .done = [done = std::move(done)](std::uint32_t) { done(); }});
 }
 
+Bridge& FpgaDevice::bridge() {
+  return impl_->bridge();
+}
+
 const std::vector<EventKind>& FpgaDevice::observe(std::function<void(const ShellEvent&)> observer) {
   return impl_->bridge().observe(std::move(observer));
 }

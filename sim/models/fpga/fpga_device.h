@@ -16,6 +16,7 @@
 
 namespace nicasim::fpga {
 
+class Bridge;
 class RtlContext;
 struct EventKind;
 struct ShellEvent;
@@ -52,6 +53,8 @@ class FpgaDevice {
   void read(std::uint32_t address, std::function<void(std::uint32_t)> done);
   void write(std::uint32_t address, std::uint32_t value, std::function<void()> done);
 
+  // For instruments to tap.
+  Bridge& bridge();
   // As Bridge::observe. Events come up to a batch later than their cycle.
   const std::vector<EventKind>& observe(std::function<void(const ShellEvent&)> observer);
 

@@ -11,12 +11,6 @@ namespace nicasim::fpga {
 
 enum class Port : std::uint8_t { kFromHost, kFromNet, kToHost, kToNet };
 
-struct BusAccess {
-  bool write;
-  std::uint32_t address;
-  std::uint32_t value;
-};
-
 // Cycles never go back. All calls but the last two come from inside a model, and must not throw.
 class Tap {
  public:

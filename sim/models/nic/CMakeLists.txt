@@ -1,4 +1,4 @@
 nicasim_library(nicasim_nic
   SOURCES control_port.cpp nic_device.cpp pin.cpp pinout.cpp streams.cpp
   PUBLIC nicasim_core
-  PRIVATE nicasim_fpga nicasim-verilated nicasim_wire ${CMAKE_DL_LIBS})
+  PRIVATE nicasim_fpga nicasim_wire)

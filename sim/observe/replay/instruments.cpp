@@ -34,10 +34,18 @@ class Instruments::Impl {
         rtl_(traces_directly_ ? std::optional(fst_) : std::nullopt) {
     rtl_.limit_waves(waves_.window);
     if (!waves_.triggers.empty()) triggered_.emplace(waves_, fst_);
-    rtl_.on_new_fpga(std::bind_front(&Impl::attach, this));
   }
 
   fpga::RtlContext& rtl() { return rtl_; }
+
+  void attach(fpga::Bridge& bridge) {
+    if (triggered_) triggered_->follow(bridge);
+    if (!record_) return;
+    const fs::path path = journal_path(directory_, bridge.config().name);
+    std::error_code reported_by_the_file;
+    fs::create_directory(path.parent_path(), reported_by_the_file);
+    bridge.tap(recordings_.emplace_back(path, Description::of(bridge)).journal);
+  }
 
   void start() {
     try {
@@ -83,15 +91,6 @@ class Instruments::Impl {
 
  private:
   fpga::RtlContext& traced() { return triggered_ ? triggered_->rtl() : rtl_; }
-
-  void attach(fpga::Bridge& bridge, const fpga::BridgeConfig& config) {
-    if (triggered_) triggered_->follow(bridge, config);
-    if (!record_) return;
-    const fs::path path = journal_path(directory_, config.name);
-    std::error_code reported_by_the_file;
-    fs::create_directory(path.parent_path(), reported_by_the_file);
-    bridge.tap(recordings_.emplace_back(path, Description::of(bridge, config)).journal);
-  }
 
   void close_waves() {
     if (triggered_) triggered_->close();
@@ -142,6 +141,10 @@ Instruments::~Instruments() {
 
 fpga::RtlContext& Instruments::rtl() {
   return impl_->rtl();
+}
+
+void Instruments::attach(fpga::Bridge& bridge) {
+  impl_->attach(bridge);
 }
 
 void Instruments::start() {

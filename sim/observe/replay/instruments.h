@@ -11,13 +11,14 @@ class Link;
 }
 
 namespace nicasim::fpga {
+class Bridge;
 class RtlContext;
-}
+}  // namespace nicasim::fpga
 
 namespace nicasim::replay {
 
-// Every FPGA that is made in rtl() is traced and recorded as the options say. This must outlive
-// them.
+// Every FPGA that is made in rtl() and attached is traced and recorded as the options say. This
+// must outlive them.
 class Instruments {
  public:
   // The files go into `directory`, which must exist if there are any.
@@ -26,6 +27,8 @@ class Instruments {
 
   fpga::RtlContext& rtl();
 
+  // Before the FPGA's first cycle.
+  void attach(fpga::Bridge& bridge);
   // Once all FPGAs exist. Throws std::invalid_argument for a scope that does not.
   void start();
   // Makes the frames that the link loses count as drops.

@@ -132,7 +132,8 @@ std::vector<Record> take_records(wire::Bytes& bytes) {
   return records;
 }
 
-Description Description::of(const fpga::Bridge& bridge, const fpga::BridgeConfig& config) {
+Description Description::of(const fpga::Bridge& bridge) {
+  const fpga::BridgeConfig& config = bridge.config();
   Description description{.release = NICASIM_VERSION, .config = config};
   std::vector<std::string>& sources = description.config.ikernels;
   for (const hw::Ikernel& ikernel : bridge.ikernels()) {

@@ -66,7 +66,7 @@ struct Description {
   fpga::BridgeConfig config;  // with an ikernel for each slot, and only absolute paths
   std::vector<Slot> slots;
 
-  static Description of(const fpga::Bridge& bridge, const fpga::BridgeConfig& config);
+  static Description of(const fpga::Bridge& bridge);
   static Description decode(const Block& block);  // throws BadRecord
   Block encode() const;
 };

@@ -29,7 +29,8 @@ TriggeredWaves::TriggeredWaves(const WaveOptions& options, const std::filesystem
   rtl_.mute();
 }
 
-void TriggeredWaves::follow(fpga::Bridge& bridge, const fpga::BridgeConfig& config) {
+void TriggeredWaves::follow(fpga::Bridge& bridge) {
+  const fpga::BridgeConfig& config = bridge.config();
   Twin& twin = twins_.emplace_back();
   const Time period = config.clock_period;
   twin.journal = std::make_unique<Journal>(Journal::Callbacks{
@@ -46,10 +47,11 @@ void TriggeredWaves::follow(fpga::Bridge& bridge, const fpga::BridgeConfig& conf
     return block;
   });
   bridge.tap(*twin.journal);
-  watch_events(bridge, config);
+  watch_events(bridge);
 }
 
-void TriggeredWaves::watch_events(fpga::Bridge& bridge, const fpga::BridgeConfig& config) {
+void TriggeredWaves::watch_events(fpga::Bridge& bridge) {
+  const fpga::BridgeConfig& config = bridge.config();
   const auto is_event = [](Trigger wanted) {
     return wanted.kind != Kinds::kAssertion && wanted.kind != Kinds::kDifference;
   };

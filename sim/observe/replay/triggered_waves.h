@@ -24,7 +24,7 @@ class TriggeredWaves {
   // The twins' context.
   fpga::RtlContext& rtl() { return rtl_; }
 
-  void follow(fpga::Bridge& bridge, const fpga::BridgeConfig& config);
+  void follow(fpga::Bridge& bridge);
   void trigger(Trigger trigger, Time time, std::string_view what);
   // Completes the waveform, with as much of the time after the trigger as has passed.
   void close();
@@ -41,7 +41,7 @@ class TriggeredWaves {
     std::string what;
   };
 
-  void watch_events(fpga::Bridge& bridge, const fpga::BridgeConfig& config);
+  void watch_events(fpga::Bridge& bridge);
   void keep_up(Twin& twin, Time now);
 
   WaveOptions options_;

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "sim/core/log.h"
-#include "sim/run/assembly/card_links.h"
+#include "sim/run/assembly/wired_fpga.h"
 
 namespace nicasim::testbed {
 namespace {

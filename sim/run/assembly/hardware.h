@@ -9,9 +9,9 @@
 #include "sim/config/topology.h"
 #include "sim/models/fabric/interface_port.h"
 #include "sim/models/fabric/switch.h"
+#include "sim/run/assembly/connections.h"
 #include "sim/run/assembly/nic_node.h"
 #include "sim/run/assembly/node.h"
-#include "sim/run/live/simulator.h"
 #include "sim/systemc/systemc_scheduler.h"
 
 namespace nicasim::testbed {

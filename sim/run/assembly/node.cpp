@@ -11,7 +11,6 @@
 #include "sim/launch/hosts/sysfs.h"
 #include "sim/launch/text_file.h"
 #include "sim/models/traffic/summary.h"
-#include "sim/run/assembly/card_links.h"
 
 namespace nicasim::testbed {
 namespace {
@@ -112,25 +111,20 @@ Node::Node(const NodeContext& context, std::size_t index, fabric::Link& to_net,
   add_hca(context, std::move(stack));
   if (!fpga_) return;
 
-  context.probes.follow(*fpga_, name());
-  to_fpga_->connect(fpga_->from_host());
-  to_host_->connect(*hca_);
+  fpga_->to_host.connect(*hca_);
   if (context.directory == nullptr) return;
   card_server_ =
       std::make_unique<CardServer>(context.scheduler, context.directory->card_socket(name()),
-                                   *fpga_, std::bind_front(&hca::Hca::qp_owner, hca_.get()));
+                                   fpga_->device, std::bind_front(&hca::Hca::qp_owner, hca_.get()));
 }
 
 void Node::add_fpga(const NodeContext& context) {
-  to_fpga_ = std::make_unique<fabric::Link>(context.scheduler, context.frame_numbers, kToFpga);
-  to_host_ = std::make_unique<fabric::Link>(context.scheduler, context.frame_numbers, kToHost);
-  context.probes.capture(*to_fpga_, name() + ".to_fpga");
-  context.probes.capture(*to_host_, name() + ".to_host");
-  fpga_ = std::make_unique<fpga::FpgaDevice>(
-      context.probes.rtl(), context.scheduler, name(), context.config.fpga,
-      fpga::FpgaWiring{.to_host = *to_host_, .to_net = to_net_, .pause_host = [this](bool paused) {
-                         to_fpga_->set_paused(paused);
-                       }});
+  fpga_ = std::make_unique<WiredFpga>(
+      WiredFpga::Context{context.scheduler, context.frame_numbers, context.probes}, name(),
+      context.config.fpga, kCardLinks, to_net_);
+  context.probes.capture(fpga_->from_host, name() + ".to_fpga");
+  context.probes.capture(fpga_->to_host, name() + ".to_host");
+  context.probes.follow(fpga_->device, name());
 }
 
 void Node::add_hca(const NodeContext& context, std::optional<NetworkStack> stack) {
@@ -143,7 +137,7 @@ void Node::add_hca(const NodeContext& context, std::optional<NetworkStack> stack
                         .memlock = host_.memlock,
                         .explains_each_drop = !context.config.nics.empty()};
   if (context.config.lids) assign_lids(context.config, config);
-  Transmitter& cable = fpga_ ? *to_fpga_ : to_net_;
+  Transmitter& cable = fpga_ ? fpga_->from_host : to_net_;
   if (context.config.uplink) {
     next_hops_ = std::make_unique<NextHops>(context.scheduler, cable, name(),
                                             std::bind_front(&Node::ask_kernel, this));
@@ -213,11 +207,11 @@ void Node::add_cm(const NodeContext& context) {
 }
 
 FrameSink& Node::from_net() {
-  return fpga_ ? fpga_->from_net() : *hca_;
+  return fpga_ ? fpga_->device.from_net() : *hca_;
 }
 
 std::uint64_t Node::cycles_evaluated() const {
-  return fpga_ ? fpga_->cycles_evaluated() : 0;
+  return fpga_ ? fpga_->device.cycles_evaluated() : 0;
 }
 
 void Node::add_stats(Stats& stats) {
@@ -229,12 +223,12 @@ void Node::add_stats(Stats& stats) {
   if (next_hops_) stats.add(prefix + ".next_hops", next_hops_->counters());
   if (!fpga_) return;
 
-  stats.add(prefix + ".links.to_fpga", to_fpga_->counters());
-  stats.add(prefix + ".links.to_host", to_host_->counters());
-  stats.add(prefix + ".mac", fpga_->mac_counters());
-  stats.add(prefix + ".fpga", fpga_->read_counters());
-  stats.cycles += fpga_->cycles();
-  stats.cycles_evaluated += fpga_->cycles_evaluated();
+  stats.add(prefix + ".links.to_fpga", fpga_->from_host.counters());
+  stats.add(prefix + ".links.to_host", fpga_->to_host.counters());
+  stats.add(prefix + ".mac", fpga_->device.mac_counters());
+  stats.add(prefix + ".fpga", fpga_->device.read_counters());
+  stats.cycles += fpga_->device.cycles();
+  stats.cycles_evaluated += fpga_->device.cycles_evaluated();
 }
 
 }  // namespace nicasim::testbed

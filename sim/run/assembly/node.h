@@ -10,7 +10,6 @@
 #include "sim/launch/run_directory.h"
 #include "sim/models/cm/service.h"
 #include "sim/models/fabric/link.h"
-#include "sim/models/fpga/fpga_device.h"
 #include "sim/models/hca/hca.h"
 #include "sim/models/traffic/host_traffic.h"
 #include "sim/run/assembly/address_book.h"
@@ -18,6 +17,7 @@
 #include "sim/run/assembly/kernel_port.h"
 #include "sim/run/assembly/next_hops.h"
 #include "sim/run/assembly/probes.h"
+#include "sim/run/assembly/wired_fpga.h"
 
 namespace nicasim::testbed {
 
@@ -64,9 +64,7 @@ class Node {
 
   const HostConfig& host_;
   fabric::Link& to_net_;
-  std::unique_ptr<fabric::Link> to_fpga_;
-  std::unique_ptr<fabric::Link> to_host_;
-  std::unique_ptr<fpga::FpgaDevice> fpga_;
+  std::unique_ptr<WiredFpga> fpga_;
   std::unique_ptr<KernelPort> kernel_;
   std::unique_ptr<NextHops> next_hops_;
   std::unique_ptr<hca::Hca> hca_;

@@ -2,10 +2,10 @@
 
 #include "sim/core/first_failure.h"
 #include "sim/core/log.h"
-#include "sim/core/progress_line.h"
 #include "sim/launch/process.h"
 #include "sim/observe/replay/journal_file.h"
-#include "sim/observe/trace/earlier_results.h"
+#include "sim/launch/signals.h"
+#include "sim/run/loop/run_loop.h"
 #include "sim/run/batch/lockstep.h"
 #include "sim/run/batch/watchdog.h"
 
@@ -13,9 +13,8 @@ namespace nicasim::testbed {
 namespace {
 
 // How long models may go on once nothing is left to deliver. An ikernel need never be idle.
-constexpr Time kAfterglow = std::chrono::microseconds(100);
+constexpr Time kSettleTime = std::chrono::microseconds(100);
 constexpr std::chrono::milliseconds kWallCheckInterval{10};
-constexpr int kSignalStatus = 128;
 
 // The others keep only their recordings, in a temporary directory, and hand them over at the end.
 Outputs outputs_of_rank(const Outputs& outputs, const Team& team) {
@@ -29,18 +28,20 @@ class BatchRun {
         team_(team),
         outputs_(outputs_of_rank(launch.outputs, team)),
         directory_(outputs_.directory),
-        recorder_(outputs_, directory_,
-                  team.leads() ? launch.config.flows : std::span<const traffic::Flow>()),
-        event_log_(launch.outputs, scheduler_, recorder_, launch.timeout),
+        loop_(outputs_, {.directory = directory_.path(),
+                  .flows = team.leads() ? launch.config.flows : std::span<const traffic::Flow>()}),
+        event_log_(launch.outputs, scheduler_, loop_.recorder(), launch.timeout),
         lockstep_(launch.config, team, scheduler_, event_log_) {
-    recorder_.instruments().start();
-    earlier_.run_has_started();
+    loop_.start();
+    loop_.show_progress([this] {
+      return RunLoop::Progress{scheduler_.now(), lockstep_.hardware().cycles_evaluated()};
+    });
     // If nothing goes into a temporary directory, a rank that is killed need not leave one.
     if (!outputs_.directory && !outputs_.instruments.record) directory_.clean_up();
   }
 
   int run() {
-    recorder_.record(
+    loop_.run(
         [this] {
           FirstFailure failure;
           failure.attempt([this] { simulate(); });
@@ -49,7 +50,7 @@ class BatchRun {
           merge_results();
           if (event_log_.failure()) std::rethrow_exception(event_log_.failure());
         },
-        [this] { return total_.value(); });
+        [this] { return total_; });
     if (team_.leads() && status_ == 0) report_idle_faults(launch_.config, total_.value());
     return status_;
   }
@@ -58,13 +59,12 @@ class BatchRun {
   using Clock = std::chrono::steady_clock;
 
   void simulate() {
-    ProgressLine progress(::getpgrp());
     Time busy_at{0};
     Lockstep::Standing all = lockstep_.confer(0);
     while (all.status == 0 && all.next_work != Time::max()) {
       if (all.has_flows || all.has_frames) busy_at = all.next_work;
-      if (all.next_work > busy_at + kAfterglow) break;
-      all = lockstep_.confer(take_step(all.next_work, progress));
+      if (all.next_work > busy_at + kSettleTime) break;
+      all = lockstep_.confer(take_step(all.next_work));
     }
     status_ = all.status == 0 && all.has_flows ? kFaultStatus : all.status;
     // After a model has failed, its rank has work left from before that time.
@@ -73,7 +73,7 @@ class BatchRun {
   }
 
   // Returns the status with which this rank wants to stop, or 0.
-  int take_step(Time start, ProgressLine& progress) {
+  int take_step(Time start) {
     if (event_log_.failure()) return kFaultStatus;
     try {
       lockstep_.step_from(start);
@@ -84,8 +84,7 @@ class BatchRun {
     const Clock::time_point wall = Clock::now();
     if (wall < next_wall_check_) return 0;
     next_wall_check_ = wall + kWallCheckInterval;
-    if (progress.is_due()) progress.update(start, lockstep_.hardware().cycles_evaluated());
-    if (const int signal = team_.signal(); signal != 0) return kSignalStatus + signal;
+    if (!loop_.keep_going()) return kSignalStatus + stop_signal();
     return wall >= launch_.timeout.deadline() ? kTimeoutStatus : 0;
   }
 
@@ -110,11 +109,11 @@ class BatchRun {
     for (const ranks::Parcel& parcel : team_.gather(std::move(own))) {
       for (ranks::Unpacker in(parcel); !in.empty();) lines.emplace_back(in.text());
     }
-    recorder_.report_queue_pairs(lines);
+    loop_.recorder().report_queue_pairs(lines);
   }
 
   void merge_results() {
-    recorder_.instruments().close();
+    loop_.recorder().instruments().close();
     total_ = team_.add_up(lockstep_.hardware().stats());
     if (outputs_.instruments.record) {
       team_.collect_files(directory_.path(), replay::journals_in(directory_.path()));
@@ -127,10 +126,9 @@ class BatchRun {
 
   Outputs outputs_;
   RunDirectory directory_;
-  trace::EarlierResults earlier_{directory_.path()};
   std::jthread watchdog_ = start_watchdog(launch_.timeout, directory_.path());
   SystemcScheduler scheduler_{Pacing::kNone};
-  Recorder recorder_;
+  RunLoop loop_;
   EventLog event_log_;
   Lockstep lockstep_;
 
@@ -141,8 +139,9 @@ class BatchRun {
 }  // namespace
 
 int run_batch(const Launch& launch, bool split, const std::string& description) {
+  catch_stop_signals();
   Team team(split);
-  if (const auto rank = team.find_dissenter(description)) {
+  if (const auto rank = team.find_mismatch(description)) {
     if (team.leads()) {
       log("rank {} was given another testbed file, other options or another version of nicasim "
           "than rank 0. For runs that are independent, set NICASIM_SPLIT=0",
@@ -153,7 +152,7 @@ int run_batch(const Launch& launch, bool split, const std::string& description) 
   }
   const int status = BatchRun(launch, team).run();
   team.finish();
-  if (!split && team.signal() != 0) die_of(team.signal());
+  if (!split && stop_signal() != 0) die_of(stop_signal());
   return status;
 }
 

@@ -69,6 +69,7 @@ EventLog::Writer EventLog::switch_writer(const std::string& name, Unpacker detai
 }
 
 void EventLog::follow(fpga::FpgaDevice& fpga, const std::string& name) {
+  recorder_.instruments().attach(fpga.bridge());
   if (!outputs_.timeline) return;
   Parcel details;
   Packer(details).time(fpga.clock_period());

@@ -8,7 +8,7 @@
 
 #include "sim/core/scheduler.h"
 #include "sim/launch/timeout.h"
-#include "sim/run/assembly/recorder.h"
+#include "sim/run/loop/recorder.h"
 #include "sim/run/ranks/parcel.h"
 
 namespace nicasim::testbed {

@@ -2,18 +2,21 @@
 
 #include <fmt/core.h>
 
+#include <chrono>
 #include <fstream>
 #include <map>
 
 #include "sim/core/system_error.h"
 #include "sim/launch/installation.h"
+#include "sim/launch/signals.h"
 #include "sim/observe/trace/output_file.h"
+#include "sim/run/loop/stop_signal.h"
 
 namespace nicasim::testbed {
 namespace {
 
 // mpirun follows its SIGTERM with SIGKILL after a second.
-constexpr std::chrono::milliseconds kPatienceAfterSignal{500};
+constexpr std::chrono::milliseconds kTimeoutAfterSignal{500};
 constexpr std::size_t kFileChunkBytes = 1 << 20;
 
 // Gives the next piece of a list of files.
@@ -49,21 +52,15 @@ Team::Team(bool split)
     : ranks_(split ? ranks::join_job(installed_file("lib") / "libnicasim-mpi.so")
                    : ranks::lone_rank()) {}
 
-int Team::signal() {
-  if (signal_ != 0) return signal_;
-  if (const int signal = signals_.take(); signal != SIGCHLD) signal_ = signal;
-  signalled_at_ = Clock::now();
-  return signal_;
-}
-
 std::vector<ranks::Parcel> Team::exchange(std::vector<ranks::Parcel> parcels) {
-  const auto start = Clock::now();
+  using Clock = std::chrono::steady_clock;
+  std::optional<Clock::time_point> deadline;
   return ranks_->exchange(std::move(parcels), [&] {
-    if (signal() == 0 || Clock::now() < std::max(start, signalled_at_) + kPatienceAfterSignal) {
-      return;
-    }
+    if (stop_signal() == 0) return;
+    if (!deadline) deadline = Clock::now() + kTimeoutAfterSignal;
+    if (Clock::now() < *deadline) return;
     throw std::runtime_error(fmt::format("rank {} received {}, and another rank does not answer",
-                                         self(), signal_name(signal_)));
+                                         self(), signal_name(stop_signal())));
   });
 }
 
@@ -73,7 +70,7 @@ std::vector<ranks::Parcel> Team::gather(ranks::Parcel parcel) {
   return exchange(std::move(parcels));
 }
 
-std::optional<std::size_t> Team::find_dissenter(std::string_view text) {
+std::optional<std::size_t> Team::find_mismatch(std::string_view text) {
   const auto all = exchange({size(), ranks::Parcel(text.begin(), text.end())});
   for (std::size_t rank = 1; rank < all.size(); ++rank) {
     if (all[rank] != all.front()) return rank;

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <chrono>
 #include <filesystem>
 #include <memory>
 #include <optional>
@@ -8,7 +7,6 @@
 #include <vector>
 
 #include "sim/core/stats.h"
-#include "sim/launch/signals.h"
 #include "sim/run/ranks/ranks.h"
 
 namespace nicasim::testbed {
@@ -23,14 +21,12 @@ class Team {
   std::size_t size() const { return ranks_->count(); }
   // Rank 0 writes the results.
   bool leads() const { return self() == 0; }
-  // The signal that has asked this process to end, or 0.
-  int signal();
 
   std::vector<ranks::Parcel> exchange(std::vector<ranks::Parcel> parcels);
   // The parcel of each rank for the leader, and empty ones for the others.
   std::vector<ranks::Parcel> gather(ranks::Parcel parcel);
   // The first rank whose text is not the leader's.
-  std::optional<std::size_t> find_dissenter(std::string_view text);
+  std::optional<std::size_t> find_mismatch(std::string_view text);
   // The leader gets the sum.
   Stats add_up(const Stats& own);
   // Copies the files of the others into the leader's `folder`, each at its path below their own.
@@ -38,12 +34,7 @@ class Team {
   void finish() { ranks_->finish(); }
 
  private:
-  using Clock = std::chrono::steady_clock;
-
-  Signals signals_;  // before MPI starts its threads, which inherit the mask
   std::unique_ptr<ranks::Ranks> ranks_;
-  int signal_ = 0;
-  Clock::time_point signalled_at_;
 };
 
 }  // namespace nicasim::testbed

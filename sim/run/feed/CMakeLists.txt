@@ -1,4 +1,5 @@
 nicasim_library(nicasim_feed
-  SOURCES input.cpp fix_checksums.cpp player.cpp playlist.cpp rig.cpp
-  PUBLIC nicasim_fabric nicasim_replay nicasim_scheduler nicasim_trace
-  PRIVATE nicasim_wire)
+  SOURCES feed_run.cpp fix_checksums.cpp input.cpp instance.cpp player.cpp playlist.cpp
+          register_bus.cpp
+  PUBLIC nicasim_loop
+  PRIVATE nicasim_card nicasim_wire)

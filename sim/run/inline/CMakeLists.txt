@@ -1,3 +1,3 @@
 nicasim_library(nicasim_inline
   SOURCES card_gateway.cpp inline_card.cpp
-  PUBLIC nicasim_assembly nicasim_secure_channel)
+  PUBLIC nicasim_loop nicasim_secure_channel)

@@ -1,15 +1,13 @@
 #include "sim/run/inline/inline_card.h"
 
 #include <algorithm>
-#include <map>
 
 #include "sim/core/log.h"
-#include "sim/launch/signals.h"
+#include "sim/launch/run_directory.h"
 #include "sim/models/fabric/interface_port.h"
-#include "sim/observe/trace/earlier_results.h"
-#include "sim/run/assembly/card_links.h"
+#include "sim/run/assembly/wired_fpga.h"
 #include "sim/run/assembly/card_server.h"
-#include "sim/run/assembly/recorder.h"
+#include "sim/run/loop/run_loop.h"
 #include "sim/run/inline/card_gateway.h"
 #include "sim/systemc/systemc_scheduler.h"
 
@@ -24,39 +22,24 @@ class InlineCard {
  public:
   InlineCard(const InlineConfig& config, fabric::Interface host_side, fabric::Interface net_side)
       : directory_(config.outputs.directory),
-        recorder_(config.outputs, directory_),
-        host_side_(scheduler_, std::move(host_side), from_host_),
-        net_side_(scheduler_, std::move(net_side), from_net_),
-        fpga_(recorder_.rtl(), scheduler_, kName, config.fpga,
-              {.to_host = to_host_,
-               .to_net = to_net_,
-               .pause_host = [this](bool paused) { from_host_.set_paused(paused); }}),
+        loop_(config.outputs, {.directory = directory_.path()}),
+        wiring_(scheduler_, loop_.recorder(), kName, config.fpga, kCardLinks),
+        host_side_(scheduler_, std::move(host_side), wiring_.fpga.from_host),
+        net_side_(scheduler_, std::move(net_side), wiring_.from_net),
         address_(directory_.card_socket(kName)),
-        server_(scheduler_, address_, fpga_, /*qp_owner=*/{}) {
-    from_host_.connect(fpga_.from_host());
-    from_net_.connect(fpga_.from_net());
-    to_host_.connect(host_side_);
-    to_net_.connect(net_side_);
-    for (const auto& [name, link] : links_) recorder_.capture(*link, name);
-    recorder_.follow(fpga_, kName);
+        server_(scheduler_, address_, wiring_.fpga.device, /*qp_owner=*/{}) {
+    wiring_.fpga.to_host.connect(host_side_);
+    wiring_.to_net.connect(net_side_);
+    for (const auto& [name, link] : wiring_.links()) loop_.recorder().capture(*link, name);
+    loop_.recorder().follow(wiring_.fpga.device, kName);
     if (config.remote) open_gateway(*config.remote);
-    recorder_.instruments().start();
-    earlier_.run_has_started();
+    loop_.start();
   }
 
   const std::string& address() const { return address_; }
 
   void run() {
-    bool stopping = false;
-    const auto signal_watch = scheduler_.watch(signals_.fd(), [&] {
-      const int signal = signals_.take();
-      stopping = signal != 0 && signal != SIGCHLD;
-    });
-    const auto done = [&] {
-      if (scheduler_.quiet()) recorder_.flush();
-      return stopping;
-    };
-    recorder_.record([&] { scheduler_.run_until(done); }, [this] { return stats(); });
+    loop_.run([this] { loop_.serve(scheduler_, [] { return false; }); }, [this] { return stats(); });
   }
 
  private:
@@ -72,33 +55,20 @@ class InlineCard {
     Stats stats{.simulated_time = scheduler_.now()};
     stats.add("host_side", host_side_.counters());
     stats.add("net_side", net_side_.counters());
-    for (const auto& [name, link] : links_) stats.add("links." + name, link->counters());
+    for (const auto& [name, link] : wiring_.links()) stats.add("links." + name, link->counters());
     if (gateway_) stats.add("callers", gateway_->counters());
-    stats.add("fpga", fpga_.read_counters());
-    stats.cycles = fpga_.cycles();
-    stats.cycles_evaluated = fpga_.cycles_evaluated();
+    stats.add("fpga", wiring_.fpga.device.read_counters());
+    stats.cycles = wiring_.fpga.device.cycles();
+    stats.cycles_evaluated = wiring_.fpga.device.cycles_evaluated();
     return stats;
   }
 
-  Signals signals_;
   RunDirectory directory_;
-  trace::EarlierResults earlier_{directory_.path()};
   SystemcScheduler scheduler_{Pacing::kRealTime};
-  Recorder recorder_;
-
-  fabric::FrameNumbers frame_numbers_;
-  fabric::Link from_host_{scheduler_, frame_numbers_, kToFpga};
-  fabric::Link to_host_{scheduler_, frame_numbers_, kToHost};
-  fabric::Link from_net_{scheduler_, frame_numbers_, {}};
-  fabric::Link to_net_{scheduler_, frame_numbers_, {}};
-  const std::map<std::string, fabric::Link*> links_{{"from_host", &from_host_},
-                                                    {"to_host", &to_host_},
-                                                    {"from_net", &from_net_},
-                                                    {"to_net", &to_net_}};
-
+  RunLoop loop_;
+  StandaloneFpga wiring_;
   fabric::InterfacePort host_side_;
   fabric::InterfacePort net_side_;
-  fpga::FpgaDevice fpga_;
   std::string address_;
   CardServer server_;
   std::optional<CardGateway> gateway_;
@@ -107,7 +77,7 @@ class InlineCard {
 void warn_of_lost_frames(const InlineConfig& config) {
   const std::size_t host_mtu = fabric::mtu_of_interface(config.host_side);
   const std::size_t net_mtu = fabric::mtu_of_interface(config.net_side);
-  const std::size_t least = std::min({host_mtu, net_mtu, kToFpga.mtu});
+  const std::size_t least = std::min({host_mtu, net_mtu, kCardLinks.from_host.mtu});
   if (least == std::max(host_mtu, net_mtu)) return;
   log("{} has an MTU of {} and {} of {}: packets of more than {} bytes will be dropped",
       config.host_side, host_mtu, config.net_side, net_mtu, least);
@@ -120,6 +90,7 @@ void run_inline(const InlineConfig& config,
   warn_of_lost_frames(config);
   fabric::Interface host_side(config.host_side);
   fabric::Interface net_side(config.net_side);
+  catch_stop_signals();
   InlineCard card(config, std::move(host_side), std::move(net_side));
   on_ready(card.address());
   card.run();

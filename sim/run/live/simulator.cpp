@@ -12,7 +12,7 @@
 #include "sim/launch/signals.h"
 #include "sim/rtl/rtl_context.h"
 #include "sim/run/assembly/hardware.h"
-#include "sim/run/assembly/recorder.h"
+#include "sim/run/loop/run_loop.h"
 #include "sim/run/live/program_clock.h"
 #include "sim/systemc/systemc_scheduler.h"
 
@@ -28,10 +28,10 @@ class Simulator {
         clock_(config.simulated_clock ? std::make_unique<ProgramClock>(directory.clock_file())
                                       : nullptr),
         scheduler_(config.uplink ? Pacing::kRealTime : Pacing::kWall, clock_.get()),
-        recorder_(outputs, directory, config.flows),
-        hardware_(config, scheduler_, recorder_,
-                  {directory, std::move(connections), [this] { use_any_lull(); }}) {
-    recorder_.instruments().start();
+        loop_(outputs, {.directory = directory.path(), .flows = config.flows, .has_launcher = true}),
+        hardware_(config, scheduler_, loop_.recorder(),
+                  {directory, std::move(connections), [this] { on_nic_idle(); }}) {
+    loop_.start();
     if (!clock_) return;
     for (const auto& node : nodes_) {
       node->hca().on_contact(std::bind_front(&ProgramClock::await, clock_.get()));
@@ -46,7 +46,7 @@ class Simulator {
       tell_launcher(SimulatorMessage::kFinishing);
       failure.rethrow();
     };
-    recorder_.record(simulate, [this] { return hardware_.stats(); });
+    loop_.run(simulate, [this] { return hardware_.stats(); });
     report_idle_faults(config_, hardware_.network_stats());
   }
 
@@ -55,21 +55,20 @@ class Simulator {
 
   void serve_launcher() {
     const auto launcher_watch = scheduler_.watch(launcher_.get(), [this] { obey_launcher(); });
-    const auto signal_watch = scheduler_.watch(signals_.fd(), [this] {
-      if (const int signal = signals_.take(); signal != 0 && signal != SIGCHLD) {
-        throw std::runtime_error(fmt::format("the simulator received {}", signal_name(signal)));
-      }
-    });
     tell_launcher(SimulatorMessage::kStarted);
-    scheduler_.run_until([this] {
-      use_any_lull();
+    loop_.serve(scheduler_, [this] {
+      follow_drain();
       return stopping_;
     });
+    if (!stopping_) {
+      throw std::runtime_error("the simulator received " + signal_name(stop_signal()));
+    }
   }
 
-  void use_any_lull() {
-    if (drain_ != Drain::kNone) follow_drain();
-    if (scheduler_.quiet()) recorder_.flush();
+  // Beside a NIC that is always clocked, the scheduler is quiet only during this call.
+  void on_nic_idle() {
+    follow_drain();
+    if (scheduler_.quiet()) loop_.recorder().flush();
   }
 
   // A NIC's clock may keep the time running, so there its traffic tells.
@@ -104,7 +103,7 @@ class Simulator {
       std::ranges::move(node->hca().describe_queue_pairs(), std::back_inserter(lines));
       std::ranges::move(node->traffic().describe(), std::back_inserter(lines));
     }
-    recorder_.report_queue_pairs(lines);
+    loop_.recorder().report_queue_pairs(lines);
     tell_launcher(SimulatorMessage::kDescribed);
   }
 
@@ -120,6 +119,7 @@ class Simulator {
   }
 
   void follow_drain() {
+    if (drain_ == Drain::kNone) return;
     if (drain_ == Drain::kBacklog) {
       for (const auto& [port, end] : backlog_ends_) {
         if (port->frames_taken() < end) return;
@@ -138,11 +138,10 @@ class Simulator {
 
   const TestbedConfig& config_;
   UniqueFd launcher_;
-  Signals signals_;
 
   std::unique_ptr<ProgramClock> clock_;
   SystemcScheduler scheduler_;
-  Recorder recorder_;
+  RunLoop loop_;
   Hardware hardware_;
   const std::vector<std::unique_ptr<Node>>& nodes_ = hardware_.nodes();
 
@@ -158,6 +157,7 @@ SimulatorExit simulate(const TestbedConfig& config, const Outputs& outputs,
   // It outlives the handlers, so the cause is logged before any program finds its device gone.
   std::optional<Simulator> simulator;
   try {
+    catch_stop_signals();
     simulator.emplace(config, outputs, directory, std::move(connections), std::move(launcher));
     simulator->run();
     return SimulatorExit::kDone;

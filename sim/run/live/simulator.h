@@ -2,14 +2,11 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
-#include <vector>
 
 #include "driver/base/unique_fd.h"
 #include "sim/config/testbed.h"
-#include "sim/launch/hosts/network_stack.h"
 #include "sim/launch/run_directory.h"
-#include "sim/models/fabric/interface.h"
+#include "sim/run/assembly/connections.h"
 
 namespace nicasim::testbed {
 
@@ -34,12 +31,6 @@ struct SimulatorMessage {
   Time busy_time;  // stands still while nothing happens, even beside a real peer
   Time now;
   std::uint64_t cycles_evaluated;
-};
-
-// What the simulated hardware is plugged into.
-struct Connections {
-  std::vector<NetworkStack> stacks;  // one for each host, or none
-  std::optional<fabric::Interface> uplink;
 };
 
 // The exit status of its process.

@@ -41,7 +41,7 @@ Testbed::Testbed(const Launch& launch, const RunDirectory& directory)
   loop_.on_signal([this](int signal) {
     // Test runners and timeout(1) send SIGTERM when their own time is up.
     if (!status_ && signal == SIGTERM) may_be_hung_ = true;
-    end(128 + signal, "received " + signal_name(signal));
+    end(kSignalStatus + signal, "received " + signal_name(signal));
   });
 }
 

@@ -1,4 +1,4 @@
-#include "sim/cli/feed_instance.h"
+#include "sim/run/feed/instance.h"
 
 #include <fmt/core.h>
 
@@ -9,7 +9,7 @@
 #include "hw/registers.h"
 #include "sim/core/log.h"
 
-namespace nicasim::cli {
+namespace nicasim::feed {
 namespace {
 
 // As if the ring belonged to a program on h0.
@@ -18,10 +18,10 @@ constexpr manager::RingDestination kRingDestination{
 
 }  // namespace
 
-FeedInstance::FeedInstance(feed::Rig& rig, const FeedOptions& options)
+Instance::Instance(manager::RegisterBus& bus, const hw::Ikernel& ikernel, const FeedOptions& options)
     : options_(options),
-      ikernel_(rig.fpga.ikernels().front()),
-      bus_(rig),
+      ikernel_(ikernel),
+      bus_(bus),
       card_(bus_, options.port ? manager::Steering::kPort : manager::Steering::kAllUdp),
       instance_(card_.create_instance(ikernel_.uuid, log_dram_size())) {
   try {
@@ -41,15 +41,15 @@ FeedInstance::FeedInstance(feed::Rig& rig, const FeedOptions& options)
   }
 }
 
-std::uint32_t FeedInstance::address_of(const std::string& name) const {
+std::uint32_t Instance::address_of(const std::string& name) const {
   return manager::register_address(ikernel_, name);
 }
 
-std::uint32_t FeedInstance::log_dram_size() const {
+std::uint32_t Instance::log_dram_size() const {
   return options_.log_dram_size.value_or(ikernel_.log_dram_size);
 }
 
-void FeedInstance::open_ring() {
+void Instance::open_ring() {
   if (!ikernel_.ring_register) {
     throw std::invalid_argument(fmt::format("--ring: {} does not use a ring", ikernel_.name));
   }
@@ -58,20 +58,20 @@ void FeedInstance::open_ring() {
   renew_credit();
 }
 
-void FeedInstance::renew_credit() {
+void Instance::renew_credit() {
   if (!ring_) return;
   const std::uint64_t ample = ring_messages() + kCreditWindow;
   card_.set_credit_limit(*ring_, std::min(ample, options_.credits.value_or(ample)) & 0xffff);
 }
 
-std::uint64_t FeedInstance::ring_messages() {
+std::uint64_t Instance::ring_messages() {
   constexpr std::uint32_t kInFirstSlot =
       hw::card::kSlotStride + hw::slot::kN2hCounters + hw::lane::kEmittedRing;
   const std::uint64_t low = bus_.read(kInFirstSlot);
   return std::uint64_t{bus_.read(kInFirstSlot + 4)} << 32 | low;
 }
 
-bool FeedInstance::print_registers() {
+bool Instance::print_registers() {
   bool all_read = true;
   for (const auto& [name, address] : gets_) {
     try {
@@ -84,4 +84,4 @@ bool FeedInstance::print_registers() {
   return all_read;
 }
 
-}  // namespace nicasim::cli
+}  // namespace nicasim::feed

@@ -1,6 +1,5 @@
-#include "sim/run/assembly/recorder.h"
+#include "sim/run/loop/recorder.h"
 
-#include "sim/core/first_failure.h"
 #include "sim/core/log.h"
 #include "sim/core/replace_file.h"
 #include "sim/core/result_files.h"
@@ -10,13 +9,13 @@
 
 namespace nicasim::testbed {
 
-Recorder::Recorder(const Outputs& outputs, const RunDirectory& directory,
+Recorder::Recorder(const Outputs& outputs, std::filesystem::path directory,
                    std::span<const traffic::Flow> flows)
-    : outputs_(outputs),
-      directory_(directory),
+    : keeps_files_(outputs.directory.has_value()),
+      directory_(std::move(directory)),
       flows_(flows),
-      instruments_(outputs.instruments, directory.path()) {
-  if (outputs.pcap) capture_.emplace(directory.path() / results::kCapture);
+      instruments_(outputs.instruments, directory_) {
+  if (outputs.pcap) capture_.emplace(directory_ / results::kCapture);
   if (outputs.timeline) timeline_.emplace();
 }
 
@@ -28,6 +27,7 @@ void Recorder::capture(fabric::Link& link, const std::string& name) {
 }
 
 void Recorder::follow(fpga::FpgaDevice& fpga, const std::string& name) {
+  instruments_.attach(fpga.bridge());
   if (timeline_) timeline_->follow(fpga, name);
 }
 
@@ -72,29 +72,24 @@ void Recorder::report_queue_pairs(const std::vector<std::string>& lines) {
     log_line(line);
     text += line + '\n';
   }
-  if (outputs_.directory && !text.empty())
-    replace_file(directory_.path() / results::kQueuePairs, text);
+  if (keeps_files_ && !text.empty())
+    replace_file(directory_ / results::kQueuePairs, text);
 }
 
-// Tries every step, so that one failure does not cost the other files.
-void Recorder::record(const std::function<void()>& simulate,
-                      const std::function<Stats()>& collect_stats) {
-  FirstFailure failure;
-  failure.attempt(simulate);
+void Recorder::complete(const StatsSource& collect_stats, FirstFailure& failure) {
   failure.attempt([&] { instruments_.close(); });
   std::optional<Stats> stats;
-  if (outputs_.directory || !flows_.empty()) failure.attempt([&] { stats = collect_stats(); });
+  if (keeps_files_ || !flows_.empty()) failure.attempt([&] { stats = collect_stats(); });
   std::string summary;
   if (stats && !flows_.empty()) {
     failure.attempt([&] { summary = traffic::summarise(flows_, stats->counters); });
   }
-  if (stats && outputs_.directory)
-    failure.attempt([&] { write_stats(directory_.path() / results::kStats, *stats); });
+  if (stats && keeps_files_)
+    failure.attempt([&] { write_stats(directory_ / results::kStats, *stats); });
   if (capture_) failure.attempt([&] { capture_->close(); });
-  if (timeline_) failure.attempt([&] { timeline_->write(directory_.path()); });
-  if (failure.has_failed()) trace::report_full_disk(directory_.path());
+  if (timeline_) failure.attempt([&] { timeline_->write(directory_); });
+  if (failure.has_failed()) trace::report_full_disk(directory_);
   if (!summary.empty()) log_line(summary);
-  failure.rethrow();
 }
 
 }  // namespace nicasim::testbed

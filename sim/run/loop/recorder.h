@@ -1,13 +1,14 @@
 #pragma once
 
+#include <filesystem>
 #include <functional>
 #include <optional>
 #include <span>
 #include <string>
 
 #include "sim/config/testbed.h"
+#include "sim/core/first_failure.h"
 #include "sim/core/stats.h"
-#include "sim/launch/run_directory.h"
 #include "sim/models/fabric/switch.h"
 #include "sim/models/fpga/shell_events.h"
 #include "sim/observe/replay/instruments.h"
@@ -21,8 +22,10 @@ namespace nicasim::testbed {
 // It must outlive the models.
 class Recorder final : public Probes {
  public:
-  Recorder(const Outputs& outputs, const RunDirectory& directory,
-           std::span<const traffic::Flow> flows = {});
+  using StatsSource = std::function<std::optional<Stats>()>;
+
+  Recorder(const Outputs& outputs, std::filesystem::path directory,
+           std::span<const traffic::Flow> flows);
 
   fpga::RtlContext& rtl() override { return instruments_.rtl(); }
   void capture(fabric::Link& link, const std::string& name) override;
@@ -37,6 +40,10 @@ class Recorder final : public Probes {
                                            std::vector<std::string> neighbours);
 
   replay::Instruments& instruments() { return instruments_; }
+  // For a run that names its links in its own way. Each is null unless it was asked for.
+  trace::PcapngWriter* capture_file() { return capture_ ? &*capture_ : nullptr; }
+  report::Timeline* timeline() { return timeline_ ? &*timeline_ : nullptr; }
+
   // Makes the capture and the recording so far readable by others.
   void flush();
 
@@ -44,12 +51,12 @@ class Recorder final : public Probes {
   // have stopped reading its output.
   void report_queue_pairs(const std::vector<std::string>& lines);
 
-  // Calls `simulate`, then completes the files, even if it throws. The instruments have started.
-  void record(const std::function<void()>& simulate, const std::function<Stats()>& collect_stats);
+  // Tries every file, so that one failure does not cost the others.
+  void complete(const StatsSource& collect_stats, FirstFailure& failure);
 
  private:
-  const Outputs& outputs_;
-  const RunDirectory& directory_;
+  bool keeps_files_;  // false without --out
+  std::filesystem::path directory_;
   std::span<const traffic::Flow> flows_;
   replay::Instruments instruments_;
   std::optional<trace::PcapngWriter> capture_;

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <filesystem>
-#include <functional>
 #include <iosfwd>
 #include <optional>
 #include <string>
@@ -23,11 +22,8 @@ struct ReplayConfig {
   bool pcap = false;
 };
 
-// Is told now and then how far a replay has come, and ends it early by returning false.
-using GoOn = std::function<bool(Time simulated, std::uint64_t cycles_evaluated)>;
-
-// Returns whether every port did as recorded, and writes a verdict for each FPGA. Damage throws
-// std::invalid_argument and a failed assertion fpga::RtlFault, with the files complete up to there.
-bool replay(const ReplayConfig& config, std::ostream& verdicts, const GoOn& go_on);
+// Writes a verdict for each FPGA, and returns the exit status: 0 if every port did as recorded.
+// Damage throws std::invalid_argument, with the files complete up to there.
+int run_replay(const ReplayConfig& config, std::ostream& verdicts);
 
 }  // namespace nicasim::replay

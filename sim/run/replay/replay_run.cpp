@@ -1,13 +1,13 @@
-#include "sim/observe/replay/replay.h"
+#include "sim/run/replay/replay_run.h"
 
 #include <algorithm>
+#include <cstdlib>
 #include <deque>
-#include <exception>
 #include <ostream>
 #include <set>
 
 #include "sim/core/log.h"
-#include "sim/core/result_files.h"
+#include "sim/launch/process.h"
 #include "sim/core/stats.h"
 #include "sim/models/fpga/hardware_counters.h"
 #include "sim/observe/replay/comparison.h"
@@ -16,7 +16,7 @@
 #include "sim/observe/replay/journal_file.h"
 #include "sim/observe/replay/port_capture.h"
 #include "sim/observe/replay/replayer.h"
-#include "sim/observe/trace/earlier_results.h"
+#include "sim/run/loop/run_loop.h"
 #include "sim/observe/trace/output_directory.h"
 #include "sim/rtl/plugin/plugin.h"
 #include "sim/rtl/rtl_context.h"
@@ -25,6 +25,7 @@ namespace nicasim::replay {
 namespace {
 
 namespace fs = std::filesystem;
+using testbed::RunLoop;
 
 // One FPGA of the recording, as it is to run now.
 struct Source {
@@ -98,19 +99,19 @@ UniqueFd claim_out(const ReplayConfig& config) {
 
 class ReplayedFpga {
  public:
-  ReplayedFpga(Source& source, Instruments& instruments, trace::PcapngWriter* capture,
-               const std::function<bool()>& interrupted)
+  ReplayedFpga(Source& source, RunLoop& loop)
       : source_(source),
         name_(source.config.name),
-        comparison_([this, &instruments](const Difference& difference) {
-          instruments.trigger({Trigger::Kind::kDifference}, time_of(difference.cycle),
+        comparison_([this, &loop](const Difference& difference) {
+          loop.recorder().instruments().trigger({Trigger::Kind::kDifference}, time_of(difference.cycle),
                               fmt::format("the difference on {}.{}", name_, difference.port));
         }),
-        ports_(source.config, capture),
+        ports_(source.config, loop.recorder().capture_file()),
         replayer_(
-            instruments.rtl(), source.config,
-            [&] { return interrupted() ? std::nullopt : source.journal.next(); },
+            loop.recorder().rtl(), source.config,
+            [&] { return loop.keep_going() ? source.journal.next() : std::nullopt; },
             std::bind_front(&ReplayedFpga::preview, this)) {
+    loop.recorder().instruments().attach(replayer_.bridge());
     replayer_.bridge().tap(comparison_);
     replayer_.bridge().tap(ports_);
   }
@@ -174,54 +175,83 @@ class ReplayedFpga {
   Replayer replayer_;
 };
 
+class ReplayRun {
+ public:
+  explicit ReplayRun(const ReplayConfig& config)
+      : end_(config.end),
+        sources_(open_sources(config)),
+        lock_(claim_out(config)),
+        loop_({.directory = config.out, .instruments = config.instruments, .pcap = config.pcap},
+              {}) {
+    for (Source& source : sources_) {
+      replayers_.push_back(&fpgas_.emplace_back(source, loop_).replayer());
+    }
+    loop_.start();
+  }
+
+  // Returns whether every port did as recorded.
+  bool run(std::ostream& verdicts) {
+    loop_.show_progress([this] { return progress(); });
+    loop_.run([&] { simulate(verdicts); }, [this] { return stats(); });
+    return same_.value();
+  }
+
+ private:
+  void simulate(std::ostream& verdicts) {
+    try {
+      Replayer::run(replayers_, end_);
+    } catch (const fpga::RtlFault&) {
+      report(verdicts, /*faulted=*/true);
+      throw;
+    }
+    report(verdicts, /*faulted=*/false);
+    same_ = std::ranges::all_of(fpgas_, &ReplayedFpga::same);
+  }
+
+  void report(std::ostream& verdicts, bool faulted) {
+    for (ReplayedFpga& fpga : fpgas_) {
+      verdicts << fpga.verdict() << std::flush;
+      fpga.explain(faulted);
+    }
+  }
+
+  RunLoop::Progress progress() const {
+    std::uint64_t evaluated = 0;
+    for (Replayer* replayer : replayers_) evaluated += replayer->bridge().cycles_evaluated();
+    return {sources_[0].config.clock_period * replayers_[0]->bridge().cycle(), evaluated};
+  }
+
+  std::optional<Stats> stats() {
+    if (!same_.has_value()) return std::nullopt;
+    Stats stats;
+    for (ReplayedFpga& fpga : fpgas_) fpga.add_to(stats);
+    return stats;
+  }
+
+  Time end_;
+  std::deque<Source> sources_;
+  UniqueFd lock_;
+  RunLoop loop_;
+  std::deque<ReplayedFpga> fpgas_;
+  std::vector<Replayer*> replayers_;
+  std::optional<bool> same_;  // once the replay has ended without a failure
+};
+
 }  // namespace
 
-bool replay(const ReplayConfig& config, std::ostream& verdicts, const GoOn& go_on) {
-  std::deque<Source> sources = open_sources(config);
-  const UniqueFd lock = claim_out(config);
-  const fs::path out = config.out.value_or("");
-  std::optional<trace::EarlierResults> earlier;
-  if (config.out) earlier.emplace(out);
-  Instruments instruments(config.instruments, out);
-  std::optional<trace::PcapngWriter> capture;
-  if (config.pcap) capture.emplace(out / results::kCapture);
-
-  std::vector<Replayer*> replayers;
-  const std::function<bool()> interrupted = [&] {
-    std::uint64_t evaluated = 0;
-    for (Replayer* replayer : replayers) evaluated += replayer->bridge().cycles_evaluated();
-    return !go_on(sources[0].config.clock_period * replayers[0]->bridge().cycle(), evaluated);
-  };
-  std::deque<ReplayedFpga> fpgas;
-  for (Source& source : sources) {
-    fpgas.emplace_back(source, instruments, capture ? &*capture : nullptr, interrupted);
-    replayers.push_back(&fpgas.back().replayer());
-  }
-  instruments.start();
-  if (earlier) earlier->run_has_started();
-
-  std::exception_ptr fault;
+int run_replay(const ReplayConfig& config, std::ostream& verdicts) {
+  testbed::catch_stop_signals();
   try {
-    Replayer::run(replayers, config.end);
-  } catch (const fpga::RtlFault&) {
-    fault = std::current_exception();
+    const bool same = ReplayRun(config).run(verdicts);
+    if (const int signal = testbed::stop_signal(); signal != 0) return testbed::kSignalStatus + signal;
+    return same ? EXIT_SUCCESS : EXIT_FAILURE;
+  } catch (const fpga::RtlFault& fault) {
+    log_line(fault.what());
+    return testbed::kFaultStatus;
+  } catch (const std::runtime_error& error) {
+    log_line(error.what());
+    return testbed::kMistakeStatus;  // since 1 is a verdict
   }
-
-  for (ReplayedFpga& fpga : fpgas) {
-    verdicts << fpga.verdict() << std::flush;
-    fpga.explain(fault != nullptr);
-  }
-  const bool same = std::ranges::all_of(fpgas, &ReplayedFpga::same);
-  instruments.close();
-  if (capture) capture->close();
-  if (fault) std::rethrow_exception(fault);
-
-  if (config.out) {
-    Stats stats;
-    for (ReplayedFpga& fpga : fpgas) fpga.add_to(stats);
-    write_stats(out / results::kStats, stats);
-  }
-  return same;
 }
 
 }  // namespace nicasim::replay

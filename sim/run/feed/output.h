@@ -10,9 +10,9 @@
 namespace nicasim::feed {
 
 // Saves the frames that reach the end of a cable.
-class Recorder final : public FrameSink {
+class Output final : public FrameSink {
  public:
-  Recorder(const Scheduler& scheduler, const std::filesystem::path& path)
+  Output(const Scheduler& scheduler, const std::filesystem::path& path)
       : scheduler_(scheduler), writer_(path) {}
 
   void receive(Frame frame) override {

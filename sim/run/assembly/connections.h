@@ -1,0 +1,17 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "sim/launch/hosts/network_stack.h"
+#include "sim/models/fabric/interface.h"
+
+namespace nicasim::testbed {
+
+// What the simulated hardware is plugged into.
+struct Connections {
+  std::vector<NetworkStack> stacks;  // one for each host, or none
+  std::optional<fabric::Interface> uplink;
+};
+
+}  // namespace nicasim::testbed

@@ -1,0 +1,31 @@
+#include "sim/run/assembly/wired_fpga.h"
+
+namespace nicasim::testbed {
+
+WiredFpga::WiredFpga(const Context& context, const std::string& name,
+                     const fpga::FpgaConfig& config, const HostLinks& links, Transmitter& to_net)
+    : from_host(context.scheduler, context.frame_numbers, links.from_host),
+      to_host(context.scheduler, context.frame_numbers, links.to_host),
+      device(context.probes.rtl(), context.scheduler, name, config,
+             {.to_host = to_host, .to_net = to_net, .pause_host = [this](bool paused) {
+                from_host.set_paused(paused);
+              }}) {
+  from_host.connect(device.from_host());
+}
+
+StandaloneFpga::StandaloneFpga(Scheduler& scheduler, Probes& probes, const std::string& name,
+                               const fpga::FpgaConfig& config, const HostLinks& links)
+    : from_net(scheduler, frame_numbers, {}),
+      to_net(scheduler, frame_numbers, {}),
+      fpga({scheduler, frame_numbers, probes}, name, config, links, to_net) {
+  from_net.connect(fpga.device.from_net());
+}
+
+std::map<std::string, fabric::Link*> StandaloneFpga::links() {
+  return {{"from_host", &fpga.from_host},
+          {"from_net", &from_net},
+          {"to_host", &fpga.to_host},
+          {"to_net", &to_net}};
+}
+
+}  // namespace nicasim::testbed
