@@ -7,6 +7,6 @@ nicasim_library(nicasim_manager
 
 nicasim_program(nica-manager
   SOURCES fpga_route.cpp host_device.cpp host_port.cpp kernel_qps.cpp listener.cpp main.cpp
-          netlink.cpp server.cpp vm_channels.cpp
-  LIBRARIES nicasim_manager nicasim_simulated_card nicasim_base Boost::program_options fmt::fmt
-            PkgConfig::mnl Threads::Threads)
+          server.cpp vm_channels.cpp
+  LIBRARIES nicasim_manager nicasim_simulated_card nicasim_base nicasim_netlink
+            Boost::program_options fmt::fmt Threads::Threads)

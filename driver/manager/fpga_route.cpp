@@ -5,14 +5,14 @@
 #include <linux/rtnetlink.h>
 
 #include "driver/abi/manager_protocol.h"
+#include "driver/base/netlink.h"
 #include "driver/card/errors.h"
-#include "driver/manager/netlink.h"
 
 namespace nicasim::manager {
 namespace {
 
-NetlinkRequest route(std::uint16_t type, unsigned interface, std::uint16_t flags = 0) {
-  return NetlinkRequest(type, flags)
+netlink::Request route(std::uint16_t type, unsigned interface, std::uint16_t flags = 0) {
+  return netlink::Request(type, flags)
       .header(rtmsg{.rtm_family = AF_INET,
                     .rtm_dst_len = 32,
                     .rtm_table = RT_TABLE_MAIN,
@@ -23,30 +23,33 @@ NetlinkRequest route(std::uint16_t type, unsigned interface, std::uint16_t flags
       .attribute(RTA_OIF, interface);
 }
 
-NetlinkRequest neighbour(std::uint16_t type, unsigned interface, std::uint16_t flags = 0) {
+netlink::Request neighbour(std::uint16_t type, unsigned interface, std::uint16_t flags = 0) {
   const std::uint16_t state = type == RTM_NEWNEIGH ? NUD_PERMANENT : NUD_NONE;
-  return NetlinkRequest(type, flags)
+  return netlink::Request(type, flags)
       .header(ndmsg{
           .ndm_family = AF_INET, .ndm_ifindex = static_cast<int>(interface), .ndm_state = state})
       .attribute(NDA_DST, abi::kFpgaAddress);
 }
 
+int ask_kernel(const netlink::Request& request, const netlink::ReplyHandler& on_reply = {}) {
+  return netlink::send(NETLINK_ROUTE, request, on_reply);
+}
+
 }  // namespace
 
 FpgaRoute::~FpgaRoute() {
-  if (added_neighbour_) neighbour(RTM_DELNEIGH, netdev_.index()).send(NETLINK_ROUTE);
-  if (added_route_) route(RTM_DELROUTE, netdev_.index()).send(NETLINK_ROUTE);
+  if (added_neighbour_) ask_kernel(neighbour(RTM_DELNEIGH, netdev_.index()));
+  if (added_route_) ask_kernel(route(RTM_DELROUTE, netdev_.index()));
 }
 
 void FpgaRoute::add() {
   if (!has_route()) {
-    check(route(RTM_NEWROUTE, netdev_.index(), NLM_F_CREATE | NLM_F_EXCL).send(NETLINK_ROUTE));
+    check(ask_kernel(route(RTM_NEWROUTE, netdev_.index(), NLM_F_CREATE | NLM_F_EXCL)));
     added_route_ = true;
   }
   if (!has_neighbour()) {
-    check(neighbour(RTM_NEWNEIGH, netdev_.index(), NLM_F_CREATE | NLM_F_REPLACE)
-              .attribute(NDA_LLADDR, abi::kFpgaMac)
-              .send(NETLINK_ROUTE));
+    check(ask_kernel(neighbour(RTM_NEWNEIGH, netdev_.index(), NLM_F_CREATE | NLM_F_REPLACE)
+                         .attribute(NDA_LLADDR, abi::kFpgaMac)));
     added_neighbour_ = true;
   }
 }
@@ -65,20 +68,20 @@ std::string FpgaRoute::commands() const {
 // A route through a gateway does not count: it would lead to that gateway's neighbour entry.
 bool FpgaRoute::has_route() const {
   bool direct = false;
-  NetlinkRequest(RTM_GETROUTE)
-      .header(rtmsg{.rtm_family = AF_INET, .rtm_dst_len = 32})
-      .attribute(RTA_DST, abi::kFpgaAddress)
-      .send(NETLINK_ROUTE, [&](const nlmsghdr& found) {
-        direct = word_attribute(found, RTA_OIF, sizeof(rtmsg)) == netdev_.index() &&
-                 !word_attribute(found, RTA_GATEWAY, sizeof(rtmsg));
-      });
+  ask_kernel(netlink::Request(RTM_GETROUTE)
+                 .header(rtmsg{.rtm_family = AF_INET, .rtm_dst_len = 32})
+                 .attribute(RTA_DST, abi::kFpgaAddress),
+             [&](const netlink::Reply& reply) {
+               const netlink::Attributes found = reply.attributes_after<rtmsg>();
+               direct = found.number(RTA_OIF) == netdev_.index() && !found.number(RTA_GATEWAY);
+             });
   return direct;
 }
 
 bool FpgaRoute::has_neighbour() const {
   bool permanent = false;
-  neighbour(RTM_GETNEIGH, netdev_.index()).send(NETLINK_ROUTE, [&](const nlmsghdr& found) {
-    permanent = static_cast<ndmsg*>(mnl_nlmsg_get_payload(&found))->ndm_state == NUD_PERMANENT;
+  ask_kernel(neighbour(RTM_GETNEIGH, netdev_.index()), [&](const netlink::Reply& found) {
+    permanent = found.header<ndmsg>().ndm_state == NUD_PERMANENT;
   });
   return permanent;
 }

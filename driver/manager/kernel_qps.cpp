@@ -8,33 +8,35 @@
 #include <string>
 #include <vector>
 
+#include "driver/base/netlink.h"
 #include "driver/card/errors.h"
-#include "driver/manager/netlink.h"
 
 namespace nicasim::manager {
 namespace {
 
-NetlinkRequest request(rdma_nldev_command command, std::uint16_t flags = 0) {
-  return NetlinkRequest(RDMA_NL_GET_TYPE(RDMA_NL_NLDEV, command), flags);
+netlink::Request request(rdma_nldev_command command, std::uint16_t flags = 0) {
+  return netlink::Request(RDMA_NL_GET_TYPE(RDMA_NL_NLDEV, command), flags);
 }
 
 std::vector<std::uint32_t> list_devices() {
   std::vector<std::uint32_t> devices;
-  request(RDMA_NLDEV_CMD_GET, NLM_F_DUMP).send(NETLINK_RDMA, [&](const nlmsghdr& reply) {
-    if (const auto index = word_attribute(reply, RDMA_NLDEV_ATTR_DEV_INDEX)) {
-      devices.push_back(*index);
-    }
-  });
+  netlink::send(NETLINK_RDMA, request(RDMA_NLDEV_CMD_GET, NLM_F_DUMP),
+                [&](const netlink::Reply& reply) {
+                  if (const auto index = reply.attributes().number(RDMA_NLDEV_ATTR_DEV_INDEX)) {
+                    devices.push_back(*index);
+                  }
+                });
   return devices;
 }
 
 std::optional<std::uint32_t> port_on(std::uint32_t device, unsigned interface) {
   std::optional<std::uint32_t> found;
-  request(RDMA_NLDEV_CMD_PORT_GET, NLM_F_DUMP)
-      .attribute(RDMA_NLDEV_ATTR_DEV_INDEX, device)
-      .send(NETLINK_RDMA, [&](const nlmsghdr& port) {
-        if (word_attribute(port, RDMA_NLDEV_ATTR_NDEV_INDEX) != interface) return;
-        found = word_attribute(port, RDMA_NLDEV_ATTR_PORT_INDEX);
+  netlink::send(
+      NETLINK_RDMA,
+      request(RDMA_NLDEV_CMD_PORT_GET, NLM_F_DUMP).attribute(RDMA_NLDEV_ATTR_DEV_INDEX, device),
+      [&](const netlink::Reply& port) {
+        if (port.attributes().number(RDMA_NLDEV_ATTR_NDEV_INDEX) != interface) return;
+        found = port.attributes().number(RDMA_NLDEV_ATTR_PORT_INDEX);
       });
   return found;
 }
@@ -53,14 +55,14 @@ std::optional<pid_t> KernelQps::owner_of(std::uint32_t qp_number) {
   if (!port_) port_ = find_port();
   std::optional<std::uint32_t> thread;
   std::optional<std::uint32_t> domain;
-  const int error = request(RDMA_NLDEV_CMD_RES_QP_GET)
-                        .attribute(RDMA_NLDEV_ATTR_DEV_INDEX, port_->device)
-                        .attribute(RDMA_NLDEV_ATTR_PORT_INDEX, port_->number)
-                        .attribute(RDMA_NLDEV_ATTR_RES_LQPN, qp_number)
-                        .send(NETLINK_RDMA, [&](const nlmsghdr& qp) {
-                          thread = word_attribute(qp, RDMA_NLDEV_ATTR_RES_PID);
-                          domain = word_attribute(qp, RDMA_NLDEV_ATTR_RES_PDN);
-                        });
+  const netlink::Request query = request(RDMA_NLDEV_CMD_RES_QP_GET)
+                                     .attribute(RDMA_NLDEV_ATTR_DEV_INDEX, port_->device)
+                                     .attribute(RDMA_NLDEV_ATTR_PORT_INDEX, port_->number)
+                                     .attribute(RDMA_NLDEV_ATTR_RES_LQPN, qp_number);
+  const int error = netlink::send(NETLINK_RDMA, query, [&](const netlink::Reply& qp) {
+    thread = qp.attributes().number(RDMA_NLDEV_ATTR_RES_PID);
+    domain = qp.attributes().number(RDMA_NLDEV_ATTR_RES_PDN);
+  });
   if (error != 0) {
     known_.erase(qp_number);
     // EAGAIN: it is on another port, or on none yet.

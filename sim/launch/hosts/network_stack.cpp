@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <linux/if_tun.h>
+#include <linux/rtnetlink.h>
 #include <net/if.h>
 #include <sys/ioctl.h>
 
@@ -79,7 +80,7 @@ NetworkStack::NetworkStack(const TestbedConfig& testbed, const HostConfig& host)
   try_sysctl("ipv6/conf/default/keep_addr_on_down", "1");
   netlink_.bring_up(::if_nametoindex("lo"));
   for (const InterfaceConfig& interface : host.interfaces) add_interface(interface);
-  monitor_.emplace();
+  monitor_.emplace(RTMGRP_LINK | RTMGRP_IPV4_IFADDR | RTMGRP_IPV6_IFADDR);
 }
 
 void NetworkStack::add_interface(const InterfaceConfig& interface) {

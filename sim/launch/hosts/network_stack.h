@@ -9,7 +9,7 @@
 #include "driver/base/unique_fd.h"
 #include "sim/config/testbed.h"
 #include "sim/core/counters.h"
-#include "sim/launch/hosts/netlink.h"
+#include "sim/launch/hosts/rtnetlink.h"
 #include "sim/models/hca/port_status.h"
 
 namespace nicasim::testbed {
@@ -58,12 +58,12 @@ class NetworkStack {
 
   const TestbedConfig* testbed_;
   const HostConfig* host_;
-  Netlink netlink_;
+  Rtnetlink netlink_;
   std::vector<Tap> taps_;
   UniqueFd ipv4_statistics_;
   UniqueFd ipv6_statistics_;  // empty on a kernel without IPv6
   bool has_ipv6_;
-  std::optional<LinkMonitor> monitor_;
+  std::optional<netlink::Monitor> monitor_;
   std::map<unsigned, std::string> names_;
 };
 

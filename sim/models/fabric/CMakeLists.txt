@@ -1,3 +1,3 @@
 nicasim_library(nicasim_fabric SOURCES fault_script.cpp interface.cpp interface_port.cpp link.cpp
                                        switch.cpp
-                PUBLIC nicasim_core nicasim_wire)
+                PUBLIC nicasim_core nicasim_netlink nicasim_wire)

@@ -73,8 +73,7 @@ int set_option(const UniqueFd& socket, int level, int option, const Value& value
   return ::setsockopt(socket.get(), level, option, &value, sizeof value);
 }
 
-template <typename Address>
-int bind_to(const UniqueFd& socket, const Address& address) {
+int bind_to(const UniqueFd& socket, const sockaddr_ll& address) {
   return ::bind(socket.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address);
 }
 
@@ -99,15 +98,6 @@ UniqueFd open_packet_socket(const std::string& name, int index) {
                                       .sll_protocol = htons(ETH_P_ALL),
                                       .sll_ifindex = index}),
           failure);
-  return socket;
-}
-
-UniqueFd subscribe_to_link_changes() {
-  constexpr const char* kFailure = "cannot watch the network interfaces";
-  UniqueFd socket = checked_fd(
-      ::socket(AF_NETLINK, SOCK_RAW | SOCK_NONBLOCK | SOCK_CLOEXEC, NETLINK_ROUTE), kFailure);
-  checked(bind_to(socket, sockaddr_nl{.nl_family = AF_NETLINK, .nl_groups = RTMGRP_LINK}),
-          kFailure);
   return socket;
 }
 
@@ -141,7 +131,7 @@ Interface::Interface(std::string name)
     : name_(std::move(name)),
       index_(link_named(name_).index),
       socket_(open_packet_socket(name_, index_)),
-      changes_(subscribe_to_link_changes()),
+      changes_(RTMGRP_LINK),
       buffer_(kLongestMergedFrame) {
   check_link();
 }
@@ -180,8 +170,7 @@ std::uint64_t Interface::take_overruns() {
 }
 
 void Interface::check_link() {
-  while (::recv(changes_.get(), nullptr, 0, 0) >= 0) {
-  }
+  changes_.clear();
   const std::vector<EthernetLink> links = ethernet_links();
   const auto link = std::ranges::find(links, index_, &EthernetLink::index);
   const auto fail = [this](std::string_view state) {

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "driver/base/netlink.h"
 #include "driver/base/unique_fd.h"
 #include "sim/wire/bytes.h"
 #include "sim/wire/offload.h"
@@ -35,7 +36,7 @@ class Interface {
   std::uint64_t take_overruns();
 
   // Readable when a link may have changed.
-  int changes_fd() const { return changes_.get(); }
+  int changes_fd() const { return changes_.fd(); }
   // Throws std::runtime_error unless the interface is there, up, and has a carrier.
   void check_link();
 
@@ -43,7 +44,7 @@ class Interface {
   std::string name_;
   int index_ = 0;
   UniqueFd socket_;
-  UniqueFd changes_;
+  netlink::Monitor changes_;
   std::vector<std::uint8_t> buffer_;
 };
 

@@ -1,16 +1,13 @@
 #pragma once
 
 #include <cstdint>
-#include <functional>
-#include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
+#include "driver/base/netlink.h"
 #include "sim/config/testbed.h"
-
-struct mnl_socket;
-struct nlmsghdr;
 
 namespace nicasim::testbed {
 
@@ -29,25 +26,10 @@ struct AddressState {
   wire::IpAddress address;
 };
 
-// Becomes readable when an interface or an address changes in the namespace in which it was made.
-class LinkMonitor {
- public:
-  LinkMonitor();
-
-  int fd() const;
-  // The changes themselves are not kept, because too many at once would overflow the socket.
-  void clear();
-
- private:
-  std::unique_ptr<mnl_socket, int (*)(mnl_socket*)> socket_;
-};
-
 // Configures the network namespace in which it was made, from wherever it is used. Interfaces are
 // named by index. Failures throw std::system_error.
-class Netlink {
+class Rtnetlink {
  public:
-  Netlink();
-
   void set_link(unsigned interface, const wire::MacAddress& mac, std::uint32_t mtu,
                 std::uint32_t queue_length);
   // Leaves the device's own queue as the only place where an outgoing frame can be dropped.
@@ -69,10 +51,10 @@ class Netlink {
   std::uint64_t transmit_drops(unsigned interface);
 
  private:
-  void exchange(nlmsghdr* request, const char* failure,
-                std::function<void(const nlmsghdr*)> on_reply = {});
+  void send(const netlink::Request& request, std::string_view failure,
+            const netlink::ReplyHandler& on_reply = {});
 
-  std::unique_ptr<mnl_socket, int (*)(mnl_socket*)> socket_;
+  netlink::Socket socket_{NETLINK_ROUTE};
 };
 
 }  // namespace nicasim::testbed
