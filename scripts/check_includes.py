@@ -12,6 +12,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+# The simulator shares with these only what lies below both.
+HOST_SIDE = ["host", "driver/manager", "driver/verbs", "driver/cm", "driver/clock", "driver/names"]
 # From the top down. A folder may include its own files, and those of the layers below its own.
 LAYERS: list[list[str]] = [
     ["tests"],
@@ -22,8 +24,7 @@ LAYERS: list[list[str]] = [
     ["sim/models"],
     ["sim/config", "sim/rtl", "sim/systemc"],
     ["sim/wire"],
-    ["sim/core", "host", "driver/manager", "driver/verbs", "driver/cm", "driver/clock",
-     "driver/names"],
+    ["sim/core", *HOST_SIDE],
     ["driver/card", "driver/preload"],
     ["driver/abi"],
     ["driver/base", "hw"],
@@ -32,7 +33,7 @@ LAYER_OF = {Path(folder): depth for depth, layer in enumerate(LAYERS) for folder
 OURS = {folder.parts[0] for folder in LAYER_OF}
 # The folders that may include the headers of each simulation library.
 CONFINED: dict[str, list[str]] = {
-    "verilated|svdpi": ["sim/rtl", "tests"],
+    "verilated|svdpi|V[a-z]": ["sim/rtl", "tests"],
     "systemc|tlm": ["sim/systemc", "sim/examples", "tests"],
 }
 
@@ -70,9 +71,7 @@ def is_allowed(include: Include) -> bool:
     user, used = layered_folder(source), layered_folder(header)
     if user is None or used is None:
         return False
-    # The simulator reaches the host side only through what lies below both.
-    if source.parts[0] == "sim" and used.parts[0] != "sim" and (
-            LAYER_OF[used] <= LAYER_OF[Path("host")]):
+    if source.is_relative_to("sim") and str(used) in HOST_SIDE:
         return False
     return user == used or LAYER_OF[user] < LAYER_OF[used]
 

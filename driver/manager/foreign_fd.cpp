@@ -10,7 +10,7 @@ namespace nicasim::manager {
 
 void ForeignFd::reset() noexcept {
   if (!fd_ || is_udp_socket(fd_.get())) return fd_.reset();
-  const NoLingering impatient;
+  const NoLingering no_lingering;
   try {
     std::thread([fd = std::move(fd_)]() mutable {
       const NoLingering on_that_thread;

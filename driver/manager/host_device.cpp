@@ -12,8 +12,8 @@ using namespace std::chrono_literals;
 using vm::Opcode;
 using Clock = std::chrono::steady_clock;
 
-constexpr HostPort::Patience kFirstPatience = 250ms;
-constexpr HostPort::Patience kLongestPause = 4s;
+constexpr HostPort::Timeout kFirstTimeout = 250ms;
+constexpr HostPort::Timeout kLongestPause = 4s;
 constexpr int kMaxRefusals = 3;
 
 constexpr const char* kGivenUp = "the host's manager has freed all that this VM had";
@@ -26,7 +26,7 @@ vm::FlowRequest flow_request(InstanceId instance, Endpoint endpoint) {
 
 template <typename Reply>
 Reply HostDevice::call(Opcode opcode, std::span<const std::byte> request) {
-  const Bytes body = port_.exchange(opcode, request, patience_);
+  const Bytes body = port_.exchange(opcode, request, reply_timeout_);
   Reply reply;
   if (body.size() != sizeof reply) throw CardLost("the host's reply has the wrong length");
   std::memcpy(&reply, body.data(), sizeof reply);
@@ -44,18 +44,18 @@ void HostDevice::release(Opcode opcode, Handle handle) {
 }
 
 HostDevice::HostDevice(const std::string& port, const vm::Identity& identity,
-                       HostPort::Patience timeout)
-    : port_(port), patience_(kFirstPatience) {
+                       HostPort::Timeout timeout)
+    : port_(port), reply_timeout_(kFirstTimeout) {
   introduce(identity, timeout);
-  patience_ = timeout;
+  reply_timeout_ = timeout;
   keep_alive();
 }
 
 // The port may hold replies to this VM's last manager, and the host half a request from it.
 // Then the first attempts fail, in any way, and bring both ends into step.
-void HostDevice::introduce(const vm::Identity& identity, HostPort::Patience timeout) {
+void HostDevice::introduce(const vm::Identity& identity, HostPort::Timeout timeout) {
   const auto deadline = Clock::now() + timeout;
-  for (int refusals = 0;; patience_ = std::min(2 * patience_, timeout)) {
+  for (int refusals = 0;; reply_timeout_ = std::min(2 * reply_timeout_, timeout)) {
     try {
       call(Opcode::kIntroduce, bytes_of(identity));
       call<std::uint32_t>(Opcode::kCountRings);
@@ -69,7 +69,7 @@ void HostDevice::introduce(const vm::Identity& identity, HostPort::Patience time
     } catch (const CardLost&) {
       if (Clock::now() >= deadline) throw;
     }
-    port_.discard_input(std::min(patience_, kLongestPause));
+    port_.discard_input(std::min(reply_timeout_, kLongestPause));
   }
 }
 
@@ -86,7 +86,7 @@ void HostDevice::shut_down() {
 }
 
 std::vector<abi::SlotRecord> HostDevice::list_slots() {
-  const Bytes body = port_.exchange(Opcode::kListSlots, {}, patience_);
+  const Bytes body = port_.exchange(Opcode::kListSlots, {}, reply_timeout_);
   std::vector<abi::SlotRecord> records(body.size() / sizeof(abi::SlotRecord));
   const auto bytes = std::as_writable_bytes(std::span(records));
   std::copy_n(body.begin(), bytes.size(), bytes.begin());

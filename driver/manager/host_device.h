@@ -11,7 +11,7 @@ namespace nicasim::manager {
 class HostDevice final : public Device {
  public:
   // Waits for the host for up to `timeout`, as does each later request.
-  HostDevice(const std::string& port, const vm::Identity& identity, HostPort::Patience timeout);
+  HostDevice(const std::string& port, const vm::Identity& identity, HostPort::Timeout timeout);
 
   // Tells the host that this VM still runs, and finds out whether the host has given it up.
   void keep_alive();
@@ -43,10 +43,10 @@ class HostDevice final : public Device {
   Reply call(vm::Opcode opcode, std::span<const std::byte> request = {});
   template <typename Handle>
   void release(vm::Opcode opcode, Handle handle);
-  void introduce(const vm::Identity& identity, HostPort::Patience timeout);
+  void introduce(const vm::Identity& identity, HostPort::Timeout timeout);
 
   HostPort port_;
-  HostPort::Patience patience_;
+  HostPort::Timeout reply_timeout_;
   std::set<InstanceId> instances_;
   std::map<std::uint64_t, Flow> flows_;
   std::map<RingId, Ring> rings_;

@@ -39,18 +39,18 @@ UniqueFd open_port(const std::string& path) {
 
 HostPort::HostPort(const std::string& path) : port_(open_port(path)) {}
 
-Bytes HostPort::exchange(vm::Opcode opcode, std::span<const std::byte> body, Patience patience) {
+Bytes HostPort::exchange(vm::Opcode opcode, std::span<const std::byte> body, Timeout timeout) {
   const abi::MessageHeader request{.opcode = static_cast<abi::Opcode>(opcode),
                                    .flags = abi::kRequestFlag};
-  send(frame(request, body), patience);
+  send(frame(request, body), timeout);
 
   abi::MessageHeader header{};
-  receive(writable_bytes_of(header), patience);
+  receive(writable_bytes_of(header), timeout);
   if (header.opcode != request.opcode || header.flags != 0) {
     throw CardLost("the host's manager answers out of step");
   }
   Bytes reply(header.length);
-  receive(reply, patience);
+  receive(reply, timeout);
   if (header.status != 0) {
     throw Refusal(header.status,
                   fmt::format("the host's manager says: {}", std::strerror(header.status)));
@@ -59,15 +59,15 @@ Bytes HostPort::exchange(vm::Opcode opcode, std::span<const std::byte> body, Pat
 }
 
 // Not with poll, which does not wait on a port that nobody is connected to.
-void HostPort::discard_input(Patience patience) {
-  std::this_thread::sleep_for(patience);
+void HostPort::discard_input(Timeout timeout) {
+  std::this_thread::sleep_for(timeout);
   std::array<std::byte, 4096> ignored;
   while (::read(port_.get(), ignored.data(), ignored.size()) == std::ssize(ignored)) continue;
 }
 
-void HostPort::send(std::span<const std::byte> data, Patience patience) {
+void HostPort::send(std::span<const std::byte> data, Timeout timeout) {
   while (!data.empty()) {
-    await(POLLOUT, patience);
+    await(POLLOUT, timeout);
     const ssize_t sent = ::write(port_.get(), data.data(), data.size());
     if (sent >= 0) {
       data = data.subspan(sent);
@@ -77,9 +77,9 @@ void HostPort::send(std::span<const std::byte> data, Patience patience) {
   }
 }
 
-void HostPort::receive(std::span<std::byte> data, Patience patience) {
+void HostPort::receive(std::span<std::byte> data, Timeout timeout) {
   while (!data.empty()) {
-    await(POLLIN, patience);
+    await(POLLIN, timeout);
     const ssize_t received = ::read(port_.get(), data.data(), data.size());
     if (received > 0) {
       data = data.subspan(received);
@@ -90,8 +90,8 @@ void HostPort::receive(std::span<std::byte> data, Patience patience) {
 }
 
 // A write to a port that has hung up gives EAGAIN, so the hang-up must be seen here.
-void HostPort::await(short event, Patience patience) {
-  if (!wait_until_ready(port_.get(), event, patience)) {
+void HostPort::await(short event, Timeout timeout) {
+  if (!wait_until_ready(port_.get(), event, timeout)) {
     throw CardLost("the host's manager does not answer");
   }
   pollfd state{.fd = port_.get(), .events = event};

@@ -56,7 +56,7 @@ Listener::Listener(std::string path, const std::optional<std::string>& group)
 
 Listener::~Listener() {
   ::unlink(path_.c_str());
-  const NoLingering impatient;  // descriptors may be waiting in connections not yet accepted
+  const NoLingering no_lingering;  // descriptors may be waiting in connections not yet accepted
   socket_.reset();
 }
 

@@ -11,7 +11,7 @@ namespace nicasim::manager {
 namespace {
 
 // So that one client cannot bury the log.
-constexpr int kMaxComplaints = 10;
+constexpr int kMaxWarnings = 10;
 
 }  // namespace
 
@@ -38,16 +38,16 @@ std::optional<Bytes> Responder::answer(abi::Opcode opcode,
     if (!body) return std::nullopt;
     return frame({.opcode = opcode}, *body);
   } catch (const Refusal& refusal) {
-    complain(fmt::format("opcode {} refused: {}", static_cast<int>(opcode), refusal.what()));
+    warn(fmt::format("opcode {} refused: {}", static_cast<int>(opcode), refusal.what()));
     return frame({.opcode = opcode, .status = static_cast<std::uint16_t>(refusal.error())},
                  encode(abi::EmptyReply{}));
   }
 }
 
-void Responder::complain(std::string_view complaint) {
-  if (complaints_ == kMaxComplaints) return;
-  const bool last = ++complaints_ == kMaxComplaints;
-  log_(fmt::format("{}: {}{}", peer_, complaint,
+void Responder::warn(std::string_view warning) {
+  if (warnings_ == kMaxWarnings) return;
+  const bool last = ++warnings_ == kMaxWarnings;
+  log_(fmt::format("{}: {}{}", peer_, warning,
                    last ? " (no more are logged for this connection)" : ""));
 }
 

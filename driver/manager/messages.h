@@ -57,12 +57,12 @@ class Responder {
   // `serve` gives the reply's body, or nothing if there is to be no reply, or throws Refusal.
   std::optional<Bytes> answer(abi::Opcode opcode,
                               const std::function<std::optional<Bytes>()>& serve);
-  void complain(std::string_view complaint);
+  void warn(std::string_view warning);
 
  private:
   const std::string peer_;
   const Log log_;
-  int complaints_ = 0;
+  int warnings_ = 0;
 };
 
 }  // namespace nicasim::manager

@@ -71,7 +71,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
     std::vector<UniqueFd> descriptors;
     ssize_t size = 0;
     {
-      const NoLingering impatient;  // the kernel closes those for which the manager has no room
+      const NoLingering no_lingering;  // the kernel closes those for which the manager has no room
       size = receive_with_fds(socket_.native_handle(), input_, descriptors, MSG_DONTWAIT);
     }
     if (size <= 0) return session_.close();

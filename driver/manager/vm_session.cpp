@@ -47,7 +47,7 @@ bool VmSession::expects_input() const {
 }
 
 void VmSession::close_as_stalled() {
-  responder_.complain("it has stalled; all that it had is freed");
+  responder_.warn("it has stalled; all that it had is freed");
   close();
 }
 

@@ -132,11 +132,11 @@ CmId find_route(SocketAddress address, Deadline deadline) {
   const auto require = [&](int status) {
     if (const int error = errno; status != 0) fail(error, "cannot find " + route);
   };
-  const int patience = std::max(deadline.milliseconds_left(), 1);
+  const int time_limit = std::max(deadline.milliseconds_left(), 1);
   CmId id;
-  require(rdma_resolve_addr(id.get(), nullptr, address.get(), patience));
+  require(rdma_resolve_addr(id.get(), nullptr, address.get(), time_limit));
   id.expect(RDMA_CM_EVENT_ADDR_RESOLVED, route, deadline);
-  require(rdma_resolve_route(id.get(), patience));
+  require(rdma_resolve_route(id.get(), time_limit));
   id.expect(RDMA_CM_EVENT_ROUTE_RESOLVED, route, deadline);
   return id;
 }
@@ -154,8 +154,9 @@ class CmListener : public Listener {
 
   std::uint16_t port() const override { return ntohs(rdma_get_src_port(id_.get())); }
 
-  std::unique_ptr<QueuePair> accept(const Prepare& prepare, Timeout patience) override {
-    const Event request = id_.expect(RDMA_CM_EVENT_CONNECT_REQUEST, "a client", Deadline(patience));
+  std::unique_ptr<QueuePair> accept(const Prepare& prepare, Timeout time_limit) override {
+    const Event request =
+        id_.expect(RDMA_CM_EVENT_CONNECT_REQUEST, "a client", Deadline(time_limit));
     const Deadline deadline(options_.timeout);
     CmId id(request.id);
     std::unique_ptr<QueuePair> qp;

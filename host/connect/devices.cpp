@@ -47,14 +47,15 @@ std::string Port::name() const {
 
 const Port& best_for(std::span<const Port> candidates, const SocketAddress& local) {
   const ibv_gid wanted = local.gid();
-  const auto merit = [&](const Port& port) {
+  const auto preference = [&](const Port& port) {
     const ibv_gid& gid = port.entry.gid;
     const bool exact = std::memcmp(&gid, &wanted, sizeof gid) == 0 &&
                        (local.scope() == 0 || local.scope() == port.entry.ndev_ifindex);
     return std::tuple(exact, kind_of(gid) == kind_of(wanted), kind_of(gid) != GidKind::kLinkLocal);
   };
-  return *std::max_element(candidates.begin(), candidates.end(),
-                           [&](const Port& a, const Port& b) { return merit(a) < merit(b); });
+  return *std::max_element(candidates.begin(), candidates.end(), [&](const Port& a, const Port& b) {
+    return preference(a) < preference(b);
+  });
 }
 
 std::optional<Port> sibling_for(std::span<const Port> candidates, const Port& port,

@@ -22,9 +22,9 @@ class Listener {
 
   virtual std::uint16_t port() const = 0;
 
-  // Waits `patience` for a client, who then has Options::timeout. If that client fails, the
+  // Waits `time_limit` for a client, who then has Options::timeout. If that client fails, the
   // listener can still take the next.
-  virtual std::unique_ptr<QueuePair> accept(const Prepare& prepare, Timeout patience) = 0;
+  virtual std::unique_ptr<QueuePair> accept(const Prepare& prepare, Timeout time_limit) = 0;
 };
 
 // Threads may share one.

@@ -97,9 +97,9 @@ std::string Stream::read(std::size_t size, const std::string& what, Deadline dea
   return message;
 }
 
-void Stream::hang_up(std::string_view farewell, Deadline deadline) {
+void Stream::hang_up(std::string_view last_message, Deadline deadline) {
   // These fail only if the peer has gone already, which is what we are about to wait for.
-  ::send(socket_.get(), farewell.data(), farewell.size(), MSG_NOSIGNAL);
+  ::send(socket_.get(), last_message.data(), last_message.size(), MSG_NOSIGNAL);
   ::shutdown(socket_.get(), SHUT_WR);
   std::array<char, 256> unread{};
   do {

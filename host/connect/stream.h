@@ -29,8 +29,8 @@ class Stream {
   void read(std::string& message, std::size_t size, const std::string& what, Deadline deadline);
   std::string read(std::size_t size, const std::string& what, Deadline deadline);
 
-  // Sends `farewell`, closes this direction, and waits until the peer closes its own.
-  void hang_up(std::string_view farewell, Deadline deadline);
+  // Sends `last_message`, closes this direction, and waits until the peer closes its own.
+  void hang_up(std::string_view last_message, Deadline deadline);
 
  private:
   UniqueFd socket_;

@@ -78,8 +78,8 @@ class TcpListener : public Listener {
 
   std::uint16_t port() const override { return socket_.port(); }
 
-  std::unique_ptr<QueuePair> accept(const Prepare& prepare, Timeout patience) override {
-    Stream stream = socket_.accept(Deadline(patience));
+  std::unique_ptr<QueuePair> accept(const Prepare& prepare, Timeout time_limit) override {
+    Stream stream = socket_.accept(Deadline(time_limit));
     const Deadline deadline(options_.timeout);
     return Handshake(std::move(stream), Role::kServer, options_, devices_, deadline)
         .answer(prepare);

@@ -122,7 +122,7 @@ class Domain {
   Domain* next_ = nullptr;
 };
 
-void DomainRetirer::operator()(Domain* domain) const {
+void DomainDeleter::operator()(Domain* domain) const {
   Domain::retire(domain);
 }
 

@@ -15,7 +15,7 @@ namespace nicasim::libnica {
 class Domain;
 
 // Frees a domain as soon as the program has deregistered its memory from it.
-struct DomainRetirer {
+struct DomainDeleter {
   void operator()(Domain* domain) const;
 };
 
@@ -29,7 +29,7 @@ class RingQueue {
   ibv_qp* qp() const { return qp_.get(); }
 
  private:
-  std::unique_ptr<Domain, DomainRetirer> domain_;
+  std::unique_ptr<Domain, DomainDeleter> domain_;
   connect::Owned<ibv_cq, ibv_destroy_cq> cq_;
   connect::Owned<ibv_qp, ibv_destroy_qp> qp_;
 };

@@ -60,7 +60,7 @@ void run(Arguments arguments) {
   if (const auto table = command.run(connection, arguments)) print(*table, as_json);
 }
 
-int complain(int status, std::string_view text) {
+int report_error(int status, std::string_view text) {
   std::cerr << "nicactl: " << text << '\n';
   return status;
 }
@@ -74,11 +74,11 @@ int main(int argc, char** argv) {
     nicactl::run({argv + 1, argv + argc});
     return 0;
   } catch (const std::invalid_argument& error) {
-    return nicactl::complain(2, error.what());
+    return nicactl::report_error(2, error.what());
   } catch (const std::system_error& error) {
-    return nicactl::complain(
+    return nicactl::report_error(
         1, fmt::format("the manager at {}: {}", abi::manager_socket_path(), error.what()));
   } catch (const std::exception& error) {
-    return nicactl::complain(1, error.what());
+    return nicactl::report_error(1, error.what());
   }
 }

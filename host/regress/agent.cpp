@@ -16,8 +16,8 @@ using Datagram = std::array<char, examples::kValueEnd>;
 
 }  // namespace
 
-void greet(connect::Stream& stream, connect::Timeout patience) {
-  const connect::Deadline deadline(patience);
+void greet(connect::Stream& stream, connect::Timeout timeout) {
+  const connect::Deadline deadline(timeout);
   stream.write(kGreeting, "greeting", deadline);
   const std::string theirs = stream.read(kGreeting.size(), "greeting", deadline);
   if (theirs != kGreeting) {
@@ -33,13 +33,13 @@ Agent::Agent(connect::Stream stream, const connect::Options& options)
 
 void Agent::serve() {
   greet(stream_, options_.timeout);
-  while (!dismissed_) {
+  while (!finished_) {
     const char index = stream_.read(1, "next command", connect::Deadline(connect::kForever))[0];
     const Command request = receive(static_cast<std::uint8_t>(index));
     ReplyHeader header{};
     std::string result;
     try {
-      result = std::visit([this](const auto& chosen) { return obey(chosen); }, request);
+      result = std::visit([this](const auto& chosen) { return handle(chosen); }, request);
     } catch (const std::system_error& error) {
       header.error = error.code().value();
       result = error.what();
@@ -60,14 +60,14 @@ Command Agent::receive(std::size_t index) {
   }
 }
 
-std::string Agent::obey(const command::Describe& /*request*/) const {
+std::string Agent::handle(const command::Describe& /*request*/) const {
   ibv_device_attr device{};
   connect::check_status(ibv_query_device(port_.context.get(), &device), "cannot query the device");
   return to_bytes(
       command::Describe::Result{port_.entry.gid, port_.attributes.active_mtu, device.atomic_cap});
 }
 
-std::string Agent::obey(const command::Open& request) {
+std::string Agent::handle(const command::Open& request) {
   const std::string_view record(request.record.data(), request.record.size());
   const auto mtu = std::clamp<std::uint32_t>(request.mtu, IBV_MTU_256, IBV_MTU_4096);
   end_.emplace(port_, request.settings)
@@ -76,33 +76,33 @@ std::string Agent::obey(const command::Open& request) {
   return connect::encode_perftest(end_->record());
 }
 
-std::string Agent::obey(const command::Close& /*request*/) {
+std::string Agent::handle(const command::Close& /*request*/) {
   end_.reset();
   cm_connection_.reset();
   return {};
 }
 
-std::string Agent::obey(const command::Fill& request) {
+std::string Agent::handle(const command::Fill& request) {
   end().write(request.offset, pattern(request.seed, std::min(request.length, kBufferSize + 1)));
   return {};
 }
 
-std::string Agent::obey(const command::Peek& request) {
+std::string Agent::handle(const command::Peek& request) {
   const Bytes bytes = end().read(request.offset, request.length);
   return {bytes.begin(), bytes.end()};
 }
 
-std::string Agent::obey(const command::PostReceive& request) {
+std::string Agent::handle(const command::PostReceive& request) {
   connect::check_status(end().post_receive(request.id, {end().sge(request.offset, request.length)}),
                         "cannot post a receive");
   return {};
 }
 
-std::string Agent::obey(const command::AwaitReceive& /*request*/) {
+std::string Agent::handle(const command::AwaitReceive& /*request*/) {
   return to_bytes(end().resources().receives().next(deadline()));
 }
 
-std::string Agent::obey(const command::ListenWithCm& request) {
+std::string Agent::handle(const command::ListenWithCm& request) {
   connect::Options options = options_;
   options.exchange = connect::Exchange::kRdmaCm;
   options.ack_timeout = QpSettings().ack_timeout;
@@ -120,14 +120,14 @@ std::string Agent::obey(const command::ListenWithCm& request) {
   return to_bytes(port);
 }
 
-std::string Agent::obey(const command::AwaitCmClient& request) {
+std::string Agent::handle(const command::AwaitCmClient& request) {
   if (!cm_client_.valid()) connect::fail(ENOTCONN, "the agent is not listening");
   cm_connection_ = cm_client_.get();
   if (request.until_disconnected != 0) cm_connection_->finish(options_.timeout);
   return {};
 }
 
-std::string Agent::obey(const command::SendValues& request) const {
+std::string Agent::handle(const command::SendValues& request) const {
   if (request.count > kMostValues) connect::fail(E2BIG, "too many datagrams are asked for");
   connect::SocketAddress target = stream_.peer_address();
   target.set_port(request.port);
@@ -149,8 +149,8 @@ std::string Agent::obey(const command::SendValues& request) const {
   return answer.substr(0, size);
 }
 
-std::string Agent::obey(const command::Goodbye& /*request*/) {
-  dismissed_ = true;
+std::string Agent::handle(const command::Goodbye& /*request*/) {
+  finished_ = true;
   return {};
 }
 

@@ -11,7 +11,7 @@
 namespace nicasim::regress {
 
 // Swaps greetings, and throws unless the other end is this version of the program.
-void greet(connect::Stream& stream, connect::Timeout patience);
+void greet(connect::Stream& stream, connect::Timeout timeout);
 
 // The far end of every case. It does as it is told and judges nothing.
 class Agent {
@@ -26,17 +26,17 @@ class Agent {
   template <std::size_t Index = 0>
   Command receive(std::size_t index);
 
-  std::string obey(const command::Describe& request) const;
-  std::string obey(const command::Open& request);
-  std::string obey(const command::Close& request);
-  std::string obey(const command::Fill& request);
-  std::string obey(const command::Peek& request);
-  std::string obey(const command::PostReceive& request);
-  std::string obey(const command::AwaitReceive& request);
-  std::string obey(const command::ListenWithCm& request);
-  std::string obey(const command::AwaitCmClient& request);
-  std::string obey(const command::SendValues& request) const;
-  std::string obey(const command::Goodbye& request);
+  std::string handle(const command::Describe& request) const;
+  std::string handle(const command::Open& request);
+  std::string handle(const command::Close& request);
+  std::string handle(const command::Fill& request);
+  std::string handle(const command::Peek& request);
+  std::string handle(const command::PostReceive& request);
+  std::string handle(const command::AwaitReceive& request);
+  std::string handle(const command::ListenWithCm& request);
+  std::string handle(const command::AwaitCmClient& request);
+  std::string handle(const command::SendValues& request) const;
+  std::string handle(const command::Goodbye& request);
 
   End& end();
   connect::Deadline deadline() const { return connect::Deadline(options_.timeout); }
@@ -47,7 +47,7 @@ class Agent {
   std::optional<End> end_;
   std::future<std::unique_ptr<connect::QueuePair>> cm_client_;
   std::unique_ptr<connect::QueuePair> cm_connection_;
-  bool dismissed_ = false;
+  bool finished_ = false;
 };
 
 }  // namespace nicasim::regress

@@ -4,16 +4,16 @@
 
 namespace nicasim::regress {
 
-Peer::Peer(connect::Stream stream, connect::Timeout patience)
-    : stream_(std::move(stream)), patience_(patience) {
-  greet(stream_, patience);
+Peer::Peer(connect::Stream stream, connect::Timeout timeout)
+    : stream_(std::move(stream)), timeout_(timeout) {
+  greet(stream_, timeout);
 }
 
 std::string Peer::ask(const Command& request) {
   if (lost_) connect::fail(ENOTCONN, "the peer was lost earlier in the run");
   lost_ = true;
   // The agent may itself wait that long.
-  const connect::Deadline deadline(2 * patience_);
+  const connect::Deadline deadline(2 * timeout_);
   const std::string body = std::visit([](const auto& chosen) { return to_bytes(chosen); }, request);
   stream_.write(static_cast<char>(request.index()) + body, "command", deadline);
   const auto header = from_bytes<ReplyHeader>(stream_.read(sizeof(ReplyHeader), "reply", deadline));

@@ -8,7 +8,7 @@ namespace nicasim::regress {
 // The suite's connection to the agent.
 class Peer {
  public:
-  Peer(connect::Stream stream, connect::Timeout patience);
+  Peer(connect::Stream stream, connect::Timeout timeout);
 
   // Gives the result, or throws the agent's error. Once the connection has failed, every call fails
   // at once.
@@ -24,7 +24,7 @@ class Peer {
 
  private:
   connect::Stream stream_;
-  connect::Timeout patience_;
+  connect::Timeout timeout_;
   bool lost_ = false;
 };
 

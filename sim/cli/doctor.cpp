@@ -27,7 +27,7 @@ namespace {
 
 using testbed::Outcome;
 
-// A check runs in a process of its own. It gives what it saw, or throws the cause and the cure.
+// A check runs in a process of its own. It gives what it saw, or throws the cause and the fix.
 struct Check {
   std::string_view name;
   std::function<std::string()> attempt;
@@ -86,7 +86,7 @@ std::string check_dma() {
 
 std::string check_userfaultfd() {
   if (UniqueFd(static_cast<int>(::syscall(SYS_userfaultfd, UFFD_USER_MODE_ONLY)))) {
-    return "made one, with which the adapter hears of unmapped memory";
+    return "made one, with which the adapter learns of unmapped memory";
   }
   fail("cannot make one: {}. It needs Linux 5.11, and a container's seccomp profile must allow it",
        std::strerror(errno));
@@ -106,14 +106,14 @@ std::string check_ptrace() {
   if (error == 0) return "attached to a process that is not a child";
 
   const int scope = std::atoi(testbed::read_text("/proc/sys/kernel/yama/ptrace_scope").c_str());
-  const char* const cure =
+  const char* const fix =
       scope == 0
           ? "A seccomp or other policy forbids it: start a container with '--cap-add SYS_PTRACE'"
       : scope == 1
           ? "Start programs under gdb instead, or as root run 'sysctl kernel.yama.ptrace_scope=0'"
       : scope == 2 ? "As root, run 'sysctl kernel.yama.ptrace_scope=0'"
                    : "Set kernel.yama.ptrace_scope to 0 in /etc/sysctl.d, and reboot";
-  fail("cannot attach to a running process: {}. {}", std::strerror(error), cure);
+  fail("cannot attach to a running process: {}. {}", std::strerror(error), fix);
 }
 
 using Version = std::pair<int, int>;
@@ -203,7 +203,7 @@ int doctor_command(const Arguments& arguments) {
   if (asks_for_help(arguments)) {
     fmt::print(
         "Usage: nicasim doctor\n\nTries what nicasim needs of this machine, and says how to "
-        "mend what fails.\nThe status is 1 if a testbed would not work.\n");
+        "fix what fails.\nThe status is 1 if a testbed would not work.\n");
     return EXIT_SUCCESS;
   }
   if (!arguments.empty()) throw std::invalid_argument("'nicasim doctor' takes no arguments");
@@ -214,9 +214,9 @@ int doctor_command(const Arguments& arguments) {
     const auto report = [&](std::string_view verdict, std::string_view text) {
       fmt::print("{:<8} {:<13} {}\n", verdict, check.name, text);
     };
-    const auto obstacle = std::ranges::find_first_of(check.after, failed);
-    if (obstacle != check.after.end()) {
-      report("skipped", fmt::format("mend {} first", *obstacle));
+    const auto failed_first = std::ranges::find_first_of(check.after, failed);
+    if (failed_first != check.after.end()) {
+      report("skipped", fmt::format("fix {} first", *failed_first));
       continue;
     }
     const Outcome outcome = testbed::capture([&] {

@@ -41,7 +41,7 @@ po::options_description describe_options() {
       ("host-first", "play all of --host-in before --net-in")
       ("line-rate", "play frames back to back, not at their recorded times")
       ("repeat", value("N"), "play the inputs N times")
-      ("fix-checksums", "mend IP and UDP checksums, for captures taken with offload")
+      ("fix-checksums", "correct IP and UDP checksums, for captures taken with offload")
       ("stall", value("P"), "stall each output in a cycle with probability P")
       ("seed", value("N"), "the seed of those stalls (default: 1)")
       ("no-skip", "evaluate idle cycles too; the results must not change")
@@ -111,7 +111,7 @@ FeedOptions collect(const CommandLine& line) {
       .ring = line.has("ring"),
       .credits = number_of<std::uint64_t>(line, "credits"),
       .host_first = line.has("host-first"),
-      .tempo = line.has("line-rate") ? feed::Tempo::kLineRate : feed::Tempo::kRecorded,
+      .timing = line.has("line-rate") ? feed::Timing::kLineRate : feed::Timing::kRecorded,
       .passes = number_of<std::uint64_t>(line, "repeat", 1).value_or(1),
       .fix_checksums = line.has("fix-checksums"),
       .timeline = line.has("timeline"),

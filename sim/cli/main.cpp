@@ -40,7 +40,7 @@ const std::vector<Subcommand> kSubcommands{
     {"report", report_command, "show a run's results as one HTML page"},
     {"nic", nic_command, "read and write the registers and ports of a --nic design"},
     {"demo", demo_command, "run the threshold ikernel into a custom ring, and leave a waveform"},
-    {"doctor", doctor_command, "check this machine, and say how to mend it"},
+    {"doctor", doctor_command, "check this machine, and say how to fix it"},
 };
 
 void print_usage(std::FILE* stream) {

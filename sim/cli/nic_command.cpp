@@ -32,7 +32,7 @@ std::string ask(const char* path, const std::string& request) {
   const ssize_t size = ::recv(socket.get(), nullptr, 0, MSG_PEEK | MSG_TRUNC);
   if (size <= 0) throw std::runtime_error("the testbed ended without an answer");
   std::string answer(size, '\0');
-  checked(::recv(socket.get(), answer.data(), size, 0), "cannot hear the NIC");
+  checked(::recv(socket.get(), answer.data(), size, 0), "cannot read the NIC's answer");
   return answer;
 }
 

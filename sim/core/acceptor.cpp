@@ -15,11 +15,11 @@ constexpr Time kAcceptRetry = std::chrono::milliseconds(10);
 
 Acceptor::Acceptor(Scheduler& scheduler, UniqueFd listener,
                    std::function<void(UniqueFd)> on_connection,
-                   std::function<void(std::string_view)> complain)
+                   std::function<void(std::string_view)> warn)
     : scheduler_(scheduler),
       listener_(std::move(listener)),
       on_connection_(std::move(on_connection)),
-      complain_(std::move(complain)),
+      warn_(std::move(warn)),
       retry_(scheduler.make_timeout([this] { listen(); }, [] { return true; })) {
   ::fcntl(listener_.get(), F_SETFL, O_NONBLOCK);
   listen();
@@ -32,12 +32,12 @@ void Acceptor::listen() {
 void Acceptor::accept() {
   UniqueFd socket(::accept4(listener_.get(), nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC));
   if (socket) {
-    has_complained_ = false;
+    has_warned_ = false;
     return on_connection_(std::move(socket));
   }
   if (errno != EMFILE && errno != ENFILE) return;
-  if (!std::exchange(has_complained_, true)) {
-    complain_("out of file descriptors; a program waits until one is free");
+  if (!std::exchange(has_warned_, true)) {
+    warn_("out of file descriptors; a program waits until one is free");
   }
   // The listener stays readable, so watching it would spin.
   watch_.reset();

@@ -44,11 +44,11 @@ std::pair<std::size_t, std::size_t> distance(const std::string& word, const std:
 std::string suggest(std::string_view word, const std::vector<std::string_view>& known,
                     std::string_view plural, std::string_view prefix) {
   if (known.empty()) return fmt::format("there are no {}", plural);
-  const auto remoteness = [lower = lower_case(word)](std::string_view other) {
+  const auto distance_to = [lower = lower_case(word)](std::string_view other) {
     return distance(lower, lower_case(other));
   };
-  const std::string_view nearest = *std::ranges::min_element(known, {}, remoteness);
-  if (remoteness(nearest).first <= kClose)
+  const std::string_view nearest = *std::ranges::min_element(known, {}, distance_to);
+  if (distance_to(nearest).first <= kClose)
     return fmt::format("did you mean '{}{}'?", prefix, nearest);
 
   std::string list;

@@ -198,10 +198,10 @@ Cycle Bench::quiet_cycles(Cycle since) const {
 
 void Bench::drain() {
   const Cycle start = cycle();
-  const auto patience = [&] {
+  const auto quiet_cycles_needed = [&] {
     return bridge.next_work() == fpga::kNever ? kQuietCycles : kHungCycles;
   };
-  while (quiet_cycles(start) < patience()) run(kQuietCycles / 4);
+  while (quiet_cycles(start) < quiet_cycles_needed()) run(kQuietCycles / 4);
 }
 
 Counters Bench::counters() {

@@ -31,7 +31,7 @@ bool is_udp(ByteView ip) {
   return number_at(ip, 9, 1) == kProtocolUdp;
 }
 
-Reason census(ByteView frame) {
+Reason classify(ByteView frame) {
   const auto ip = ip_packet(frame);
   return !ip ? "received.not_ipv4" : is_udp(*ip) ? "received.udp" : "received.not_udp";
 }
@@ -153,7 +153,7 @@ Forecast Reference::process(Direction direction, const Bytes& frame, std::uint32
     return Forecast{.frames = std::exchange(prompted_, {})};
   };
 
-  count(census(frame));
+  count(classify(frame));
   if (frame.size() > kMaxFrameBytes) return drop("drops.oversize");
   if (!paths_[direction].enabled) return bypass("bypass.disabled");
   auto decoded = decode(frame);

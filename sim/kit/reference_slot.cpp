@@ -75,8 +75,8 @@ void ReferenceSlot::add_unpredicted_counters(std::vector<std::string>& names) co
   }
 }
 
-std::optional<std::string_view> ReferenceSlot::objection(Direction direction,
-                                                         const model::Packet& packet) const {
+std::optional<std::string_view> ReferenceSlot::drop_reason(Direction direction,
+                                                           const model::Packet& packet) const {
   if (packet.ring == 0) {
     const std::size_t headers = kHeaderBytes + (packet.tag ? kTagBytes : 0);
     if (headers + packet.payload.size() > kMaxFrameBytes) return "drops.too_long";
@@ -92,7 +92,7 @@ std::optional<std::string_view> ReferenceSlot::objection(Direction direction,
 }
 
 void ReferenceSlot::send(Direction direction, const model::Packet& packet) {
-  if (const auto reason = objection(direction, packet)) return count(direction, *reason);
+  if (const auto reason = drop_reason(direction, packet)) return count(direction, *reason);
   if (packet.ring != 0) ++grants_[packet.ring].sent;
   count(direction, packet.ring != 0 ? "emitted.ring" : "emitted.udp");
   count(direction, "forwarded");

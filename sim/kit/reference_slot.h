@@ -59,7 +59,8 @@ class ReferenceSlot final : private model::Shell {
   bool write_dram(unsigned owner, std::uint32_t address, const model::DramWord& word,
                   std::uint64_t byte_mask) override;
 
-  std::optional<std::string_view> objection(Direction direction, const model::Packet& packet) const;
+  std::optional<std::string_view> drop_reason(Direction direction,
+                                              const model::Packet& packet) const;
   void count(Direction direction, std::string_view name);
   void work() { wake_at_ = ikernel_->work(); }
 

@@ -35,7 +35,7 @@ void write_as_vcd(const fs::path& fst, std::ostream& vcd) {
   std::array<char, 1 << 16> buffer{};
   while (const ssize_t size =
              TEMP_FAILURE_RETRY(::read(from.get(), buffer.data(), buffer.size()))) {
-    vcd.write(buffer.data(), checked(size, "cannot hear fst2vcd"));
+    vcd.write(buffer.data(), checked(size, "cannot read from fst2vcd"));
   }
   int status = 0;
   TEMP_FAILURE_RETRY(::waitpid(child, &status, 0));

@@ -4,7 +4,7 @@
 
 #include <tuple>
 
-#include "sim/observe/report/passages.h"
+#include "sim/observe/report/packet_traces.h"
 #include "sim/observe/report/series.h"
 
 namespace nicasim::report {
@@ -67,26 +67,26 @@ TEST(Histogram, PutsEachValueInANarrowBucketThatHoldsIt) {
   }
 }
 
-TEST(Passages, KeepEveryPacketOfAShortRun) {
-  Passages passages;
-  for (std::uint32_t id = 1; id <= 4096; ++id) passages.follow(id).add({}, false);
-  EXPECT_EQ(passages.finish().size(), 4096);
+TEST(PacketTraces, KeepEveryPacketOfAShortRun) {
+  PacketTraces traces;
+  for (std::uint32_t id = 1; id <= 4096; ++id) traces.follow(id).add({}, false);
+  EXPECT_EQ(traces.finish().size(), 4096);
 }
 
-TEST(Passages, KeepTheRareAndAnEvenSampleOfALongRun) {
+TEST(PacketTraces, KeepTheRareAndAnEvenSampleOfALongRun) {
   constexpr std::uint32_t kPackets = 200'000, kDropped = 150'001, kSlow = 90'001, kStuck = 70'001;
-  Passages passages;
+  PacketTraces traces;
   for (std::uint32_t id = 1; id <= kPackets; ++id) {
-    Passage& passage = passages.follow(id);
-    passage.add({.point = id == kDropped}, id == kDropped);
-    passage.longest_transit = id == kSlow ? 1000 : 20;
-    passage.queued = id == kStuck;
+    PacketTrace& trace = traces.follow(id);
+    trace.add({.point = id == kDropped}, id == kDropped);
+    trace.longest_transit = id == kSlow ? 1000 : 20;
+    trace.queued = id == kStuck;
   }
-  EXPECT_EQ(passages.find(kPackets - 2 * Passages::kFollowed), nullptr);
-  ASSERT_NE(passages.find(kStuck), nullptr);
-  passages.find(kStuck)->add({.point = 2}, false);
+  EXPECT_EQ(traces.find(kPackets - 2 * PacketTraces::kFollowed), nullptr);
+  ASSERT_NE(traces.find(kStuck), nullptr);
+  traces.find(kStuck)->add({.point = 2}, false);
 
-  const auto kept = passages.finish();
+  const auto kept = traces.finish();
   EXPECT_LT(kept.size(), 4400);
   for (const std::uint32_t id : {1U, 1024U, kDropped, kSlow, kStuck})
     EXPECT_TRUE(kept.contains(id));
@@ -99,11 +99,11 @@ TEST(Passages, KeepTheRareAndAnEvenSampleOfALongRun) {
   for (const int count : by_remainder) EXPECT_NEAR(count, 618, 30);
 }
 
-TEST(Passage, OfAPacketThatGoesRoundForEverStopsGrowing) {
-  Passage passage;
-  for (int i = 0; i < 1000; ++i) passage.add({}, false);
-  EXPECT_EQ(passage.sightings.size(), Passage::kMaxSightings);
-  EXPECT_EQ(passage.sightings_left_out, 1000 - Passage::kMaxSightings);
+TEST(PacketTrace, OfAPacketThatGoesRoundForEverStopsGrowing) {
+  PacketTrace trace;
+  for (int i = 0; i < 1000; ++i) trace.add({}, false);
+  EXPECT_EQ(trace.entries.size(), PacketTrace::kMaxEntries);
+  EXPECT_EQ(trace.entries_left_out, 1000 - PacketTrace::kMaxEntries);
 }
 
 }  // namespace

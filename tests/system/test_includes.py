@@ -22,23 +22,30 @@ def faults(tmp_path):
 
 
 def test_what_runs_the_right_way_passes(faults):
-    assert faults({"sim/cli/a.h": '"driver/manager/a.h"', "sim/core/a.h": "<systemc>",
-                   "sim/new/a.h": '"sim/new/below/a.h"', "sim/new/below/a.h": '"sim/new/b.h"',
+    assert faults({"sim/cli/a.h": '"driver/card/a.h"', "sim/systemc/a.h": "<systemc>",
+                   "sim/rtl/a.h": "<verilated.h>", "sim/rtl/b.h": "<Vfpga.h>",
+                   "sim/run/live/a.h": '"sim/run/assembly/a.h"', "sim/models/a.h": '"sim/rtl/a.h"',
+                   "sim/run/a.h": '"sim/run/new/a.h"', "sim/run/new/a.h": '"sim/run/b.h"',
                    "host/libnica/a.h": '"driver/abi/a.h"', "tests/a.h": '"sim/cli/a.h"'}) == []
 
 
 @pytest.mark.parametrize("source, header", [
     ("driver/verbs/a.h", '"sim/core/a.h"'), ("host/libnica/a.h", "<sim/core/a.h>"),
-    ("host/libnica/a.h", '"../../sim/core/a.h"'), ("sim/models/hca/a.h", '"driver/manager/a.h"'),
-    ("driver/abi/a.h", '"host/libnica/a.h"'), ("hw/a.h", '"driver/abi/a.h"'),
-    ("sim/kit/a.h", '"tests/a.h"'), ("host/guest/a.h", "<verilated.h>")])
+    ("host/libnica/a.h", '"../../sim/core/a.h"'), ("sim/cli/a.h", '"driver/manager/a.h"'),
+    ("driver/abi/a.h", '"host/libnica/a.h"'), ("driver/base/a.h", '"driver/abi/a.h"'),
+    ("hw/a.h", '"driver/base/a.h"'), ("sim/kit/a.h", '"tests/a.h"'),
+    ("sim/rtl/a.h", '"sim/models/fpga/a.h"'), ("sim/config/a.h", '"sim/rtl/a.h"'),
+    ("sim/models/hca/a.h", '"sim/run/live/a.h"'), ("sim/unlisted/a.h", '"sim/core/a.h"'),
+    ("sim/kit/a.h", "<verilated.h>"), ("sim/models/fpga/a.h", "<Vfpga__Dpi.h>"),
+    ("sim/core/a.h", "<systemc>"), ("sim/run/live/a.h", "<tlm_utils/simple_target_socket.h>")])
 def test_an_include_against_the_direction_is_named(faults, source, header):
     fault, = faults({source: header, "sim/core/a.h": "<vector>"})
     assert fault.startswith(f"{source}:2: includes ") and "against the direction" in fault
 
 
 def test_each_step_of_a_cycle_is_named(faults):
-    found = faults({"sim/a/deep/x.h": '"sim/b/x.h"', "sim/b/y.h": '"sim/c/x.h"',
-                    "sim/c/y.h": '"sim/a/y.h"', "sim/d/x.h": '"sim/a/y.h"'})
-    assert [fault.split(":")[0] for fault in found] == ["sim/a/deep/x.h", "sim/b/y.h", "sim/c/y.h"]
+    found = faults({"sim/run/a/deep/x.h": '"sim/run/b/x.h"', "sim/run/b/y.h": '"sim/run/c/x.h"',
+                    "sim/run/c/y.h": '"sim/run/a/y.h"', "sim/run/d/x.h": '"sim/run/a/y.h"'})
+    assert [fault.split(":")[0] for fault in found] == [
+        "sim/run/a/deep/x.h", "sim/run/b/y.h", "sim/run/c/y.h"]
     assert all("cycle" in fault for fault in found)

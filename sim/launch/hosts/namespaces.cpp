@@ -45,7 +45,7 @@ void enter_user_namespace() {
   write_text("/proc/self/gid_map", fmt::format("{0} {0} 1", group));
 }
 
-std::string cure_for_refused_namespaces(std::error_code error) {
+std::string fix_for_refused_namespaces(std::error_code error) {
   if (error == std::errc::no_space_on_device) {
     return "The limit on namespaces is reached: as root, raise the sysctls user.max_*_namespaces";
   }
@@ -72,7 +72,7 @@ std::string cure_for_refused_namespaces(std::error_code error) {
   }
   throw std::runtime_error(
       fmt::format("{}. {}. Or pass --no-namespaces, which runs RDMA programs only", error.what(),
-                  cure_for_refused_namespaces(code)));
+                  fix_for_refused_namespaces(code)));
 }
 
 // Returns whether that took a user namespace.

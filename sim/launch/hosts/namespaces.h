@@ -28,7 +28,7 @@ struct Host {
 };
 
 // The caller must have a single thread. If it lacks the privilege, it is first moved into a new
-// user namespace, where it keeps its ids. Errors say how to mend the machine.
+// user namespace, where it keeps its ids. Errors say how to fix the machine.
 std::vector<Host> create_hosts(const TestbedConfig& testbed, const RunDirectory& directory);
 
 // Takes the first steps of that with the calling process, which is of no use afterwards. Returns

@@ -60,12 +60,12 @@ void add_ipv6_udp(const std::string& text, Counters& by_kernel_name) {
 UniqueFd open_tun() {
   UniqueFd tun(::open("/dev/net/tun", O_RDWR | O_NONBLOCK | O_CLOEXEC));
   if (tun) return tun;
-  const char* const cure = errno == EACCES ? "As root, run 'chmod 666 /dev/net/tun'"
-                                           : "As root, run 'modprobe tun'; start a container "
-                                             "with '--device /dev/net/tun'";
+  const char* const fix = errno == EACCES ? "As root, run 'chmod 666 /dev/net/tun'"
+                                          : "As root, run 'modprobe tun'; start a container "
+                                            "with '--device /dev/net/tun'";
   throw std::runtime_error(fmt::format(
       "cannot open /dev/net/tun: {}. {}. Or pass --no-namespaces, which runs RDMA programs only",
-      std::strerror(errno), cure));
+      std::strerror(errno), fix));
 }
 
 NetworkStack::NetworkStack(const TestbedConfig& testbed, const HostConfig& host)

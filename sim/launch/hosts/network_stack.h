@@ -67,7 +67,7 @@ class NetworkStack {
   std::map<unsigned, std::string> names_;
 };
 
-// The device that makes TAP interfaces. An error says how to mend the machine.
+// The device that makes TAP interfaces. An error says how to fix the machine.
 UniqueFd open_tun();
 
 }  // namespace nicasim::testbed

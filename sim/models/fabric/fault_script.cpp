@@ -164,18 +164,18 @@ bool FaultScript::Entry::wants_next_match() {
 
 FaultScript::Strike FaultScript::apply(std::vector<std::uint8_t>& frame) {
   const Summary summary = summarise(frame);
-  Entry* striker = nullptr;
+  Entry* chosen = nullptr;
   for (Entry& entry : entries_) {
     if (entry.rule.offset.value_or(0) >= frame.size()) continue;
     if (!matches(entry.rule.match, summary)) continue;
-    if (entry.wants_next_match() && striker == nullptr) striker = &entry;
+    if (entry.wants_next_match() && chosen == nullptr) chosen = &entry;
   }
-  if (striker == nullptr) return {};
+  if (chosen == nullptr) return {};
 
-  ++striker->struck;
-  const FaultRule& rule = striker->rule;
+  ++chosen->struck;
+  const FaultRule& rule = chosen->rule;
   const std::string effect = rule.action == FaultRule::Action::kCorrupt
-                                 ? flip_bit(frame, summary.payload, rule.offset, striker->random())
+                                 ? flip_bit(frame, summary.payload, rule.offset, chosen->random())
                                  : describe(rule);
   return {&rule, fmt::format("fault {}: {}", rule.name, effect)};
 }

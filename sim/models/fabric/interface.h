@@ -25,7 +25,7 @@ class Interface {
     wire::Offloads offloads;
   };
 
-  // Needs CAP_NET_RAW, so it comes before any user namespace is entered. Throws with the cure.
+  // Needs CAP_NET_RAW, so it comes before any user namespace is entered. Throws with the fix.
   explicit Interface(std::string name);
 
   int frames_fd() const { return socket_.get(); }

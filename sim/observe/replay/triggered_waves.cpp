@@ -31,22 +31,22 @@ TriggeredWaves::TriggeredWaves(const WaveOptions& options, const std::filesystem
 
 void TriggeredWaves::follow(fpga::Bridge& bridge) {
   const fpga::BridgeConfig& config = bridge.config();
-  Twin& twin = twins_.emplace_back();
+  Shadow& shadow = shadows_.emplace_back();
   const Time period = config.clock_period;
-  twin.journal = std::make_unique<Journal>(Journal::Callbacks{
-      .on_block = [&twin](const Block& block) { twin.blocks.push_back(block); },
-      .on_passed = [this, &twin, period](Cycle last) { keep_up(twin, period * last); },
+  shadow.journal = std::make_unique<Journal>(Journal::Callbacks{
+      .on_block = [&shadow](const Block& block) { shadow.blocks.push_back(block); },
+      .on_passed = [this, &shadow, period](Cycle last) { keep_up(shadow, period * last); },
       .on_fault =
           [this, period, name = config.name](Cycle now) {
             trigger({Kinds::kAssertion}, period * now, "a failed assertion in " + name);
           }});
-  twin.replayer = std::make_unique<Replayer>(rtl_, config, [&twin]() -> std::optional<Block> {
-    if (twin.blocks.empty()) return std::nullopt;
-    Block block = std::move(twin.blocks.front());
-    twin.blocks.pop_front();
+  shadow.replayer = std::make_unique<Replayer>(rtl_, config, [&shadow]() -> std::optional<Block> {
+    if (shadow.blocks.empty()) return std::nullopt;
+    Block block = std::move(shadow.blocks.front());
+    shadow.blocks.pop_front();
     return block;
   });
-  bridge.tap(*twin.journal);
+  bridge.tap(*shadow.journal);
   watch_events(bridge);
 }
 
@@ -76,13 +76,13 @@ void TriggeredWaves::trigger(Trigger trigger, Time time, std::string_view what) 
   if (!closed_ && (!first_ || time < first_->time)) first_ = {time, std::string(what)};
 }
 
-void TriggeredWaves::keep_up(Twin& twin, Time now) {
+void TriggeredWaves::keep_up(Shadow& shadow, Time now) {
   if (first_) {
     if (now - first_->time > options_.around + kSkew) close();
   } else if (now - kSkew > options_.window.to) {
     close();
   } else {
-    Replayer* const replayer = twin.replayer.get();
+    Replayer* const replayer = shadow.replayer.get();
     Replayer::run({&replayer, 1}, now - options_.around - kSkew);
   }
 }
@@ -90,9 +90,9 @@ void TriggeredWaves::keep_up(Twin& twin, Time now) {
 void TriggeredWaves::close() {
   if (std::exchange(closed_, true)) return;
   std::vector<Replayer*> replayers;
-  for (Twin& twin : twins_) {
-    twin.journal->close();
-    replayers.push_back(twin.replayer.get());
+  for (Shadow& shadow : shadows_) {
+    shadow.journal->close();
+    replayers.push_back(shadow.replayer.get());
   }
 
   if (first_) {
@@ -109,9 +109,9 @@ void TriggeredWaves::close() {
     log("there is no waveform, since nothing that --waves-on names has happened");
   }
   rtl_.close_waves();
-  for (Twin& twin : twins_) {
-    twin.replayer.reset();
-    twin.blocks.clear();
+  for (Shadow& shadow : shadows_) {
+    shadow.replayer.reset();
+    shadow.blocks.clear();
   }
 }
 

@@ -15,13 +15,13 @@
 namespace nicasim::replay {
 
 // A waveform around the first trigger. Tracing every cycle just in case would be very slow, so
-// each FPGA has a twin that replays it a little later: at the trigger, the twins have yet to run
-// the cycles before it, and only they are traced.
+// each FPGA has a shadow that replays it a little later: at the trigger, the shadows have yet to
+// run the cycles before it, and only they are traced.
 class TriggeredWaves {
  public:
   TriggeredWaves(const WaveOptions& options, const std::filesystem::path& path);
 
-  // The twins' context.
+  // The shadows' context.
   fpga::RtlContext& rtl() { return rtl_; }
 
   void follow(fpga::Bridge& bridge);
@@ -30,7 +30,7 @@ class TriggeredWaves {
   void close();
 
  private:
-  struct Twin {
+  struct Shadow {
     std::unique_ptr<Journal> journal;
     std::deque<Block> blocks;
     std::unique_ptr<Replayer> replayer;
@@ -42,11 +42,11 @@ class TriggeredWaves {
   };
 
   void watch_events(fpga::Bridge& bridge);
-  void keep_up(Twin& twin, Time now);
+  void keep_up(Shadow& shadow, Time now);
 
   WaveOptions options_;
   fpga::RtlContext rtl_;
-  std::deque<Twin> twins_;
+  std::deque<Shadow> shadows_;
   std::optional<Event> first_;
   bool closed_ = false;
 };

@@ -1,5 +1,5 @@
 nicasim_library(nicasim_timeline
-  SOURCES findings.cpp followers.cpp passages.cpp series.cpp timeline.cpp
+  SOURCES followers.cpp packet_traces.cpp series.cpp timeline.cpp timeline_data.cpp
   PUBLIC nicasim_fabric nicasim_fpga
   PRIVATE nicasim_trace nlohmann_json::nlohmann_json)
 

@@ -41,46 +41,44 @@ std::int64_t beats_of(std::size_t bytes) {
 
 }  // namespace
 
-LinkFollower::LinkFollower(Findings& findings, const std::string& name,
+LinkFollower::LinkFollower(TimelineData& data, const std::string& name,
                            std::uint64_t gigabits_per_second)
-    : findings_(findings),
-      use_(
-          findings.links.emplace_back(LinkUse{name, gigabits_per_second, findings.series.make()})) {
-}
+    : data_(data),
+      use_(data.links.emplace_back(LinkUse{name, gigabits_per_second, data.series.make()})) {}
 
 void LinkFollower::operator()(const Frame& frame, Time arrival, Fate fate, std::string_view fault) {
   const std::size_t wire_bytes =
       std::max(frame.bytes.size(), kPaddedFrameBytes) + kWireOverheadBytes;
   const Time duration(wire_bytes * 8'000 / use_.gigabits_per_second);
-  findings_.series.spread(use_.wire_bytes, arrival - duration, arrival,
-                          static_cast<double>(wire_bytes));
+  data_.series.spread(use_.wire_bytes, arrival - duration, arrival,
+                      static_cast<double>(wire_bytes));
 
   const bool dropped = fate != Fate::kDelivered;
   const std::uint32_t point = point_of(fate, fault);
-  if (dropped) findings_.count_drop(point, arrival);
+  if (dropped) data_.count_drop(point, arrival);
 
-  Passage& passage = findings_.passages.follow(frame.id);
-  passage.add({arrival, point, static_cast<std::uint32_t>(frame.bytes.size()),
-               dropped ? 0 : ++use_.delivered},
-              dropped);
-  if (passage.sightings_left_out != 0) return;
-  (passage.first_head.empty() ? passage.first_head : passage.last_head)
+  PacketTrace& trace = data_.traces.follow(frame.id);
+  trace.add({arrival, point, static_cast<std::uint32_t>(frame.bytes.size()),
+             dropped ? 0 : ++use_.delivered},
+            dropped);
+  if (trace.entries_left_out != 0) return;
+  (trace.first_head.empty() ? trace.first_head : trace.last_head)
       .assign(frame.bytes.data(),
-              frame.bytes.data() + std::min(frame.bytes.size(), Passage::kHeadBytes));
+              frame.bytes.data() + std::min(frame.bytes.size(), PacketTrace::kHeadBytes));
 }
 
 std::uint32_t LinkFollower::point_of(Fate fate, std::string_view fault) {
   const auto [found, added] = points_.try_emplace({fate, std::string(fault)});
   if (added) {
-    found->second = findings_.add_point(
+    found->second = data_.add_point(
         {use_.name, name_of(fate), "link", std::string(fault), fate != Fate::kDelivered});
   }
   return found->second;
 }
 
-SwitchFollower::SwitchFollower(Findings& findings, std::string name,
+SwitchFollower::SwitchFollower(TimelineData& data, std::string name,
                                std::vector<std::string> neighbours)
-    : findings_(findings),
+    : data_(data),
       name_(std::move(name)),
       neighbours_(std::move(neighbours)),
       queues_(neighbours_.size()) {}
@@ -93,35 +91,34 @@ void SwitchFollower::operator()(const fabric::Switch::Event& event) {
   if (added) {
     const char* const reason =
         event.kind == Event::kBufferFull ? "drops.buffer_full" : "drops.headroom_full";
-    found->second = findings_.add_point(
-        {name_ + ".ports." + neighbours_[event.port], reason, "link", "", true});
+    found->second =
+        data_.add_point({name_ + ".ports." + neighbours_[event.port], reason, "link", "", true});
   }
-  findings_.count_drop(found->second, event.time);
-  if (Passage* passage = findings_.passages.find(event.frame_id)) {
-    passage->add({event.time, found->second, static_cast<std::uint32_t>(event.bytes)}, true);
+  data_.count_drop(found->second, event.time);
+  if (PacketTrace* trace = data_.traces.find(event.frame_id)) {
+    trace->add({event.time, found->second, static_cast<std::uint32_t>(event.bytes)}, true);
   }
 }
 
 void SwitchFollower::follow_queue(const fabric::Switch::Event& event) {
   QueueUse*& use = queues_[event.port][event.priority];
   if (use == nullptr) {
-    use = &findings_.queues.emplace_back(QueueUse{
+    use = &data_.queues.emplace_back(QueueUse{
         fmt::format("{} to {} priority {}", name_, neighbours_[event.port], event.priority),
-        findings_.series.make()});
+        data_.series.make()});
   }
   const std::int64_t level = event.bytes == 0 ? 0 : beats_of(event.bytes);
-  if (Passage* passage = findings_.passages.find(event.frame_id)) {
-    passage->queued = event.kind == fabric::Switch::Event::kEnqueued;
+  if (PacketTrace* trace = data_.traces.find(event.frame_id)) {
+    trace->queued = event.kind == fabric::Switch::Event::kEnqueued;
   }
-  if (level < use->level)
-    findings_.series.add(use->beats, event.time, static_cast<double>(use->level));
+  if (level < use->level) data_.series.add(use->beats, event.time, static_cast<double>(use->level));
   use->level = level;
-  findings_.series.add(use->beats, event.time, static_cast<double>(level));
+  data_.series.add(use->beats, event.time, static_cast<double>(level));
 }
 
-FpgaFollower::FpgaFollower(Findings& findings, const std::string& name, Time clock_period)
-    : findings_(findings), name_(name), period_(clock_period) {
-  findings.clock_periods[name] = clock_period;
+FpgaFollower::FpgaFollower(TimelineData& data, const std::string& name, Time clock_period)
+    : data_(data), name_(name), period_(clock_period) {
+  data.clock_periods[name] = clock_period;
 }
 
 void FpgaFollower::operator()(const fpga::ShellEvent& event) {
@@ -129,22 +126,22 @@ void FpgaFollower::operator()(const fpga::ShellEvent& event) {
   if (kind.step == Step::kNone && !kind.drop) return;
   const Effect& effect = effect_of(kind);
   const Time time = period_ * event.cycle;
-  if (kind.drop) findings_.count_drop(effect.point, time);
+  if (kind.drop) data_.count_drop(effect.point, time);
   if (kind.step == Step::kNone) return;
 
   if (effect.fills != 0) {
     QueueUse& use =
         effect.queue != nullptr ? *effect.queue : class_queue(kind.way, event.traffic_class);
     // Its level before counts too, or an interval in which it only drains would miss its peak.
-    if (effect.fills < 0) findings_.series.add(use.beats, time, static_cast<double>(use.level));
+    if (effect.fills < 0) data_.series.add(use.beats, time, static_cast<double>(use.level));
     use.level += effect.fills * beats_of(event.bytes);
-    findings_.series.add(use.beats, time, static_cast<double>(use.level));
+    data_.series.add(use.beats, time, static_cast<double>(use.level));
   }
 
-  if (Passage* passage = findings_.passages.find(event.packet)) {
-    passage->add({time, effect.point, event.bytes}, kind.drop);
-    passage->queued = effect.fills > 0;
-    track(*passage, event);
+  if (PacketTrace* trace = data_.traces.find(event.packet)) {
+    trace->add({time, effect.point, event.bytes}, kind.drop);
+    trace->queued = effect.fills > 0;
+    track(*trace, event);
   }
 }
 
@@ -153,8 +150,8 @@ const FpgaFollower::Effect& FpgaFollower::effect_of(const fpga::EventKind& kind)
   std::optional<Effect>& known = effects_[kind.index];
   if (known) return *known;
 
-  Effect& effect = known.emplace(
-      Effect{findings_.add_point({name_, kind.name, name_of(kind.step), "", kind.drop})});
+  Effect& effect =
+      known.emplace(Effect{data_.add_point({name_, kind.name, name_of(kind.step), "", kind.drop})});
   if (kind.drop) return effect;
   if (kind.source >= hw::kFirstSlotSource) {
     ikernels_[kind.source] = ikernel_of(kind);
@@ -173,7 +170,7 @@ const FpgaFollower::Effect& FpgaFollower::effect_of(const fpga::EventKind& kind)
 QueueUse& FpgaFollower::queue(const std::string& name) {
   QueueUse*& use = queues_[name];
   if (use == nullptr) {
-    use = &findings_.queues.emplace_back(QueueUse{name_ + " " + name, findings_.series.make()});
+    use = &data_.queues.emplace_back(QueueUse{name_ + " " + name, data_.series.make()});
   }
   return *use;
 }
@@ -189,34 +186,34 @@ QueueUse& FpgaFollower::class_queue(hw::Way way, unsigned traffic_class) {
 }
 
 // An ikernel may make many packets of one, all with its id. Only the first to leave is timed.
-void FpgaFollower::track(Passage& passage, const fpga::ShellEvent& event) {
+void FpgaFollower::track(PacketTrace& trace, const fpga::ShellEvent& event) {
   const fpga::EventKind& kind = event.kind;
-  Transit& transit = passage.transit;
+  Transit& transit = trace.transit;
   if (kind.step == Step::kEntered && transit.fpga != this) transit = {this, kind.way};
   if (transit.fpga != this) return;
 
   std::uint64_t& reached = transit.cycles[static_cast<std::size_t>(kind.step)];
   if (reached == 0) reached = event.cycle;
   if (kind.source >= hw::kFirstSlotSource) transit.source = kind.source;
-  if (kind.step == Step::kSent) complete(passage, event);
+  if (kind.step == Step::kSent) complete(trace, event);
   if (kind.step == Step::kSent || kind.drop) transit.fpga = nullptr;
 }
 
-void FpgaFollower::complete(Passage& passage, const fpga::ShellEvent& sent) {
-  const Transit& transit = passage.transit;
+void FpgaFollower::complete(PacketTrace& trace, const fpga::ShellEvent& sent) {
+  const Transit& transit = trace.transit;
   Route*& route = routes_[{transit.entered_toward, transit.source, sent.kind.way}];
   if (route == nullptr) {
     const std::string name = fmt::format(
         "{} {} → {} → {}", name_, transit.entered_toward == hw::Way::kToHost ? "net" : "host",
         transit.source == 0 ? "bypass" : ikernels_[transit.source],
         sent.kind.way == hw::Way::kToHost ? "host" : "net");
-    route = &findings_.routes.emplace_back(Route{name, period_, findings_.series.make()});
+    route = &data_.routes.emplace_back(Route{name, period_, data_.series.make()});
   }
 
   const std::uint64_t cycles = sent.cycle - transit.cycles[0];
-  findings_.series.add(route->cycles, period_ * sent.cycle, static_cast<double>(cycles));
+  data_.series.add(route->cycles, period_ * sent.cycle, static_cast<double>(cycles));
   route->histogram.add(cycles);
-  passage.longest_transit = std::max(passage.longest_transit, cycles);
+  trace.longest_transit = std::max(trace.longest_transit, cycles);
 
   // An ikernel may answer before it has read all of a packet, so steps can be out of order.
   std::uint64_t later = sent.cycle;

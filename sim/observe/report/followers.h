@@ -1,4 +1,4 @@
-// Turn what links, switches and FPGAs tell into findings.
+// Turn what links, switches and FPGAs report into the data of a timeline.
 #pragma once
 
 #include <map>
@@ -9,13 +9,13 @@
 #include "sim/models/fabric/link.h"
 #include "sim/models/fabric/switch.h"
 #include "sim/models/fpga/shell_events.h"
-#include "sim/observe/report/findings.h"
+#include "sim/observe/report/timeline_data.h"
 
 namespace nicasim::report {
 
 class LinkFollower {
  public:
-  LinkFollower(Findings& findings, const std::string& name, std::uint64_t gigabits_per_second);
+  LinkFollower(TimelineData& data, const std::string& name, std::uint64_t gigabits_per_second);
 
   void operator()(const Frame& frame, Time arrival, fabric::Link::Fate fate,
                   std::string_view fault);
@@ -23,21 +23,21 @@ class LinkFollower {
  private:
   std::uint32_t point_of(fabric::Link::Fate fate, std::string_view fault);
 
-  Findings& findings_;
+  TimelineData& data_;
   LinkUse& use_;
   std::map<std::pair<fabric::Link::Fate, std::string>, std::uint32_t> points_;
 };
 
 class SwitchFollower {
  public:
-  SwitchFollower(Findings& findings, std::string name, std::vector<std::string> neighbours);
+  SwitchFollower(TimelineData& data, std::string name, std::vector<std::string> neighbours);
 
   void operator()(const fabric::Switch::Event& event);
 
  private:
   void follow_queue(const fabric::Switch::Event& event);
 
-  Findings& findings_;
+  TimelineData& data_;
   std::string name_;
   std::vector<std::string> neighbours_;
   std::vector<std::array<QueueUse*, wire::kPriorities>> queues_;  // by port
@@ -46,7 +46,7 @@ class SwitchFollower {
 
 class FpgaFollower {
  public:
-  FpgaFollower(Findings& findings, const std::string& name, Time clock_period);
+  FpgaFollower(TimelineData& data, const std::string& name, Time clock_period);
 
   void operator()(const fpga::ShellEvent& event);
 
@@ -61,10 +61,10 @@ class FpgaFollower {
   const Effect& effect_of(const fpga::EventKind& kind);
   QueueUse& queue(const std::string& name);
   QueueUse& class_queue(hw::Way way, unsigned traffic_class);
-  void track(Passage& passage, const fpga::ShellEvent& event);
-  void complete(Passage& passage, const fpga::ShellEvent& sent);
+  void track(PacketTrace& trace, const fpga::ShellEvent& event);
+  void complete(PacketTrace& trace, const fpga::ShellEvent& sent);
 
-  Findings& findings_;
+  TimelineData& data_;
   std::string name_;
   Time period_;
   std::vector<std::optional<Effect>> effects_;  // by the kind's index

@@ -7,20 +7,20 @@
 
 namespace nicasim::report {
 
-Timeline::Timeline() : findings_(std::make_unique<Findings>()) {}
+Timeline::Timeline() : data_(std::make_unique<TimelineData>()) {}
 
 Timeline::~Timeline() = default;
 
 void Timeline::follow(fabric::Link& link, const std::string& name) {
-  link.observe(LinkFollower(*findings_, name, link.gigabits_per_second()));
+  link.observe(LinkFollower(*data_, name, link.gigabits_per_second()));
 }
 
 void Timeline::follow(fpga::FpgaDevice& fpga, const std::string& name) {
-  fpga.observe(FpgaFollower(*findings_, name, fpga.clock_period()));
+  fpga.observe(FpgaFollower(*data_, name, fpga.clock_period()));
 }
 
 void Timeline::write(const std::filesystem::path& folder) {
-  replace_file(folder / results::kTimeline, to_json(*findings_));
+  replace_file(folder / results::kTimeline, to_json(*data_));
 }
 
 }  // namespace nicasim::report

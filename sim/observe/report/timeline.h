@@ -17,7 +17,7 @@ namespace nicasim::report {
 
 inline constexpr int kTimelineFormatVersion = 1;
 
-struct Findings;
+struct TimelineData;
 
 // It must outlive what it follows.
 class Timeline {
@@ -31,13 +31,13 @@ class Timeline {
   void follow(fpga::FpgaDevice& fpga, const std::string& name);
 
   // For a follower that the caller makes and feeds.
-  Findings& findings() { return *findings_; }
+  TimelineData& data() { return *data_; }
 
   // Once, at the end. Throws std::system_error.
   void write(const std::filesystem::path& folder);
 
  private:
-  std::unique_ptr<Findings> findings_;
+  std::unique_ptr<TimelineData> data_;
 };
 
 }  // namespace nicasim::report

@@ -123,10 +123,10 @@ Counters CaptureReader::counters() const {
 
 std::vector<std::string> CaptureReader::problems() const {
   std::vector<std::string> lines;
-  const auto explain = [&](const Skipped& kind, std::string_view cause, std::string_view cure) {
+  const auto explain = [&](const Skipped& kind, std::string_view cause, std::string_view fix) {
     if (kind.count == 0) return;
     lines.push_back(fmt::format("{}: skipped {} of {} frames: {} ({}). {}", path_.string(),
-                                kind.count, records_, cause, kind.example, cure));
+                                kind.count, records_, cause, kind.example, fix));
   };
   explain(snapped_, "cut by the capture's snap length",
           "Capture whole frames, with `tcpdump -s 0`");

@@ -34,7 +34,7 @@ class CaptureReader {
   // These describe what has been read so far.
   bool damaged() const { return damaged_; }
   Counters counters() const;
-  // One line for each kind of problem, with its cause and its cure.
+  // One line for each kind of problem, with its cause and its fix.
   std::vector<std::string> problems() const;
 
  private:

@@ -1,6 +1,6 @@
 // Gives scopes the names that they have under Verilator 5.006, which the views and options use: a
 // space in a model's name begins a new scope, and an array is only a part of its elements' names.
-// A newer Verilator's tracer is mended to call these in place of its writer.
+// A newer Verilator's tracer is patched to call these in place of its writer.
 #pragma once
 
 #include <sstream>

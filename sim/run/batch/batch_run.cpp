@@ -3,11 +3,11 @@
 #include "sim/core/first_failure.h"
 #include "sim/core/log.h"
 #include "sim/launch/process.h"
-#include "sim/observe/replay/journal_file.h"
 #include "sim/launch/signals.h"
-#include "sim/run/loop/run_loop.h"
+#include "sim/observe/replay/journal_file.h"
 #include "sim/run/batch/lockstep.h"
 #include "sim/run/batch/watchdog.h"
+#include "sim/run/loop/run_loop.h"
 
 namespace nicasim::testbed {
 namespace {
@@ -18,7 +18,7 @@ constexpr std::chrono::milliseconds kWallCheckInterval{10};
 
 // The others keep only their recordings, in a temporary directory, and hand them over at the end.
 Outputs outputs_of_rank(const Outputs& outputs, const Team& team) {
-  return team.leads() ? outputs : Outputs{.instruments = outputs.instruments};
+  return team.is_root() ? outputs : Outputs{.instruments = outputs.instruments};
 }
 
 class BatchRun {
@@ -28,8 +28,9 @@ class BatchRun {
         team_(team),
         outputs_(outputs_of_rank(launch.outputs, team)),
         directory_(outputs_.directory),
-        loop_(outputs_, {.directory = directory_.path(),
-                  .flows = team.leads() ? launch.config.flows : std::span<const traffic::Flow>()}),
+        loop_(outputs_,
+              {.directory = directory_.path(),
+               .flows = team.is_root() ? launch.config.flows : std::span<const traffic::Flow>()}),
         event_log_(launch.outputs, scheduler_, loop_.recorder(), launch.timeout),
         lockstep_(launch.config, team, scheduler_, event_log_) {
     loop_.start();
@@ -51,7 +52,7 @@ class BatchRun {
           if (event_log_.failure()) std::rethrow_exception(event_log_.failure());
         },
         [this] { return total_; });
-    if (team_.leads() && status_ == 0) report_idle_faults(launch_.config, total_.value());
+    if (team_.is_root() && status_ == 0) report_idle_faults(launch_.config, total_.value());
     return status_;
   }
 
@@ -60,11 +61,11 @@ class BatchRun {
 
   void simulate() {
     Time busy_at{0};
-    Lockstep::Standing all = lockstep_.confer(0);
+    Lockstep::State all = lockstep_.synchronise(0);
     while (all.status == 0 && all.next_work != Time::max()) {
       if (all.has_flows || all.has_frames) busy_at = all.next_work;
       if (all.next_work > busy_at + kSettleTime) break;
-      all = lockstep_.confer(take_step(all.next_work));
+      all = lockstep_.synchronise(take_step(all.next_work));
     }
     status_ = all.status == 0 && all.has_flows ? kFaultStatus : all.status;
     // After a model has failed, its rank has work left from before that time.
@@ -91,7 +92,7 @@ class BatchRun {
   void explain(int status) {
     if (status == kFaultStatus) return;
     const int signal = std::max(status - kSignalStatus, 0);
-    if (team_.leads()) {
+    if (team_.is_root()) {
       log_line(signal != 0                ? "received " + signal_name(signal)
                : status == kTimeoutStatus ? launch_.timeout.message()
                                           : "nothing has work, yet some flows have not finished");
@@ -101,13 +102,13 @@ class BatchRun {
   }
 
   void describe_queue_pairs() {
-    ranks::Parcel own;
+    ranks::Message own;
     for (const auto& node : lockstep_.hardware().nodes()) {
       for (const std::string& line : node->traffic().describe()) ranks::Packer(own).text(line);
     }
     std::vector<std::string> lines;
-    for (const ranks::Parcel& parcel : team_.gather(std::move(own))) {
-      for (ranks::Unpacker in(parcel); !in.empty();) lines.emplace_back(in.text());
+    for (const ranks::Message& message : team_.gather(std::move(own))) {
+      for (ranks::Unpacker in(message); !in.empty();) lines.emplace_back(in.text());
     }
     loop_.recorder().report_queue_pairs(lines);
   }
@@ -142,7 +143,7 @@ int run_batch(const Launch& launch, bool split, const std::string& description) 
   catch_stop_signals();
   Team team(split);
   if (const auto rank = team.find_mismatch(description)) {
-    if (team.leads()) {
+    if (team.is_root()) {
       log("rank {} was given another testbed file, other options or another version of nicasim "
           "than rank 0. For runs that are independent, set NICASIM_SPLIT=0",
           *rank);

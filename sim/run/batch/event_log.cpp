@@ -5,11 +5,11 @@
 
 namespace nicasim::testbed {
 
+using ranks::Message;
 using ranks::Packer;
-using ranks::Parcel;
 using ranks::Unpacker;
 
-std::size_t EventLog::add_probe(Kind kind, const std::string& name, const Parcel& details) {
+std::size_t EventLog::add_probe(Kind kind, const std::string& name, const Message& details) {
   Packer(probe_list_).number(static_cast<std::uint64_t>(kind)).text(name).bytes(details);
   return probes_++;
 }
@@ -17,14 +17,14 @@ std::size_t EventLog::add_probe(Kind kind, const std::string& name, const Parcel
 void EventLog::note(std::size_t probe, const std::function<void(Packer)>& describe) {
   draft_.clear();
   describe(Packer(draft_));
-  Packer(sightings_).time(scheduler_.now()).number(probe).bytes(draft_);
+  Packer(events_).time(scheduler_.now()).number(probe).bytes(draft_);
 }
 
 void EventLog::capture(fabric::Link& link, const std::string& name) {
   if (timeout_.has_passed()) throw TimedOut(timeout_);
   recorder_.instruments().watch(link, name);
   if (!outputs_.pcap && !outputs_.timeline) return;
-  Parcel details;
+  Message details;
   Packer(details).number(link.gigabits_per_second()).number(link.has_faults() ? 1 : 0);
   link.observe([this, probe = add_probe(Kind::kLink, name, details)](
                    const Frame& frame, Time /*now*/, fabric::Link::Fate fate,
@@ -48,7 +48,7 @@ EventLog::Writer EventLog::link_writer(const std::string& name, Unpacker details
 
 void EventLog::follow(fabric::Switch& device, const std::string& name) {
   if (!outputs_.timeline) return;
-  Parcel details;
+  Message details;
   for (const std::string& neighbour : device.neighbours()) Packer(details).text(neighbour);
   device.observe([this, probe = add_probe(Kind::kSwitch, name, details)](const auto& event) {
     note(probe, [&](Packer out) {
@@ -71,7 +71,7 @@ EventLog::Writer EventLog::switch_writer(const std::string& name, Unpacker detai
 void EventLog::follow(fpga::FpgaDevice& fpga, const std::string& name) {
   recorder_.instruments().attach(fpga.bridge());
   if (!outputs_.timeline) return;
-  Parcel details;
+  Message details;
   Packer(details).time(fpga.clock_period());
   const std::size_t probe = add_probe(Kind::kFpga, name, details);
   event_kinds_ = &fpga.observe([this, probe](const fpga::ShellEvent& event) {
@@ -91,7 +91,7 @@ EventLog::Writer EventLog::fpga_writer(const std::string& name, Unpacker details
       };
 }
 
-void EventLog::open(const std::vector<Parcel>& probe_lists) {
+void EventLog::open(const std::vector<Message>& probe_lists) {
   struct Listed {
     Kind kind;
     std::string name;
@@ -120,22 +120,22 @@ void EventLog::open(const std::vector<Parcel>& probe_lists) {
   }
 }
 
-void EventLog::write(const std::vector<wire::Bytes>& sightings) try {
+void EventLog::write(const std::vector<wire::Bytes>& events) try {
   if (failure_) return;
-  struct Sighting {
+  struct Event {
     Time time;
     std::size_t writer;
     wire::Bytes description;
   };
-  std::vector<Sighting> all;
-  for (std::size_t rank = 0; rank < sightings.size(); ++rank) {
-    for (Unpacker in(sightings[rank]); !in.empty();) {
+  std::vector<Event> all;
+  for (std::size_t rank = 0; rank < events.size(); ++rank) {
+    for (Unpacker in(events[rank]); !in.empty();) {
       all.push_back({in.time(), writer_of_[rank].at(in.number()), in.bytes()});
     }
   }
   std::ranges::stable_sort(all, {},
-                           [](const Sighting& one) { return std::pair(one.time, one.writer); });
-  for (const Sighting& one : all) writers_[one.writer](one.time, Unpacker(one.description));
+                           [](const Event& one) { return std::pair(one.time, one.writer); });
+  for (const Event& one : all) writers_[one.writer](one.time, Unpacker(one.description));
 } catch (const std::exception&) {
   failure_ = std::current_exception();
 }

@@ -9,7 +9,7 @@
 #include "sim/core/scheduler.h"
 #include "sim/launch/timeout.h"
 #include "sim/run/loop/recorder.h"
-#include "sim/run/ranks/parcel.h"
+#include "sim/run/ranks/message.h"
 
 namespace nicasim::testbed {
 
@@ -29,13 +29,13 @@ class EventLog final : public Probes {
   void follow(fabric::Switch& device, const std::string& name) override;
 
   // Every rank sends its list of probes once, and then what they have seen since it last did.
-  const ranks::Parcel& probe_list() const { return probe_list_; }
-  ranks::Parcel take_sightings() { return std::exchange(sightings_, {}); }
+  const ranks::Message& probe_list() const { return probe_list_; }
+  ranks::Message take_events() { return std::exchange(events_, {}); }
 
-  // On rank 0, with a parcel from each rank. If any rank has an FPGA, this one must.
-  void open(const std::vector<ranks::Parcel>& probe_lists);
+  // On rank 0, with a message from each rank. If any rank has an FPGA, this one must.
+  void open(const std::vector<ranks::Message>& probe_lists);
   // A failure is kept and ends the writing, so that the ranks can still stop together.
-  void write(const std::vector<wire::Bytes>& sightings);
+  void write(const std::vector<wire::Bytes>& events);
   std::exception_ptr failure() const { return failure_; }
 
  private:
@@ -43,7 +43,7 @@ class EventLog final : public Probes {
   using Writer = std::function<void(Time, ranks::Unpacker)>;
 
   // Returns the probe's number on this rank.
-  std::size_t add_probe(Kind kind, const std::string& name, const ranks::Parcel& details);
+  std::size_t add_probe(Kind kind, const std::string& name, const ranks::Message& details);
   void note(std::size_t probe, const std::function<void(ranks::Packer)>& describe);
 
   Writer link_writer(const std::string& name, ranks::Unpacker details);
@@ -56,9 +56,9 @@ class EventLog final : public Probes {
   const Timeout& timeout_;
 
   std::size_t probes_ = 0;
-  ranks::Parcel probe_list_;
-  ranks::Parcel sightings_;
-  ranks::Parcel draft_;
+  ranks::Message probe_list_;
+  ranks::Message events_;
+  ranks::Message draft_;
   const std::vector<fpga::EventKind>* event_kinds_ = nullptr;  // the same in every FPGA
 
   std::vector<Writer> writers_;

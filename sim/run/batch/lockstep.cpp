@@ -25,8 +25,8 @@ Lockstep::Lockstep(const TestbedConfig& config, Team& team, SystemcScheduler& sc
           Hardware::Share{[this](std::size_t place) { return rank_of_[place] == team_.self(); },
                           std::bind_front(&Lockstep::carry, this)}),
       step_length_(std::min(hardware_.lookahead(), kLongestStep)) {
-  const std::vector<ranks::Parcel> lists = team.gather(event_log.probe_list());
-  if (team.leads()) event_log.open(lists);
+  const std::vector<ranks::Message> lists = team.gather(event_log.probe_list());
+  if (team.is_root()) event_log.open(lists);
 }
 
 // The witness stays behind, as it serves only timeouts that follow the wall clock.
@@ -53,7 +53,7 @@ void Lockstep::accept_flights(ranks::Unpacker in) {
   }
 }
 
-Lockstep::Standing Lockstep::own_standing(int status) {
+Lockstep::State Lockstep::own_state(int status) {
   const auto& nodes = hardware_.nodes();
   while (finished_nodes_ < nodes.size() && nodes[finished_nodes_]->traffic_finished()) {
     ++finished_nodes_;
@@ -67,31 +67,31 @@ Lockstep::Standing Lockstep::own_standing(int status) {
           .status = status};
 }
 
-Lockstep::Standing Lockstep::confer(int status) {
-  const Standing own = own_standing(status);
-  std::vector<ranks::Parcel> parcels(team_.size());
-  for (std::size_t rank = 0; rank < parcels.size(); ++rank) {
-    ranks::Packer out(parcels[rank]);
+Lockstep::State Lockstep::synchronise(int status) {
+  const State own = own_state(status);
+  std::vector<ranks::Message> messages(team_.size());
+  for (std::size_t rank = 0; rank < messages.size(); ++rank) {
+    ranks::Packer out(messages[rank]);
     out.time(own.now).time(own.next_work).number(own.has_flows ? 1 : 0);
     out.number(own.has_frames ? 1 : 0).number(own.status).bytes(flights_[rank]);
     flights_[rank].clear();
   }
-  ranks::Packer(parcels.front()).bytes(event_log_.take_sightings());
+  ranks::Packer(messages.front()).bytes(event_log_.take_events());
 
-  Standing all;
-  std::vector<wire::Bytes> sightings;
-  parcels = team_.exchange(std::move(parcels));
-  for (const ranks::Parcel& parcel : parcels) {
-    ranks::Unpacker in(parcel);
+  State all;
+  std::vector<wire::Bytes> events;
+  messages = team_.exchange(std::move(messages));
+  for (const ranks::Message& message : messages) {
+    ranks::Unpacker in(message);
     all.now = std::max(all.now, in.time());
     all.next_work = std::min(all.next_work, in.time());
     all.has_flows |= in.number<bool>();
     all.has_frames |= in.number<bool>();
     all.status = std::max(all.status, in.number<int>());
     accept_flights(ranks::Unpacker(in.bytes()));
-    if (team_.leads()) sightings.push_back(in.bytes());
+    if (team_.is_root()) events.push_back(in.bytes());
   }
-  event_log_.write(sightings);
+  event_log_.write(events);
   return all;
 }
 

@@ -18,7 +18,7 @@ namespace nicasim::testbed {
 class Lockstep {
  public:
   // The state of all ranks between two steps.
-  struct Standing {
+  struct State {
     Time now{0};
     Time next_work = Time::max();
     bool has_flows = false;   // that have not finished
@@ -31,9 +31,9 @@ class Lockstep {
 
   Hardware& hardware() { return hardware_; }
 
-  // Hands over the frames and sightings of the last step, and this rank's `status`.
-  Standing confer(int status);
-  // Passes on what a model throws. The ranks can still confer afterwards.
+  // Hands over the frames and events of the last step, and this rank's `status`.
+  State synchronise(int status);
+  // Passes on what a model throws. The ranks can still synchronise afterwards.
   void step_from(Time start);
   // Brings the clock to `time`, before which there must be no work left.
   void wait_until(Time time);
@@ -41,14 +41,14 @@ class Lockstep {
  private:
   void carry(std::size_t wire, const fabric::Link::Flight& flight);
   void accept_flights(ranks::Unpacker in);
-  Standing own_standing(int status);
+  State own_state(int status);
 
   Team& team_;
   SystemcScheduler& scheduler_;
   EventLog& event_log_;
   Topology topology_;
   std::vector<std::size_t> rank_of_;
-  std::vector<ranks::Parcel> flights_;  // by the rank that they go to
+  std::vector<ranks::Message> flights_;  // by the rank that they go to
   Time first_carried_arrival_ = Time::max();
   Hardware hardware_;
   Time step_length_;

@@ -50,12 +50,12 @@ class FileChunks {
 
 Team::Team(bool split)
     : ranks_(split ? ranks::join_job(installed_file("lib") / "libnicasim-mpi.so")
-                   : ranks::lone_rank()) {}
+                   : ranks::single_rank()) {}
 
-std::vector<ranks::Parcel> Team::exchange(std::vector<ranks::Parcel> parcels) {
+std::vector<ranks::Message> Team::exchange(std::vector<ranks::Message> messages) {
   using Clock = std::chrono::steady_clock;
   std::optional<Clock::time_point> deadline;
-  return ranks_->exchange(std::move(parcels), [&] {
+  return ranks_->exchange(std::move(messages), [&] {
     if (stop_signal() == 0) return;
     if (!deadline) deadline = Clock::now() + kTimeoutAfterSignal;
     if (Clock::now() < *deadline) return;
@@ -64,14 +64,14 @@ std::vector<ranks::Parcel> Team::exchange(std::vector<ranks::Parcel> parcels) {
   });
 }
 
-std::vector<ranks::Parcel> Team::gather(ranks::Parcel parcel) {
-  std::vector<ranks::Parcel> parcels(size());
-  parcels.front() = std::move(parcel);
-  return exchange(std::move(parcels));
+std::vector<ranks::Message> Team::gather(ranks::Message message) {
+  std::vector<ranks::Message> messages(size());
+  messages.front() = std::move(message);
+  return exchange(std::move(messages));
 }
 
 std::optional<std::size_t> Team::find_mismatch(std::string_view text) {
-  const auto all = exchange({size(), ranks::Parcel(text.begin(), text.end())});
+  const auto all = exchange({size(), ranks::Message(text.begin(), text.end())});
   for (std::size_t rank = 1; rank < all.size(); ++rank) {
     if (all[rank] != all.front()) return rank;
   }
@@ -79,14 +79,14 @@ std::optional<std::size_t> Team::find_mismatch(std::string_view text) {
 }
 
 Stats Team::add_up(const Stats& own) {
-  ranks::Parcel mine;
+  ranks::Message mine;
   ranks::Packer out(mine);
   out.time(own.simulated_time).number(own.cycles).number(own.cycles_evaluated);
   for (const auto& [name, count] : own.counters) out.text(name).number(count);
 
   Stats sum;
-  for (const ranks::Parcel& parcel : gather(std::move(mine))) {
-    ranks::Unpacker in(parcel);
+  for (const ranks::Message& message : gather(std::move(mine))) {
+    ranks::Unpacker in(message);
     if (in.empty()) continue;
     sum.simulated_time = std::max(sum.simulated_time, in.time());
     sum.cycles += in.number();
@@ -101,21 +101,21 @@ Stats Team::add_up(const Stats& own) {
 
 void Team::collect_files(const std::filesystem::path& folder,
                          std::vector<std::filesystem::path> files) {
-  if (leads()) files.clear();
+  if (is_root()) files.clear();
   FileChunks chunks(folder, std::move(files));
   std::map<std::filesystem::path, trace::OutputFile> copies;
   for (bool more = true; more;) {
-    // An empty parcel tells everyone that this rank is done.
-    std::vector<ranks::Parcel> parcels(size(), ranks::Parcel(chunks.done() ? 0 : 1));
+    // An empty message tells everyone that this rank is done.
+    std::vector<ranks::Message> messages(size(), ranks::Message(chunks.done() ? 0 : 1));
     if (!chunks.done()) {
-      parcels.front().clear();
-      chunks.pack_next(ranks::Packer(parcels.front()));
+      messages.front().clear();
+      chunks.pack_next(ranks::Packer(messages.front()));
     }
     more = false;
-    for (const ranks::Parcel& parcel : exchange(std::move(parcels))) {
-      more |= !parcel.empty();
-      if (parcel.empty() || !leads()) continue;
-      ranks::Unpacker in(parcel);
+    for (const ranks::Message& message : exchange(std::move(messages))) {
+      more |= !message.empty();
+      if (message.empty() || !is_root()) continue;
+      ranks::Unpacker in(message);
       const std::filesystem::path path = folder / in.text();
       copies.try_emplace(path, path).first->second.write(in.text());
     }

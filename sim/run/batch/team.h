@@ -20,16 +20,16 @@ class Team {
   std::size_t self() const { return ranks_->self(); }
   std::size_t size() const { return ranks_->count(); }
   // Rank 0 writes the results.
-  bool leads() const { return self() == 0; }
+  bool is_root() const { return self() == 0; }
 
-  std::vector<ranks::Parcel> exchange(std::vector<ranks::Parcel> parcels);
-  // The parcel of each rank for the leader, and empty ones for the others.
-  std::vector<ranks::Parcel> gather(ranks::Parcel parcel);
-  // The first rank whose text is not the leader's.
+  std::vector<ranks::Message> exchange(std::vector<ranks::Message> messages);
+  // The message of each rank for the root, and empty ones for the others.
+  std::vector<ranks::Message> gather(ranks::Message message);
+  // The first rank whose text is not the root's.
   std::optional<std::size_t> find_mismatch(std::string_view text);
-  // The leader gets the sum.
+  // The root gets the sum.
   Stats add_up(const Stats& own);
-  // Copies the files of the others into the leader's `folder`, each at its path below their own.
+  // Copies the files of the others into the root's `folder`, each at its path below their own.
   void collect_files(const std::filesystem::path& folder, std::vector<std::filesystem::path> files);
   void finish() { ranks_->finish(); }
 

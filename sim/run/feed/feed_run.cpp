@@ -24,8 +24,7 @@ using testbed::stop_signal;
 // As in a live run, so that the same waveform views fit.
 constexpr const char* kFpgaName = "h0";
 
-std::unique_ptr<Input> open_input(const std::optional<fs::path>& path,
-                                        const FeedOptions& options) {
+std::unique_ptr<Input> open_input(const std::optional<fs::path>& path, const FeedOptions& options) {
   if (!path) return nullptr;
   for (const char* output : results::kFiles) {
     if (std::error_code absent; fs::equivalent(*path, options.out / output, absent)) {
@@ -38,8 +37,7 @@ std::unique_ptr<Input> open_input(const std::optional<fs::path>& path,
 }
 
 // The FPGA's counters tell which frames it would not steer. `path` is the direction they took.
-void explain_bad_checksums(const Input& input, const Counters& fpga,
-                           const std::string& path) {
+void explain_bad_checksums(const Input& input, const Counters& fpga, const std::string& path) {
   const std::uint64_t bad_ip = fpga.at(path + ".bypass.bad_ip_checksum");
   const std::uint64_t bad_udp = fpga.at(path + ".bypass.bad_udp_checksum");
   if (bad_ip + bad_udp == 0) return;
@@ -80,7 +78,7 @@ class FeedRun {
         instance_(set_up_instance()),
         to_host_(scheduler_, options.out / results::kToHost),
         to_net_(scheduler_, options.out / results::kToNet),
-        player_(scheduler_, wiring_.fpga.from_host, wiring_.from_net, options.tempo) {
+        player_(scheduler_, wiring_.fpga.from_host, wiring_.from_net, options.timing) {
     wiring_.fpga.to_host.connect(to_host_);
     wiring_.to_net.connect(to_net_);
     if (report::Timeline* const timeline = loop.recorder().timeline()) follow(*timeline);
@@ -88,8 +86,9 @@ class FeedRun {
   }
 
   int run() {
-    loop_.show_progress(
-        [this] { return RunLoop::Progress{scheduler_.now(), fpga_.cycles_evaluated()}; });
+    loop_.show_progress([this] {
+      return RunLoop::Progress{scheduler_.now(), fpga_.cycles_evaluated()};
+    });
     loop_.run([this] { simulate(); }, [this] { return stats(); });
     explain();
 
@@ -150,7 +149,9 @@ class FeedRun {
     }
   }
 
-  std::uint64_t frames_from_host() const { return wiring_.fpga.from_host.counters().at("delivered"); }
+  std::uint64_t frames_from_host() const {
+    return wiring_.fpga.from_host.counters().at("delivered");
+  }
   std::uint64_t frames_from_net() const { return wiring_.from_net.counters().at("delivered"); }
 
   std::optional<Stats> stats() {

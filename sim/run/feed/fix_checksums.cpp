@@ -39,7 +39,7 @@ MutableBytes find_ipv4_header(MutableBytes frame) {
                                                                  : MutableBytes{};
 }
 
-bool mend_ip(MutableBytes frame) {
+bool fix_ip(MutableBytes frame) {
   const MutableBytes header = find_ipv4_header(frame);
   if (header.empty() || wire::internet_checksum(header) == 0) return false;
   exchange_field(header.subspan(kIpChecksumOffset), 0);
@@ -61,7 +61,7 @@ std::uint16_t udp_checksum(const wire::Datagram& datagram) {
   return checksum == 0 ? 0xffff : checksum;
 }
 
-bool mend_udp(MutableBytes frame) {
+bool fix_udp(MutableBytes frame) {
   const std::optional<wire::Datagram> datagram = wire::parse_datagram(frame);
   if (!datagram || datagram->damage != wire::Datagram::Damage::kNone) return false;
   const MutableBytes field =
@@ -74,8 +74,8 @@ bool mend_udp(MutableBytes frame) {
 }  // namespace
 
 bool fix_checksums(MutableBytes frame) {
-  const bool ip_mended = mend_ip(frame);
-  return mend_udp(frame) || ip_mended;
+  const bool ip_fixed = fix_ip(frame);
+  return fix_udp(frame) || ip_fixed;
 }
 
 }  // namespace nicasim::feed

@@ -31,7 +31,7 @@ struct FeedOptions {
   std::optional<std::uint32_t> log_dram_size;  // what the ikernel asks for if absent
 
   bool host_first = false;
-  Tempo tempo = Tempo::kRecorded;
+  Timing timing = Timing::kRecorded;
   std::uint64_t passes = 1;
   bool fix_checksums = false;
   bool timeline = false;

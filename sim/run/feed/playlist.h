@@ -11,9 +11,9 @@ namespace nicasim::feed {
 
 enum class Side { kHost, kNet };
 
-struct Cue {
+struct PlaylistEntry {
   Side side;
-  std::chrono::nanoseconds gap;  // as recorded, since the cue before
+  std::chrono::nanoseconds gap;  // as recorded, since the entry before
   std::vector<std::uint8_t> bytes;
 };
 
@@ -26,17 +26,17 @@ class Playlist {
   // Either input may be null. Throws std::invalid_argument if there is too much to keep.
   Playlist(Input* host, Input* net, std::uint64_t passes);
 
-  std::optional<Cue> next();
+  std::optional<PlaylistEntry> next();
 
  private:
-  std::optional<Cue> merge_next();
-  std::optional<Cue> repeat_next();
+  std::optional<PlaylistEntry> merge_next();
+  std::optional<PlaylistEntry> repeat_next();
 
   Input* host_;
   Input* net_;
   std::uint64_t passes_left_ = 0;  // over kept_
   std::optional<std::chrono::nanoseconds> previous_timestamp_;
-  std::vector<Cue> kept_;
+  std::vector<PlaylistEntry> kept_;
   std::size_t position_ = 0;
 };
 

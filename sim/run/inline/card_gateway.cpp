@@ -13,7 +13,7 @@ namespace nicasim::testbed {
 namespace {
 
 // Callers without the key may use up neither the descriptors nor the disk.
-constexpr std::ptrdiff_t kMostStrangers = 16;
+constexpr std::ptrdiff_t kMostUnauthenticated = 16;
 constexpr std::uint64_t kMostRefusalsLogged = 100;
 
 }  // namespace
@@ -26,17 +26,17 @@ CardGateway::CardGateway(Scheduler& scheduler, UniqueFd listener, const SharedKe
       acceptor_(scheduler, std::move(listener), std::bind_front(&CardGateway::accept, this)) {}
 
 void CardGateway::accept(UniqueFd socket) {
-  make_room_for_a_stranger();
+  limit_unauthenticated();
   const CallerId id = next_id_++;
   Caller caller{peer_endpoint(socket.get()), SecureChannel::accept(std::move(socket), key_)};
   caller.channel_watch = scheduler_.watch(caller.channel.fd(), [this, id] { pass_requests(id); });
   callers_.emplace(id, std::move(caller));
 }
 
-void CardGateway::make_room_for_a_stranger() {
-  const auto is_stranger = [](const auto& entry) { return !entry.second.card; };
-  if (std::ranges::count_if(callers_, is_stranger) < kMostStrangers) return;
-  dismiss(std::ranges::find_if(callers_, is_stranger)->first, "it has shown no key");
+void CardGateway::limit_unauthenticated() {
+  const auto is_unauthenticated = [](const auto& entry) { return !entry.second.card; };
+  if (std::ranges::count_if(callers_, is_unauthenticated) < kMostUnauthenticated) return;
+  disconnect(std::ranges::find_if(callers_, is_unauthenticated)->first, "it has shown no key");
 }
 
 void CardGateway::admit(CallerId id) {
@@ -57,7 +57,7 @@ void CardGateway::pass_requests(CallerId id) try {
     checked(send_with_fds(caller.card.get(), bytes_of(request)), "it does not wait for replies");
   }
 } catch (const std::runtime_error& error) {
-  dismiss(id, error.what());
+  disconnect(id, error.what());
 }
 
 void CardGateway::pass_reply(CallerId id) try {
@@ -68,10 +68,10 @@ void CardGateway::pass_reply(CallerId id) try {
   }
   caller.channel.send(bytes_of(reply));
 } catch (const std::runtime_error& error) {
-  dismiss(id, error.what());
+  disconnect(id, error.what());
 }
 
-void CardGateway::dismiss(CallerId id, const std::string& reason) {
+void CardGateway::disconnect(CallerId id, const std::string& reason) {
   const Caller& caller = callers_.at(id);
   if (caller.card) {
     log("the manager at {} has gone: {}", caller.address, reason);

@@ -32,11 +32,11 @@ class CardGateway {
   using CallerId = std::uint64_t;
 
   void accept(UniqueFd socket);
-  void make_room_for_a_stranger();
+  void limit_unauthenticated();
   void admit(CallerId id);
   void pass_requests(CallerId id);
   void pass_reply(CallerId id);
-  void dismiss(CallerId id, const std::string& reason);
+  void disconnect(CallerId id, const std::string& reason);
 
   Scheduler& scheduler_;
   SharedKey key_;

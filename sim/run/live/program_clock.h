@@ -20,7 +20,7 @@ class ProgramClock final : public Timekeeper {
   explicit ProgramClock(const std::filesystem::path& file);
   ~ProgramClock() override;
 
-  // The process has been given something, or has been heard from.
+  // The process has been given something, or has sent something.
   void await(pid_t process);
 
   // What programs read from CLOCK_REALTIME now, in nanoseconds.

@@ -12,8 +12,8 @@
 #include "sim/launch/signals.h"
 #include "sim/rtl/rtl_context.h"
 #include "sim/run/assembly/hardware.h"
-#include "sim/run/loop/run_loop.h"
 #include "sim/run/live/program_clock.h"
+#include "sim/run/loop/run_loop.h"
 #include "sim/systemc/systemc_scheduler.h"
 
 namespace nicasim::testbed {
@@ -28,7 +28,8 @@ class Simulator {
         clock_(config.simulated_clock ? std::make_unique<ProgramClock>(directory.clock_file())
                                       : nullptr),
         scheduler_(config.uplink ? Pacing::kRealTime : Pacing::kWall, clock_.get()),
-        loop_(outputs, {.directory = directory.path(), .flows = config.flows, .has_launcher = true}),
+        loop_(outputs,
+              {.directory = directory.path(), .flows = config.flows, .has_launcher = true}),
         hardware_(config, scheduler_, loop_.recorder(),
                   {directory, std::move(connections), [this] { on_nic_idle(); }}) {
     loop_.start();
@@ -54,7 +55,8 @@ class Simulator {
   enum class Drain { kNone, kBacklog, kHardware };
 
   void serve_launcher() {
-    const auto launcher_watch = scheduler_.watch(launcher_.get(), [this] { obey_launcher(); });
+    const auto launcher_watch =
+        scheduler_.watch(launcher_.get(), [this] { handle_launcher_message(); });
     tell_launcher(SimulatorMessage::kStarted);
     loop_.serve(scheduler_, [this] {
       follow_drain();
@@ -84,7 +86,7 @@ class Simulator {
     send_with_fds(launcher_.get(), bytes_of(message));
   }
 
-  void obey_launcher() {
+  void handle_launcher_message() {
     SimulatorMessage message{};
     if (::recv(launcher_.get(), &message, sizeof message, 0) <= 0) {
       stopping_ = true;

@@ -155,7 +155,7 @@ void Testbed::start_simulator(Connections connections) {
   });
   far_end.reset();
   add_service(simulator_, "the simulator");
-  loop_.watch(simulator_socket_.get(), [this] { hear_simulator(); });
+  loop_.watch(simulator_socket_.get(), [this] { handle_simulator_message(); });
   wait_until([this] { return simulator_started_; });
 }
 
@@ -194,7 +194,8 @@ void Testbed::service_ended(pid_t pid, const std::string& name, int wait_status)
   const auto simulator_said = [&](SimulatorExit exit) {
     return pid == simulator_ && shell_status(wait_status) == static_cast<int>(exit);
   };
-  if (dismissed_.contains(pid) || (shutting_down_ && simulator_said(SimulatorExit::kDone))) return;
+  if (told_to_exit_.contains(pid) || (shutting_down_ && simulator_said(SimulatorExit::kDone)))
+    return;
   if (WIFSIGNALED(wait_status)) {
     trace::report_full_disk(directory_.path());
     log("{} was ended by {}", name, signal_name(WTERMSIG(wait_status)));
@@ -207,7 +208,7 @@ void Testbed::service_ended(pid_t pid, const std::string& name, int wait_status)
   status_ = simulator_said(SimulatorExit::kMistake) ? kMistakeStatus : kFaultStatus;
 }
 
-void Testbed::hear_simulator() {
+void Testbed::handle_simulator_message() {
   SimulatorMessage message{};
   if (::recv(simulator_socket_.get(), &message, sizeof message, 0) <= 0) {
     loop_.unwatch(simulator_socket_.get());
@@ -220,21 +221,21 @@ void Testbed::hear_simulator() {
   }
   if (message.kind == SimulatorMessage::kStarted) simulator_started_ = true;
   if (message.kind == SimulatorMessage::kFinishing) simulator_finishing_ = true;
-  heard_.insert(message.kind);
+  received_.insert(message.kind);
   busy_time_ = message.busy_time;
 }
 
 void Testbed::tell_simulator(SimulatorMessage::Kind kind) {
-  heard_.clear();
+  received_.clear();
   send_with_fds(simulator_socket_.get(), bytes_of(SimulatorMessage{.kind = kind}));
 }
 
 // Lets the network deliver, and the programs still running answer, until nothing moves.
 void Testbed::drain() {
   const auto await = [this](SimulatorMessage::Kind kind, Clock::time_point deadline) {
-    loop_.wait_until([&] { return status_ || heard(kind); }, std::min(deadline, timeout_at_));
+    loop_.wait_until([&] { return status_ || received(kind); }, std::min(deadline, timeout_at_));
     check_timeout();
-    return !status_ && heard(kind);
+    return !status_ && received(kind);
   };
   tell_simulator(SimulatorMessage::kDrain);
   if (!await(SimulatorMessage::kBacklogSent, Clock::time_point::max())) return;
@@ -269,7 +270,9 @@ void Testbed::shut_down() {
   if (may_be_hung_ && simulator_started_) {
     tell_simulator(SimulatorMessage::kDescribe);
     loop_.wait_until(
-        [this] { return heard(SimulatorMessage::kDescribed) || !services_.contains(simulator_); },
+        [this] {
+          return received(SimulatorMessage::kDescribed) || !services_.contains(simulator_);
+        },
         Clock::now() + kDescribeLimit);
   }
   loop_.end_descendants(services_);
@@ -280,7 +283,7 @@ void Testbed::shut_down() {
 void Testbed::end_managers() {
   std::set<pid_t> managers = services_;
   managers.erase(simulator_);
-  dismissed_ = managers;
+  told_to_exit_ = managers;
   for (const pid_t manager : managers) ::kill(manager, SIGTERM);
   loop_.wait_until([this] { return services_.size() == services_.count(simulator_); },
                    Clock::now() + kManagerExitLimit);
@@ -304,7 +307,7 @@ void Testbed::end_simulator() {
 
 void Testbed::kill_service(pid_t pid) {
   if (!services_.contains(pid)) return;
-  dismissed_.insert(pid);
+  told_to_exit_.insert(pid);
   ::kill(pid, SIGKILL);
   // A debugger that holds the process may never let it be reaped.
   loop_.wait_until([&] { return !services_.contains(pid); }, Clock::now() + kReapLimit);

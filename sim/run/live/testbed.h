@@ -66,9 +66,9 @@ class Testbed {
   void start_managers();
   void add_service(pid_t pid, const std::string& name);
 
-  void hear_simulator();
+  void handle_simulator_message();
   void tell_simulator(SimulatorMessage::Kind kind);
-  bool heard(SimulatorMessage::Kind kind) const { return heard_.contains(kind); }
+  bool received(SimulatorMessage::Kind kind) const { return received_.contains(kind); }
   void ask_for_progress();
   void check_timeout();
 
@@ -90,10 +90,10 @@ class Testbed {
 
   pid_t simulator_ = 0;
   UniqueFd simulator_socket_;
-  std::set<SimulatorMessage::Kind> heard_;
+  std::set<SimulatorMessage::Kind> received_;
   Time busy_time_{0};
   std::set<pid_t> services_;
-  std::set<pid_t> dismissed_;  // however these end, it is no fault
+  std::set<pid_t> told_to_exit_;  // however these end, it is no fault
 
   std::optional<ProgressLine> progress_;
   UniqueFd progress_timer_;

@@ -38,7 +38,7 @@ void Recorder::follow(fabric::Switch& device, const std::string& name) {
 fabric::Link::Observer Recorder::link_observer(const std::string& name,
                                                std::uint64_t gigabits_per_second, bool has_faults) {
   fabric::Link::Observer follower;
-  if (timeline_) follower = report::LinkFollower(timeline_->findings(), name, gigabits_per_second);
+  if (timeline_) follower = report::LinkFollower(timeline_->data(), name, gigabits_per_second);
   if (!capture_) return follower;
   using Fate = fabric::Link::Fate;
   const auto delivered = capture_->add_interface(name);
@@ -52,13 +52,13 @@ fabric::Link::Observer Recorder::link_observer(const std::string& name,
 
 fpga::ShellObserver Recorder::fpga_observer(const std::string& name, Time clock_period) {
   if (!timeline_) return {};
-  return report::FpgaFollower(timeline_->findings(), name, clock_period);
+  return report::FpgaFollower(timeline_->data(), name, clock_period);
 }
 
 fabric::Switch::Observer Recorder::switch_observer(const std::string& name,
                                                    std::vector<std::string> neighbours) {
   if (!timeline_) return {};
-  return report::SwitchFollower(timeline_->findings(), name, std::move(neighbours));
+  return report::SwitchFollower(timeline_->data(), name, std::move(neighbours));
 }
 
 void Recorder::flush() {
@@ -72,8 +72,7 @@ void Recorder::report_queue_pairs(const std::vector<std::string>& lines) {
     log_line(line);
     text += line + '\n';
   }
-  if (keeps_files_ && !text.empty())
-    replace_file(directory_ / results::kQueuePairs, text);
+  if (keeps_files_ && !text.empty()) replace_file(directory_ / results::kQueuePairs, text);
 }
 
 void Recorder::complete(const StatsSource& collect_stats, FirstFailure& failure) {

@@ -57,9 +57,9 @@ class MpiRanks final : public Ranks {
   std::size_t self() const override { return self_; }
   std::size_t count() const override { return count_; }
 
-  std::vector<Parcel> exchange(std::vector<Parcel> parcels,
-                               const std::function<void()>& waiting) override {
-    outgoing_ = std::move(parcels);
+  std::vector<Message> exchange(std::vector<Message> messages,
+                                const std::function<void()>& waiting) override {
+    outgoing_ = std::move(messages);
     incoming_.assign(count_, {});
     incoming_[self_] = std::move(outgoing_[self_]);
     transfers_.clear();
@@ -75,11 +75,11 @@ class MpiRanks final : public Ranks {
 
  private:
   void start_sending(int rank) {
-    const Parcel& parcel = outgoing_[rank];
-    if (parcel.size() > INT_MAX) {
+    const Message& message = outgoing_[rank];
+    if (message.size() > INT_MAX) {
       throw std::length_error("too much to send to another rank at once");
     }
-    MPI_Isend(parcel.data(), static_cast<int>(parcel.size()), MPI_BYTE, rank, 0, MPI_COMM_WORLD,
+    MPI_Isend(message.data(), static_cast<int>(message.size()), MPI_BYTE, rank, 0, MPI_COMM_WORLD,
               &transfers_.emplace_back());
   }
 
@@ -105,8 +105,8 @@ class MpiRanks final : public Ranks {
   int self_ = 0;
   int count_ = 1;
   // Members, since MPI still refers to them if a wait is given up.
-  std::vector<Parcel> outgoing_;
-  std::vector<Parcel> incoming_;
+  std::vector<Message> outgoing_;
+  std::vector<Message> incoming_;
   std::vector<MPI_Request> transfers_;
 };
 

@@ -12,16 +12,16 @@ class LoneRank final : public Ranks {
  public:
   std::size_t self() const override { return 0; }
   std::size_t count() const override { return 1; }
-  std::vector<Parcel> exchange(std::vector<Parcel> parcels,
-                               const std::function<void()>& /*waiting*/) override {
-    return parcels;
+  std::vector<Message> exchange(std::vector<Message> messages,
+                                const std::function<void()>& /*waiting*/) override {
+    return messages;
   }
   void finish() override {}
 };
 
 }  // namespace
 
-std::unique_ptr<Ranks> lone_rank() {
+std::unique_ptr<Ranks> single_rank() {
   return std::make_unique<LoneRank>();
 }
 

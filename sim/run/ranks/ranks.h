@@ -7,7 +7,7 @@
 #include <memory>
 #include <vector>
 
-#include "sim/run/ranks/parcel.h"
+#include "sim/run/ranks/message.h"
 
 namespace nicasim::ranks {
 
@@ -18,17 +18,17 @@ class Ranks {
   virtual std::size_t self() const = 0;
   virtual std::size_t count() const = 0;
 
-  // Every rank calls this with a parcel for each rank, itself too, and gets one from each. During a
-  // long wait it keeps calling `waiting`, which may throw.
-  virtual std::vector<Parcel> exchange(std::vector<Parcel> parcels,
-                                       const std::function<void()>& waiting) = 0;
+  // Every rank calls this with a message for each rank, itself too, and gets one from each. During
+  // a long wait it keeps calling `waiting`, which may throw.
+  virtual std::vector<Message> exchange(std::vector<Message> messages,
+                                        const std::function<void()>& waiting) = 0;
 
   // Waits for the others to do the same. If a rank exits without it, mpirun ends the run.
   virtual void finish() = 0;
 };
 
 // The only rank of a run that is not split.
-std::unique_ptr<Ranks> lone_rank();
+std::unique_ptr<Ranks> single_rank();
 
 // Loads libnicasim-mpi.so from `library`, and joins the job. Throws std::runtime_error.
 std::unique_ptr<Ranks> join_job(const std::filesystem::path& library);

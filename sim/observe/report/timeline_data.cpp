@@ -1,4 +1,4 @@
-#include "sim/observe/report/findings.h"
+#include "sim/observe/report/timeline_data.h"
 
 #include <fmt/format.h>
 
@@ -69,44 +69,44 @@ std::string hex(const std::vector<std::uint8_t>& bytes) {
   return fmt::format("{:02x}", fmt::join(bytes, ""));
 }
 
-Json passage_json(const Passage& passage) {
+Json packet_json(const PacketTrace& trace) {
   // An FPGA runs behind its links, so they do not tell in the order of time.
-  std::vector<Sighting> sightings = passage.sightings;
-  std::ranges::stable_sort(sightings, {}, &Sighting::time);
-  const Time start = sightings.front().time;
+  std::vector<TraceEntry> entries = trace.entries;
+  std::ranges::stable_sort(entries, {}, &TraceEntry::time);
+  const Time start = entries.front().time;
 
   // As text, because readers that use doubles would round the times of a run of some hours.
-  Json json{{"id", passage.id},
+  Json json{{"id", trace.id},
             {"start_ps", std::to_string(start.count())},
-            {"ending", passage.ending},
-            {"head", hex(passage.first_head)},
-            {"sightings", list(sightings, [&](const Sighting& one) {
+            {"ending", trace.ending},
+            {"head", hex(trace.first_head)},
+            {"sightings", list(entries, [&](const TraceEntry& one) {
                Json row{one.point, (one.time - start).count(), one.bytes};
                if (one.ordinal != 0) row.push_back(one.ordinal);
                return row;
              })}};
-  if (passage.sightings_left_out != 0) json["sightings_left_out"] = passage.sightings_left_out;
-  if (!passage.last_head.empty() && passage.last_head != passage.first_head) {
-    json["last_head"] = hex(passage.last_head);
+  if (trace.entries_left_out != 0) json["sightings_left_out"] = trace.entries_left_out;
+  if (!trace.last_head.empty() && trace.last_head != trace.first_head) {
+    json["last_head"] = hex(trace.last_head);
   }
   return json;
 }
 
 }  // namespace
 
-std::string to_json(Findings& findings) {
+std::string to_json(TimelineData& data) {
   Json periods = Json::object();
-  for (const auto& [name, period] : findings.clock_periods) periods[name] = period.count();
+  for (const auto& [name, period] : data.clock_periods) periods[name] = period.count();
   const Json root{{"format_version", kTimelineFormatVersion},
-                  {"interval_ps", findings.series.interval().count()},
+                  {"interval_ps", data.series.interval().count()},
                   {"clock_periods_ps", periods},
-                  {"links", list(findings.links, link_json)},
-                  {"routes", list(findings.routes, route_json)},
-                  {"queues", list(findings.queues, queue_json)},
-                  {"points", list(findings.points, point_json)},
-                  {"packets_seen", findings.passages.seen()},
-                  {"packets", list(findings.passages.finish(),
-                                   [](const auto& entry) { return passage_json(*entry.second); })}};
+                  {"links", list(data.links, link_json)},
+                  {"routes", list(data.routes, route_json)},
+                  {"queues", list(data.queues, queue_json)},
+                  {"points", list(data.points, point_json)},
+                  {"packets_seen", data.traces.seen()},
+                  {"packets", list(data.traces.finish(),
+                                   [](const auto& entry) { return packet_json(*entry.second); })}};
   return root.dump(-1, ' ', false, Json::error_handler_t::replace) + '\n';
 }
 

@@ -15,7 +15,7 @@
 namespace nicasim::report {
 
 // A packet at one of the timeline's points.
-struct Sighting {
+struct TraceEntry {
   Time time;
   std::uint32_t point;
   std::uint32_t bytes;
@@ -30,28 +30,28 @@ struct Transit {
   std::array<std::uint64_t, static_cast<std::size_t>(hw::Step::kNone)> cycles{};  // 0 until reached
 };
 
-struct Passage {
-  static constexpr std::size_t kMaxSightings = 64;
+struct PacketTrace {
+  static constexpr std::size_t kMaxEntries = 64;
   static constexpr std::size_t kHeadBytes = 80;
 
   std::uint32_t id = 0;
-  std::vector<Sighting> sightings;
-  std::uint64_t sightings_left_out = 0;
+  std::vector<TraceEntry> entries;
+  std::uint64_t entries_left_out = 0;
   std::vector<std::uint8_t> first_head;  // how it began on the first link, and on the last
   std::vector<std::uint8_t> last_head;
 
   Transit transit;
-  bool queued = false;       // in hardware, so more will be heard of it
+  bool queued = false;       // in hardware, so it will be seen again
   std::uint32_t ending = 0;  // the point that dropped it, or else the last
   bool dropped = false;
   std::uint64_t longest_transit = 0;  // in cycles
 
-  void add(const Sighting& sighting, bool drops);
+  void add(const TraceEntry& entry, bool drops);
 };
 
 // Whether a packet is of interest shows only at its end, so all are followed for a while. Then
 // these are kept: the first, an even sample of the rest, the first with each ending, the slowest.
-class Passages {
+class PacketTraces {
  public:
   static constexpr std::size_t kFollowed = 16384;
   static constexpr std::size_t kFirst = 1024;
@@ -60,20 +60,20 @@ class Passages {
   static constexpr std::size_t kSlowest = 128;
 
   // Starts to follow the packet if it is new.
-  Passage& follow(std::uint32_t id);
-  Passage* find(std::uint32_t id);
+  PacketTrace& follow(std::uint32_t id);
+  PacketTrace* find(std::uint32_t id);
 
   std::uint64_t seen() const { return seen_; }
   // Stops following, and gives those kept, by id.
-  std::map<std::uint32_t, std::shared_ptr<const Passage>> finish();
+  std::map<std::uint32_t, std::shared_ptr<const PacketTrace>> finish();
 
  private:
-  using Kept = std::shared_ptr<const Passage>;
+  using Kept = std::shared_ptr<const PacketTrace>;
   using Ranking = std::multimap<std::uint64_t, Kept>;
 
   void retire(std::uint32_t id);
 
-  std::unordered_map<std::uint32_t, std::shared_ptr<Passage>> followed_;
+  std::unordered_map<std::uint32_t, std::shared_ptr<PacketTrace>> followed_;
   std::deque<std::uint32_t> by_age_;
   std::uint64_t seen_ = 0;
 

@@ -5,7 +5,7 @@
 #include <map>
 #include <string>
 
-#include "sim/observe/report/passages.h"
+#include "sim/observe/report/packet_traces.h"
 #include "sim/observe/report/series.h"
 
 namespace nicasim::report {
@@ -49,14 +49,14 @@ struct Route {
   std::array<std::uint64_t, static_cast<std::size_t>(hw::Step::kNone)> cycles_until{};
 };
 
-struct Findings {
+struct TimelineData {
   SeriesSet series;
   std::deque<Point> points;
   std::deque<LinkUse> links;
   std::deque<QueueUse> queues;
   std::deque<Route> routes;
   std::map<std::string, Time> clock_periods;  // of each FPGA
-  Passages passages;
+  PacketTraces traces;
 
   std::uint32_t add_point(Point point) {
     points.push_back(std::move(point));
@@ -71,6 +71,6 @@ struct Findings {
 };
 
 // The text of timeline.json. It ends the following of packets.
-std::string to_json(Findings& findings);
+std::string to_json(TimelineData& data);
 
 }  // namespace nicasim::report

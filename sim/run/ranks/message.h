@@ -11,11 +11,11 @@
 
 namespace nicasim::ranks {
 
-using Parcel = std::vector<std::uint8_t>;
+using Message = std::vector<std::uint8_t>;
 
 class Packer {
  public:
-  explicit Packer(Parcel& parcel) : writer_(parcel) {}
+  explicit Packer(Message& message) : writer_(message) {}
 
   Packer& number(std::uint64_t value) {
     writer_.number(sizeof value, value);
@@ -34,10 +34,10 @@ class Packer {
   wire::ByteWriter writer_;
 };
 
-// What it gives points into the parcel.
+// What it gives points into the message.
 class Unpacker {
  public:
-  explicit Unpacker(wire::Bytes parcel) : reader_(parcel) {}
+  explicit Unpacker(wire::Bytes message) : reader_(message) {}
 
   bool empty() const { return reader_.rest().empty(); }
 
