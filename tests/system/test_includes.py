@@ -37,7 +37,7 @@ def test_what_runs_the_right_way_passes(faults):
     ("sim/rtl/a.h", '"sim/models/fpga/a.h"'), ("sim/config/a.h", '"sim/rtl/a.h"'),
     ("sim/models/hca/a.h", '"sim/run/live/a.h"'), ("sim/unlisted/a.h", '"sim/core/a.h"'),
     ("sim/kit/a.h", "<verilated.h>"), ("sim/models/fpga/a.h", "<Vfpga__Dpi.h>"),
-    ("sim/core/a.h", "<systemc>"), ("sim/run/live/a.h", "<tlm_utils/simple_target_socket.h>")])
+    ("sim/core/b.h", "<systemc>"), ("sim/run/live/a.h", "<tlm_utils/simple_target_socket.h>")])
 def test_an_include_against_the_direction_is_named(faults, source, header):
     fault, = faults({source: header, "sim/core/a.h": "<vector>"})
     assert fault.startswith(f"{source}:2: includes ") and "against the direction" in fault
