@@ -27,7 +27,7 @@ class NicDevice::Impl final : public fpga::Model {
         period_(config.clock_period),
         batch_(std::max<Cycle>(1, wiring.to_net.latency() / period_)),
         skip_idle_(wiring.skip_idle),
-        on_lull_(std::move(wiring.on_lull)),
+        on_ports_idle_(std::move(wiring.on_ports_idle)),
         design_(load_plugin(config.design).make(rtl.activate(), name.c_str())),
         pins_(design_->ports(), config.roles),
         rx_(name, pins_.rx),
@@ -61,6 +61,8 @@ class NicDevice::Impl final : public fpga::Model {
   Time last_traffic() const { return period_ * last_beat_; }
   Cycle cycles() const { return scheduler_.now() / period_; }
   std::uint64_t cycles_evaluated() const { return evaluated_; }
+
+  void for_each_frame(const FrameVisitor& visit) const { rx_.for_each_frame(visit); }
 
   Counters counters() const {
     Counters all = rx_.counters();
@@ -98,9 +100,9 @@ class NicDevice::Impl final : public fpga::Model {
     const bool traced = rtl_.begin_edge(period_ * cycle_, period_);
     if (clock_is_high_) fall();
     if (cycle_ > kResetCycles) {
-      if (!control_.empty()) stir(cycle_);
+      if (!control_.empty()) note_activity(cycle_);
       const bool received = rx_.sample(cycle_);
-      if (tx_.sample(cycle_) || received) stir(last_beat_ = cycle_);
+      if (tx_.sample(cycle_) || received) note_activity(last_beat_ = cycle_);
       control_.sample(cycle_);
     }
     rise(cycle_, cycle_ < kResetCycles);
@@ -114,15 +116,15 @@ class NicDevice::Impl final : public fpga::Model {
   void run() {
     rtl_.activate();
     while (cycle_ < cycles()) step();
-    if (is_idle()) return rx_.forget_witnesses();
-    if (cycle_ >= last_stir_ + kLullCycles) on_lull_();
+    if (is_idle()) return rx_.forget_delivered();
+    if (cycle_ >= last_activity_ + kInactiveCycles) on_ports_idle_();
     plan();
   }
 
   // The signal may take a few cycles to show what has just come in.
   bool is_idle() const {
     constexpr Cycle kSettlingCycles = 16;
-    return skip_idle_ && pins_.idle.is_high() && cycle_ > last_stir_ + kSettlingCycles &&
+    return skip_idle_ && pins_.idle.is_high() && cycle_ > last_activity_ + kSettlingCycles &&
            rx_.empty() && tx_.empty() && control_.empty();
   }
 
@@ -131,10 +133,10 @@ class NicDevice::Impl final : public fpga::Model {
       cycle_ = cycles();
       plan();
     }
-    stir(cycles());
+    note_activity(cycles());
   }
 
-  void stir(Cycle cycle) { last_stir_ = std::max(last_stir_, cycle); }
+  void note_activity(Cycle cycle) { last_activity_ = std::max(last_activity_, cycle); }
 
   // One waveform holds all models, so inside its window they take turns cycle by cycle.
   void plan() {
@@ -147,7 +149,7 @@ class NicDevice::Impl final : public fpga::Model {
   Time period_;
   Cycle batch_;
   bool skip_idle_;
-  std::function<void()> on_lull_;
+  std::function<void()> on_ports_idle_;
 
   std::unique_ptr<Design> design_;
   Pinout pins_;
@@ -159,7 +161,7 @@ class NicDevice::Impl final : public fpga::Model {
   bool clock_is_high_ = false;
   Cycle cycle_ = 0;
   Cycle last_beat_ = 0;
-  Cycle last_stir_ = kResetCycles;  // a beat, an arrival or a register access
+  Cycle last_activity_ = kResetCycles;  // a beat, an arrival or a register access
   std::uint64_t evaluated_ = 0;
 };
 
@@ -187,6 +189,10 @@ std::uint64_t NicDevice::cycles() const {
 
 std::uint64_t NicDevice::cycles_evaluated() const {
   return impl_->cycles_evaluated();
+}
+
+void NicDevice::for_each_frame(const FrameVisitor& visit) const {
+  impl_->for_each_frame(visit);
 }
 
 Counters NicDevice::counters() const {

@@ -15,7 +15,7 @@ using hw::Step;
 constexpr std::size_t kWireOverheadBytes = 24;  // preamble, FCS and gap
 constexpr std::string_view kSlotPrefix = "slots.";
 
-const char* name_of(Fate fate) {
+const char* fate_name(Fate fate) {
   switch (fate) {
     case Fate::kDelivered:
       return "delivered";
@@ -71,7 +71,7 @@ std::uint32_t LinkFollower::point_of(Fate fate, std::string_view fault) {
   const auto [found, added] = points_.try_emplace({fate, std::string(fault)});
   if (added) {
     found->second = data_.add_point(
-        {use_.name, name_of(fate), "link", std::string(fault), fate != Fate::kDelivered});
+        {use_.name, fate_name(fate), "link", std::string(fault), fate != Fate::kDelivered});
   }
   return found->second;
 }

@@ -27,7 +27,7 @@ class Hardware {
   struct Live {
     const RunDirectory& directory;
     Connections connections;
-    std::function<void()> on_lull;  // see NicNode
+    std::function<void()> on_ports_idle;  // see NicNode
   };
   // For a run without.
   struct Share {
@@ -49,6 +49,7 @@ class Hardware {
   Time lookahead() const;
 
   bool carries_frames() const;
+  PacketsInFlight packets_in_flight() const;
   std::uint64_t cycles_evaluated() const;
   // Those of the wires and the switches.
   Stats network_stats() const;

@@ -210,6 +210,14 @@ FrameSink& Node::from_net() {
   return fpga_ ? fpga_->device.from_net() : *hca_;
 }
 
+void Node::for_each_frame(const FrameVisitor& visit) const {
+  if (next_hops_) next_hops_->for_each_frame(visit);
+  if (!fpga_) return;
+  fpga_->from_host.for_each_frame(visit);
+  fpga_->device.for_each_frame(visit);
+  fpga_->to_host.for_each_frame(visit);
+}
+
 std::uint64_t Node::cycles_evaluated() const {
   return fpga_ ? fpga_->device.cycles_evaluated() : 0;
 }

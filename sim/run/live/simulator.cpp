@@ -33,6 +33,7 @@ class Simulator {
         hardware_(config, scheduler_, loop_.recorder(),
                   {directory, std::move(connections), [this] { on_nic_idle(); }}) {
     loop_.start();
+    scheduler_.find_packets_with([this] { return hardware_.packets_in_flight(); });
     if (!clock_) return;
     for (const auto& node : nodes_) {
       node->hca().on_contact(std::bind_front(&ProgramClock::await, clock_.get()));
