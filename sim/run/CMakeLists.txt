@@ -1,3 +1,5 @@
+add_subdirectory(pacing)
+add_subdirectory(interface)
 add_subdirectory(assembly)
 add_subdirectory(loop)
 add_subdirectory(live)

@@ -214,7 +214,7 @@ class Rig {
 
 class Device : public testing::Test {
  protected:
-  SystemcScheduler scheduler{Pacing::kNone};
+  SystemcScheduler scheduler;
   fpga::RtlContext rtl;
   fpga::FpgaConfig config{.ikernels = all_ikernels()};
   Traffic traffic{1};
@@ -369,7 +369,7 @@ struct Results {
 
 // Two FPGAs, as in a testbed, with traffic in bursts and random back-pressure.
 Results run_pair(const std::optional<fs::path>& waves, bool skip_idle) {
-  SystemcScheduler scheduler(Pacing::kNone);
+  SystemcScheduler scheduler;
   fpga::RtlContext rtl(waves);
   const fpga::FpgaConfig config{
       .ikernels = all_ikernels(), .skip_idle = skip_idle, .stall_probability = 0.2};

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "sim/core/system_error.h"
-#include "sim/systemc/systemc_scheduler.h"
+#include "sim/run/pacing/live_scheduler.h"
 
 namespace nicasim {
 namespace {
@@ -40,7 +40,7 @@ TEST(AcceptorTest, ACallerWaitsOutAShortageOfDescriptors) {
   const UniqueFd caller = checked_fd(::socket(AF_UNIX, SOCK_SEQPACKET, 0), "socket");
   ASSERT_EQ(::connect(caller.get(), address, size), 0);
 
-  SystemcScheduler scheduler(Pacing::kNone);
+  LiveScheduler scheduler;
   std::vector<UniqueFd> accepted;
   int complaints = 0;
   const Acceptor acceptor(

@@ -88,7 +88,8 @@ void Bridge::simulate_through(Cycle last) {
     }
     cycle_ = std::max(next, cycle_ + 1);
     ++evaluated_;
-    traced_ = rtl_.tracing() && rtl_.begin_edge(config_.clock_period * cycle_, config_.clock_period);
+    traced_ =
+        rtl_.tracing() && rtl_.begin_edge(config_.clock_period * cycle_, config_.clock_period);
     clock(*design_, false);
     if (events_) publish_events();
     rtl_.check(cycle_);

@@ -11,8 +11,8 @@
 #include "sim/core/time.h"
 #include "sim/models/fpga/beat.h"
 #include "sim/models/fpga/dram.h"
-#include "sim/rtl/design.h"
 #include "sim/rtl/board.h"
+#include "sim/rtl/design.h"
 
 namespace nicasim::fpga {
 

@@ -4,14 +4,14 @@
 #include <vector>
 
 #include "sim/launch/hosts/network_stack.h"
-#include "sim/models/fabric/interface.h"
+#include "sim/run/interface/interface.h"
 
 namespace nicasim::testbed {
 
 // What the simulated hardware is plugged into.
 struct Connections {
   std::vector<NetworkStack> stacks;  // one for each host, or none
-  std::optional<fabric::Interface> uplink;
+  std::optional<Interface> uplink;
 };
 
 }  // namespace nicasim::testbed

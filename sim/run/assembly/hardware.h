@@ -7,11 +7,11 @@
 #include <vector>
 
 #include "sim/config/topology.h"
-#include "sim/models/fabric/interface_port.h"
 #include "sim/models/fabric/switch.h"
 #include "sim/run/assembly/connections.h"
 #include "sim/run/assembly/nic_node.h"
 #include "sim/run/assembly/node.h"
+#include "sim/run/interface/interface_port.h"
 #include "sim/systemc/systemc_scheduler.h"
 
 namespace nicasim::testbed {
@@ -79,7 +79,7 @@ class Hardware {
   LooseEnd loose_end_;
   std::vector<std::unique_ptr<Node>> nodes_;
   std::vector<std::unique_ptr<NicNode>> nics_;
-  std::optional<fabric::InterfacePort> uplink_;
+  std::optional<InterfacePort> uplink_;
   std::vector<std::pair<std::string, std::unique_ptr<fabric::Switch>>> switches_;
 };
 

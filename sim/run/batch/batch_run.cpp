@@ -128,7 +128,7 @@ class BatchRun {
   Outputs outputs_;
   RunDirectory directory_;
   std::jthread watchdog_ = start_watchdog(launch_.timeout, directory_.path());
-  SystemcScheduler scheduler_{Pacing::kNone};
+  SystemcScheduler scheduler_;
   RunLoop loop_;
   EventLog event_log_;
   Lockstep lockstep_;

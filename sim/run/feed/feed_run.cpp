@@ -192,7 +192,7 @@ class FeedRun {
   std::unique_ptr<Input> host_in_;
   std::unique_ptr<Input> net_in_;
 
-  SystemcScheduler scheduler_{Pacing::kNone};
+  SystemcScheduler scheduler_;
   testbed::StandaloneFpga wiring_;
   fpga::FpgaDevice& fpga_ = wiring_.fpga.device;
   BlockingBus bus_{scheduler_, fpga_};

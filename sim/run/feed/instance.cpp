@@ -18,7 +18,8 @@ constexpr manager::RingDestination kRingDestination{
 
 }  // namespace
 
-Instance::Instance(manager::RegisterBus& bus, const hw::Ikernel& ikernel, const FeedOptions& options)
+Instance::Instance(manager::RegisterBus& bus, const hw::Ikernel& ikernel,
+                   const FeedOptions& options)
     : options_(options),
       ikernel_(ikernel),
       bus_(bus),

@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "sim/models/fpga/fpga_device.h"
-#include "sim/observe/replay/options.h"
+#include "sim/config/fpga.h"
+#include "sim/config/instruments.h"
 #include "sim/run/feed/player.h"
 
 namespace nicasim::feed {

@@ -4,12 +4,12 @@
 
 #include "sim/core/log.h"
 #include "sim/launch/run_directory.h"
-#include "sim/models/fabric/interface_port.h"
-#include "sim/run/assembly/wired_fpga.h"
 #include "sim/run/assembly/card_server.h"
-#include "sim/run/loop/run_loop.h"
+#include "sim/run/assembly/wired_fpga.h"
 #include "sim/run/inline/card_gateway.h"
-#include "sim/systemc/systemc_scheduler.h"
+#include "sim/run/interface/interface_port.h"
+#include "sim/run/loop/run_loop.h"
+#include "sim/run/pacing/live_scheduler.h"
 
 namespace nicasim::testbed {
 namespace {
@@ -20,7 +20,7 @@ constexpr const char* kName = "inline";
 //             ◀── to_host ──        ◀── from_net ──
 class InlineCard {
  public:
-  InlineCard(const InlineConfig& config, fabric::Interface host_side, fabric::Interface net_side)
+  InlineCard(const InlineConfig& config, Interface host_side, Interface net_side)
       : directory_(config.outputs.directory),
         loop_(config.outputs, {.directory = directory_.path()}),
         wiring_(scheduler_, loop_.recorder(), kName, config.fpga, kCardLinks),
@@ -39,7 +39,8 @@ class InlineCard {
   const std::string& address() const { return address_; }
 
   void run() {
-    loop_.run([this] { loop_.serve(scheduler_, [] { return false; }); }, [this] { return stats(); });
+    loop_.run([this] { loop_.serve(scheduler_, [] { return false; }); },
+              [this] { return stats(); });
   }
 
  private:
@@ -64,19 +65,19 @@ class InlineCard {
   }
 
   RunDirectory directory_;
-  SystemcScheduler scheduler_{Pacing::kRealTime};
+  LiveScheduler scheduler_{Pacing::kRealTime};
   RunLoop loop_;
   StandaloneFpga wiring_;
-  fabric::InterfacePort host_side_;
-  fabric::InterfacePort net_side_;
+  InterfacePort host_side_;
+  InterfacePort net_side_;
   std::string address_;
   CardServer server_;
   std::optional<CardGateway> gateway_;
 };
 
 void warn_of_lost_frames(const InlineConfig& config) {
-  const std::size_t host_mtu = fabric::mtu_of_interface(config.host_side);
-  const std::size_t net_mtu = fabric::mtu_of_interface(config.net_side);
+  const std::size_t host_mtu = mtu_of_interface(config.host_side);
+  const std::size_t net_mtu = mtu_of_interface(config.net_side);
   const std::size_t least = std::min({host_mtu, net_mtu, kCardLinks.from_host.mtu});
   if (least == std::max(host_mtu, net_mtu)) return;
   log("{} has an MTU of {} and {} of {}: packets of more than {} bytes will be dropped",
@@ -88,8 +89,8 @@ void warn_of_lost_frames(const InlineConfig& config) {
 void run_inline(const InlineConfig& config,
                 const std::function<void(const std::string& card)>& on_ready) {
   warn_of_lost_frames(config);
-  fabric::Interface host_side(config.host_side);
-  fabric::Interface net_side(config.net_side);
+  Interface host_side(config.host_side);
+  Interface net_side(config.net_side);
   catch_stop_signals();
   InlineCard card(config, std::move(host_side), std::move(net_side));
   on_ready(card.address());

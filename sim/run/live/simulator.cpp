@@ -14,7 +14,7 @@
 #include "sim/run/assembly/hardware.h"
 #include "sim/run/live/program_clock.h"
 #include "sim/run/loop/run_loop.h"
-#include "sim/systemc/systemc_scheduler.h"
+#include "sim/run/pacing/live_scheduler.h"
 
 namespace nicasim::testbed {
 namespace {
@@ -143,7 +143,7 @@ class Simulator {
   UniqueFd launcher_;
 
   std::unique_ptr<ProgramClock> clock_;
-  SystemcScheduler scheduler_;
+  LiveScheduler scheduler_;
   RunLoop loop_;
   Hardware hardware_;
   const std::vector<std::unique_ptr<Node>>& nodes_ = hardware_.nodes();

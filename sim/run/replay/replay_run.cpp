@@ -7,8 +7,8 @@
 #include <set>
 
 #include "sim/core/log.h"
-#include "sim/launch/process.h"
 #include "sim/core/stats.h"
+#include "sim/launch/process.h"
 #include "sim/models/fpga/hardware_counters.h"
 #include "sim/observe/replay/comparison.h"
 #include "sim/observe/replay/exact_time.h"
@@ -16,10 +16,10 @@
 #include "sim/observe/replay/journal_file.h"
 #include "sim/observe/replay/port_capture.h"
 #include "sim/observe/replay/replayer.h"
-#include "sim/run/loop/run_loop.h"
 #include "sim/observe/trace/output_directory.h"
 #include "sim/rtl/plugin/plugin.h"
 #include "sim/rtl/rtl_context.h"
+#include "sim/run/loop/run_loop.h"
 
 namespace nicasim::replay {
 namespace {
@@ -103,8 +103,9 @@ class ReplayedFpga {
       : source_(source),
         name_(source.config.name),
         comparison_([this, &loop](const Difference& difference) {
-          loop.recorder().instruments().trigger({Trigger::Kind::kDifference}, time_of(difference.cycle),
-                              fmt::format("the difference on {}.{}", name_, difference.port));
+          loop.recorder().instruments().trigger(
+              {Trigger::Kind::kDifference}, time_of(difference.cycle),
+              fmt::format("the difference on {}.{}", name_, difference.port));
         }),
         ports_(source.config, loop.recorder().capture_file()),
         replayer_(
@@ -243,7 +244,8 @@ int run_replay(const ReplayConfig& config, std::ostream& verdicts) {
   testbed::catch_stop_signals();
   try {
     const bool same = ReplayRun(config).run(verdicts);
-    if (const int signal = testbed::stop_signal(); signal != 0) return testbed::kSignalStatus + signal;
+    if (const int signal = testbed::stop_signal(); signal != 0)
+      return testbed::kSignalStatus + signal;
     return same ? EXIT_SUCCESS : EXIT_FAILURE;
   } catch (const fpga::RtlFault& fault) {
     log_line(fault.what());

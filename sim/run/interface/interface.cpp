@@ -1,4 +1,4 @@
-#include "sim/models/fabric/interface.h"
+#include "sim/run/interface/interface.h"
 
 #include <arpa/inet.h>
 #include <fmt/core.h>
@@ -18,7 +18,7 @@
 
 #include "sim/core/system_error.h"
 
-namespace nicasim::fabric {
+namespace nicasim::testbed {
 namespace {
 
 constexpr std::size_t kLongestMergedFrame = 512 << 10;
@@ -181,4 +181,4 @@ void Interface::check_link() {
   if ((link->flags & IFF_LOWER_UP) == 0) fail("has no carrier; check its cable and the far end");
 }
 
-}  // namespace nicasim::fabric
+}  // namespace nicasim::testbed

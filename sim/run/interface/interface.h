@@ -12,7 +12,7 @@
 #include "sim/wire/bytes.h"
 #include "sim/wire/offload.h"
 
-namespace nicasim::fabric {
+namespace nicasim::testbed {
 
 // Needs no privilege. Throws std::invalid_argument if there is no such Ethernet interface.
 std::size_t mtu_of_interface(const std::string& name);
@@ -48,4 +48,4 @@ class Interface {
   std::vector<std::uint8_t> buffer_;
 };
 
-}  // namespace nicasim::fabric
+}  // namespace nicasim::testbed

@@ -1,9 +1,9 @@
-#include "sim/models/fabric/interface_port.h"
+#include "sim/run/interface/interface_port.h"
 
 #include <cerrno>
 #include <utility>
 
-namespace nicasim::fabric {
+namespace nicasim::testbed {
 namespace {
 
 constexpr Time kLongestBacklog = std::chrono::milliseconds(2);  // 25 MB at 100 Gb/s
@@ -68,4 +68,4 @@ void InterfacePort::pass_inward(Frame frame) {
   inward_.send(std::move(frame), scheduler_.now());
 }
 
-}  // namespace nicasim::fabric
+}  // namespace nicasim::testbed

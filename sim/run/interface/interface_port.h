@@ -7,9 +7,9 @@
 #include "sim/core/frame.h"
 #include "sim/core/scheduler.h"
 #include "sim/core/transmitter.h"
-#include "sim/models/fabric/interface.h"
+#include "sim/run/interface/interface.h"
 
-namespace nicasim::fabric {
+namespace nicasim::testbed {
 
 // Joins a simulated cable to a real interface. The real side cannot be told to wait, so what it
 // sends faster than the simulation runs is queued on `inward` up to a bound, then dropped and
@@ -44,4 +44,4 @@ class InterfacePort final : public FrameSink {
   } tx_{};
 };
 
-}  // namespace nicasim::fabric
+}  // namespace nicasim::testbed

@@ -1,0 +1,3 @@
+nicasim_library(nicasim_interface
+  SOURCES interface.cpp interface_port.cpp
+  PUBLIC nicasim_core nicasim_netlink nicasim_wire)
