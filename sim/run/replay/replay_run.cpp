@@ -1,0 +1,259 @@
+#include "sim/run/replay/replay_run.h"
+
+#include <algorithm>
+#include <cstdlib>
+#include <deque>
+#include <ostream>
+#include <set>
+
+#include "sim/core/log.h"
+#include "sim/core/stats.h"
+#include "sim/launch/process.h"
+#include "sim/models/fpga/hardware_counters.h"
+#include "sim/observe/replay/comparison.h"
+#include "sim/observe/replay/exact_time.h"
+#include "sim/observe/replay/instruments.h"
+#include "sim/observe/replay/journal_file.h"
+#include "sim/observe/replay/port_capture.h"
+#include "sim/observe/replay/replayer.h"
+#include "sim/observe/trace/output_directory.h"
+#include "sim/rtl/plugin/plugin.h"
+#include "sim/rtl/rtl_context.h"
+#include "sim/run/loop/run_loop.h"
+
+namespace nicasim::replay {
+namespace {
+
+namespace fs = std::filesystem;
+using testbed::RunLoop;
+
+// One FPGA of the recording, as it is to run now.
+struct Source {
+  explicit Source(const fs::path& path) : journal(path), config(journal.description().config) {}
+
+  JournalReader journal;
+  fpga::BridgeConfig config;
+  std::set<std::size_t> replaced;  // slots
+};
+
+void replace_ikernel(Source& source, const std::string& replacement) {
+  const hw::Ikernel& wanted = *fpga::load_plugins({replacement}).front()->description;
+  const auto& slots = source.journal.description().slots;
+  const auto found = std::ranges::find_if(slots, [&](const Description::Slot& slot) {
+    return slot.name == wanted.name || slot.uuid == wanted.uuid || slots.size() == 1;
+  });
+  if (found == slots.end()) {
+    std::string names;
+    for (const auto& slot : slots) names += (names.empty() ? "" : ", ") + slot.name;
+    throw std::invalid_argument(
+        fmt::format("--ikernel: {} has the name or UUID of none of those recorded in {}: {}",
+                    replacement, source.config.name, names));
+  }
+  const std::size_t slot = found - slots.begin();
+  if (!source.replaced.insert(slot).second) {
+    throw std::invalid_argument(
+        fmt::format("--ikernel: {} is a second replacement for {}", replacement, found->name));
+  }
+  source.config.ikernels[slot] = replacement;
+}
+
+void check_ikernels(const fpga::BridgeConfig& config) {
+  try {
+    fpga::load_plugins(config.ikernels);
+  } catch (const std::invalid_argument& error) {
+    throw std::invalid_argument(
+        fmt::format("an ikernel that {} ran needs a replacement from --ikernel, because {}",
+                    config.name, error.what()));
+  }
+}
+
+std::deque<Source> open_sources(const ReplayConfig& config) {
+  std::deque<Source> sources;
+  for (const fs::path& path : journals_in(config.recording)) {
+    Source& source = sources.emplace_back(path);
+    const auto namesakes = std::ranges::count(
+        sources, source.config.name, [](const Source& other) { return other.config.name; });
+    if (namesakes > 1) {
+      throw std::invalid_argument(
+          fmt::format("{} is a second journal of {}", path.string(), source.config.name));
+    }
+    if (config.no_skip) source.config.skip_idle = false;
+    for (const std::string& replacement : config.ikernels) replace_ikernel(source, replacement);
+    check_ikernels(source.config);
+  }
+  if (sources.empty()) {
+    throw std::invalid_argument(
+        fmt::format("there is no recording in {}: give the --out of a run that had --record",
+                    config.recording.string()));
+  }
+  return sources;
+}
+
+UniqueFd claim_out(const ReplayConfig& config) {
+  if (!config.out) return {};
+  if (std::error_code absent; fs::equivalent(*config.out, config.recording, absent)) {
+    throw std::invalid_argument("the results would overwrite the run's; choose another --out");
+  }
+  return trace::claim_directory(*config.out);
+}
+
+class ReplayedFpga {
+ public:
+  ReplayedFpga(Source& source, RunLoop& loop)
+      : source_(source),
+        name_(source.config.name),
+        comparison_([this, &loop](const Difference& difference) {
+          loop.recorder().instruments().trigger(
+              {Trigger::Kind::kDifference}, time_of(difference.cycle),
+              fmt::format("the difference on {}.{}", name_, difference.port));
+        }),
+        ports_(source.config, loop.recorder().capture_file()),
+        replayer_(
+            loop.recorder().rtl(), source.config,
+            [&] { return loop.keep_going() ? source.journal.next() : std::nullopt; },
+            std::bind_front(&ReplayedFpga::preview, this)) {
+    loop.recorder().instruments().attach(replayer_.bridge());
+    replayer_.bridge().tap(comparison_);
+    replayer_.bridge().tap(ports_);
+  }
+
+  Replayer& replayer() { return replayer_; }
+  bool same() const { return !comparison_.first_difference(); }
+
+  std::string verdict() {
+    const auto& difference = comparison_.first_difference();
+    if (!difference) {
+      return fmt::format("{}: as recorded through {}, in all {} transfers\n", name_,
+                         moment(replayer_.bridge().cycle()), comparison_.matches());
+    }
+    return fmt::format("{}: the first difference is in {}, on {}\n  recorded: {}\n  replayed: {}\n",
+                       name_, moment(difference->cycle), difference->port, difference->recorded,
+                       difference->replayed);
+  }
+
+  void explain(bool faulted) {
+    if (source_.journal.cut_off()) {
+      log("the recording of {} is cut off after {}", name_, moment(source_.journal.last()));
+    }
+    if (recorded_fault_ <= replayer_.bridge().cycle() && !faulted) {
+      log("{} had a fault in {} of the recorded run, and has none now", name_,
+          moment(recorded_fault_));
+    }
+    if (!same() && source_.journal.description().release != NICASIM_VERSION) {
+      log("another release of nicasim recorded {}, and its shell may have differed", name_);
+    }
+  }
+
+  // This runs the FPGA on, so it comes last.
+  void add_to(Stats& stats) {
+    fpga::Bridge& bridge = replayer_.bridge();
+    const std::string prefix = "hosts." + name_;
+    stats.simulated_time = std::max(stats.simulated_time, time_of(bridge.cycle()));
+    stats.cycles += bridge.cycle();
+    stats.cycles_evaluated += bridge.cycles_evaluated();
+    stats.add(prefix + ".ports", ports_.counters());
+    ports_.stop_capturing();
+    replayer_.drop_the_rest();
+    stats.add(prefix + ".fpga", fpga::read_hardware_counters(bridge));
+  }
+
+ private:
+  Time time_of(Cycle cycle) const { return source_.config.clock_period * cycle; }
+  std::string moment(Cycle cycle) const {
+    return fmt::format("cycle {} ({})", cycle, exact_time(time_of(cycle)));
+  }
+
+  void preview(const Record& record) {
+    comparison_.expect(record);
+    if (record.kind == Kind::kFault) recorded_fault_ = record.cycle;
+  }
+
+  Source& source_;
+  std::string name_;
+  Cycle recorded_fault_ = fpga::kNever;
+  Comparison comparison_;
+  PortCapture ports_;
+  Replayer replayer_;
+};
+
+class ReplayRun {
+ public:
+  explicit ReplayRun(const ReplayConfig& config)
+      : end_(config.end),
+        sources_(open_sources(config)),
+        lock_(claim_out(config)),
+        loop_({.directory = config.out, .instruments = config.instruments, .pcap = config.pcap},
+              {}) {
+    for (Source& source : sources_) {
+      replayers_.push_back(&fpgas_.emplace_back(source, loop_).replayer());
+    }
+    loop_.start();
+  }
+
+  // Returns whether every port did as recorded.
+  bool run(std::ostream& verdicts) {
+    loop_.show_progress([this] { return progress(); });
+    loop_.run([&] { simulate(verdicts); }, [this] { return stats(); });
+    return same_.value();
+  }
+
+ private:
+  void simulate(std::ostream& verdicts) {
+    try {
+      Replayer::run(replayers_, end_);
+    } catch (const fpga::RtlFault&) {
+      report(verdicts, /*faulted=*/true);
+      throw;
+    }
+    report(verdicts, /*faulted=*/false);
+    same_ = std::ranges::all_of(fpgas_, &ReplayedFpga::same);
+  }
+
+  void report(std::ostream& verdicts, bool faulted) {
+    for (ReplayedFpga& fpga : fpgas_) {
+      verdicts << fpga.verdict() << std::flush;
+      fpga.explain(faulted);
+    }
+  }
+
+  RunLoop::Progress progress() const {
+    std::uint64_t evaluated = 0;
+    for (Replayer* replayer : replayers_) evaluated += replayer->bridge().cycles_evaluated();
+    return {sources_[0].config.clock_period * replayers_[0]->bridge().cycle(), evaluated};
+  }
+
+  std::optional<Stats> stats() {
+    if (!same_.has_value()) return std::nullopt;
+    Stats stats;
+    for (ReplayedFpga& fpga : fpgas_) fpga.add_to(stats);
+    return stats;
+  }
+
+  Time end_;
+  std::deque<Source> sources_;
+  UniqueFd lock_;
+  RunLoop loop_;
+  std::deque<ReplayedFpga> fpgas_;
+  std::vector<Replayer*> replayers_;
+  std::optional<bool> same_;  // once the replay has ended without a failure
+};
+
+}  // namespace
+
+int run_replay(const ReplayConfig& config, std::ostream& verdicts) {
+  testbed::catch_stop_signals();
+  try {
+    const bool same = ReplayRun(config).run(verdicts);
+    if (const int signal = testbed::stop_signal(); signal != 0)
+      return testbed::kSignalStatus + signal;
+    return same ? EXIT_SUCCESS : EXIT_FAILURE;
+  } catch (const fpga::RtlFault& fault) {
+    log_line(fault.what());
+    return testbed::kFaultStatus;
+  } catch (const std::runtime_error& error) {
+    log_line(error.what());
+    return testbed::kMistakeStatus;  // since 1 is a verdict
+  }
+}
+
+}  // namespace nicasim::replay

@@ -1,0 +1,29 @@
+// Runs a whole recording again, and says how that compares with it.
+#pragma once
+
+#include <filesystem>
+#include <iosfwd>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "sim/config/instruments.h"
+
+namespace nicasim::replay {
+
+struct ReplayConfig {
+  std::filesystem::path recording;    // the folder of the run
+  std::vector<std::string> ikernels;  // each replaces one that was recorded
+  bool no_skip = false;
+  Time end = Time::max();
+
+  std::optional<std::filesystem::path> out;
+  InstrumentOptions instruments;
+  bool pcap = false;
+};
+
+// Writes a verdict for each FPGA, and returns the exit status: 0 if every port did as recorded.
+// Damage throws std::invalid_argument, with the files complete up to there.
+int run_replay(const ReplayConfig& config, std::ostream& verdicts);
+
+}  // namespace nicasim::replay
