@@ -82,7 +82,8 @@ if(NICASIM_SIMULATOR)
     nicasim_export(nicasim-${name} ${name} INCLUDES DESTINATION include/nicasim)
   endforeach()
   nicasim_install_matching(include/nicasim sim/core/*.h sim/kit/*.h sim/models/fpga/*.h
-                           sim/config/fpga.h sim/rtl/*.h sim/rtl/nic/*.h sim/rtl/plugin/*.h)
+                           sim/config/fpga.h sim/config/parameter.h sim/config/value_types.h
+                           sim/rtl/*.h sim/rtl/nic/*.h sim/rtl/plugin/*.h)
 
   # RTL, views, the demo, and what builds a plug-in.
   install(DIRECTORY hw waveforms scripts/package/apparmor DESTINATION ${data}

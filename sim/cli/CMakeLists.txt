@@ -2,7 +2,7 @@ nicasim_program(nicasim
   SOURCES main.cpp command_line.cpp testbed_commands.cpp feed.cpp feed_instance.cpp
           feed_options.cpp ikernel_name.cpp new_ikernel.cpp
           inline_command.cpp instrument_options.cpp replay_command.cpp report_command.cpp
-          demo.cpp doctor.cpp nic_command.cpp
+          demo.cpp doctor.cpp nic_command.cpp parameter_options.cpp
   LIBRARIES nicasim_batch nicasim_card nicasim_feed nicasim_inline nicasim_live nicasim_report
             nicasim_size Boost::program_options PkgConfig::uuid)
 target_compile_definitions(nicasim PRIVATE NICASIM_VERSION="${PROJECT_VERSION}")
@@ -11,3 +11,5 @@ set_source_files_properties(doctor.cpp PROPERTIES COMPILE_DEFINITIONS
 # What it starts and preloads.
 add_dependencies(nicasim nica-manager nicasim-clock nicasim-names nicasim-verbs-handle)
 configure_file(nicasim-rsh ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/nicasim-rsh COPYONLY)
+
+add_subdirectory(reference)

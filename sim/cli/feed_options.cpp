@@ -10,7 +10,7 @@
 #include "driver/base/size.h"
 #include "hw/registers.h"
 #include "sim/cli/command_line.h"
-#include "sim/core/quantity.h"
+#include "sim/cli/parameter_options.h"
 
 namespace nicasim::cli {
 namespace {
@@ -39,12 +39,10 @@ po::options_description describe_options() {
       ("line-rate", "play frames back to back, not at their recorded times")
       ("repeat", value("N"), "play the inputs N times")
       ("fix-checksums", "mend IP and UDP checksums, for captures taken with offload")
-      ("stall", value("P"), "stall each output in a cycle with probability P")
-      ("seed", value("N"), "the seed of those stalls (default: 1)")
-      ("no-skip", "evaluate idle cycles too; the results must not change")
       ("pcap", "write wire.pcapng, with all four ports and the packets' ids")
       ("timeline", "write timeline.json, for 'nicasim report'");
   // clang-format on
+  add_options_of<fpga::FpgaConfig>(options, param::kFeed);
   add_instrument_options(options);
   options.add_options()("help,h", "show this text");
   return options;
@@ -94,12 +92,7 @@ RegisterSetting parse_setting(const std::string& text) {
 }
 
 FeedOptions collect(const CommandLine& line) {
-  // Not nested below, where g++ 12 would destroy it twice if a later member threw.
-  const fpga::FpgaConfig fpga{.ikernels = {line.get("ikernel").value()},
-                              .skip_idle = !line.has("no-skip"),
-                              .seed = number_of<std::uint64_t>(line, "seed").value_or(1)};
   FeedOptions options{
-      .fpga = fpga,
       .host_in = line.get("host-in"),
       .net_in = line.get("net-in"),
       .out = line.get("out").value(),
@@ -113,11 +106,8 @@ FeedOptions collect(const CommandLine& line) {
       .fix_checksums = line.has("fix-checksums"),
       .timeline = line.has("timeline"),
       .pcap = line.has("pcap")};
-  line.with("stall", [&](const auto& text) {
-    options.fpga.stall_probability = parse_probability(text);
-    if (options.fpga.stall_probability < 1) return;
-    throw std::invalid_argument("the probability must be less than 1");
-  });
+  options.fpga.ikernels = {line.get("ikernel").value()};
+  read_options(line, param::kFeed, options.fpga);
   line.with("dram", [&](const auto& size) { options.log_dram_size = parse_log_dram_size(size); });
   for (const std::string& setting : line.get<Arguments>("set").value_or(Arguments{})) {
     options.sets.push_back(parse_setting(setting));

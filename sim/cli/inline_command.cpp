@@ -3,6 +3,7 @@
 #include <iostream>
 
 #include "sim/cli/command_line.h"
+#include "sim/cli/parameter_options.h"
 #include "sim/run/inline/inline_card.h"
 
 namespace nicasim::cli {
@@ -19,7 +20,7 @@ po::options_description inline_options() {
   auto add = options.add_options();
   add("host-side", value("IFACE"), "the interface whose cable leads to the host");
   add("net-side", value("IFACE"), "the interface whose cable leads to the network");
-  add("ikernel", value<Arguments>("NAME|PATH"), "what the slots hold; repeatable (all that ship)");
+  add_options_of<fpga::FpgaConfig>(options, param::kInline);
   add("listen", value("ADDRESS:PORT"), "also admit a manager over TCP, if it holds the key");
   add("key", value("FILE"), "that key; a missing file is created");
   add_output_options(options);
@@ -34,7 +35,7 @@ testbed::InlineConfig read_inline_config(const CommandLine& line) {
   if (config.host_side.empty() || config.net_side.empty() || config.host_side == config.net_side) {
     throw std::invalid_argument("--host-side and --net-side must name two different interfaces");
   }
-  line.with<Arguments>("ikernel", [&](const auto& names) { config.fpga.ikernels = names; });
+  read_options(line, param::kInline, config.fpga);
 
   if (line.has("listen") != line.has("key")) {
     throw std::invalid_argument(

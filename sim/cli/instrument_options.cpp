@@ -51,7 +51,10 @@ void add_instrument_options(po::options_description& options, Activity activity)
   add("waves-scope", texts("SCOPE"), "only this, such as h0.threshold; repeatable");
   add("waves-on", texts("EVENT"),
       fmt::format("only around the first {}; repeatable", trigger_names(activity)).c_str());
-  add("waves-around", text("TIME"), "how long before and after that event (2us)");
+  add("waves-around", text("TIME"),
+      fmt::format("how long before and after that event ({})",
+                  format_time(replay::WaveOptions{}.around))
+          .c_str());
   add("waves-format", text("fst|vcd"), "vcd writes waves.vcd instead (fst)");
 }
 

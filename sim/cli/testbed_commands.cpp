@@ -2,15 +2,14 @@
 
 #include <algorithm>
 #include <iostream>
-#include <utility>
 
 #include "sim/cli/command_line.h"
+#include "sim/cli/parameter_options.h"
 #include "sim/cli/stop_signal.h"
 #include "sim/config/testbed_file.h"
 #include "sim/config/topology.h"
 #include "sim/config/unused_settings.h"
 #include "sim/core/log.h"
-#include "sim/core/quantity.h"
 #include "sim/launch/ctest.h"
 #include "sim/launch/detach.h"
 #include "sim/launch/nic_build.h"
@@ -56,17 +55,8 @@ po::options_description testbed_options() {
   auto add = options.add_options();
   add("testbed", value("FILE"), "a TOML description, which the options below override");
   add("hosts", value<std::int64_t>("N"), "more than two are joined by a switch (2)");
-  add("ikernel", value<Arguments>("NAME|PATH"), "what the slots hold; repeatable (all that ship)");
-  add("fpga", value("rtl|none"), "none leaves the FPGA out, for fast verbs-only runs (rtl)");
-  add("no-skip", "evaluate idle cycles too");
-  add("mtu", value<std::int64_t>("N"), "of the interfaces and the links (9000)");
-  add("link-delay", value("TIME"), "one way (500ns)");
-  add("loss", value("P"), "the probability that a link loses a frame, as 0.01 or 1% (0)");
-  add("seed", value<std::int64_t>("N"),
-      "for losses, faults and ECN marks (1), and for keys (random)");
-  add("clock", value("wall|sim"), "which time the programs see (wall)");
-  add("lids", "give each port a LID, for programs that know only InfiniBand");
-  add("no-namespaces", "for containers without user namespaces or TAP: RDMA only");
+  add_options_of<testbed::HostConfig>(options, param::kRun);
+  add_options_of<testbed::TestbedConfig>(options, param::kRun);
   add("nic", value("PATH"), "put your own design on the network: its top's file, or a plug-in");
   add("uplink", value("IFACE"), "join the network to this real interface");
   add_output_options(options);
@@ -92,21 +82,11 @@ testbed::TestbedConfig read_config(const CommandLine& line) {
     }
     config.nics.front().device.design = path;
   });
-  line.with("fpga", [&](const auto& kind) {
-    for (auto& host : config.hosts) host.has_fpga = testbed::parse_has_fpga(kind);
-  });
-  line.with<Arguments>("ikernel", [&](const auto& names) { config.fpga.ikernels = names; });
-  line.with<std::int64_t>("mtu", [&](auto mtu) { config.network.mtu = testbed::checked_mtu(mtu); });
-  line.with("link-delay",
-            [&](const auto& time) { config.network.latency = testbed::checked_delay(time); });
-  line.with("loss", [&](const auto& loss) { config.network.loss = parse_probability(loss); });
-  line.with<std::int64_t>("seed", [&](auto seed) { config.set_seed(seed); });
-  line.with("clock", [&](const auto& kind) {
-    config.simulated_clock = testbed::parse_simulated_clock(kind);
-  });
-  if (line.has("no-skip")) config.fpga.skip_idle = false;
-  if (line.has("lids")) config.lids = true;
-  config.namespaces = !line.has("no-namespaces");
+  read_options(line, param::kRun, config);
+  for (auto& host : config.hosts) read_options(line, param::kRun, host);
+  for (auto& one : config.switches) read_options(line, param::kRun, one.settings);
+  config.seeded = config.seeded || line.has("seed");
+  const std::size_t mtu = config.network.mtu;
   line.with("uplink", [&](const auto& interface) {
     if (!line.has("hosts") && !line.has("testbed")) config.resize(1);
     if (config.simulated_clock) {
@@ -114,8 +94,8 @@ testbed::TestbedConfig read_config(const CommandLine& line) {
     }
     config.set_uplink(interface, fabric::mtu_of_interface(interface));
   });
-  line.with<std::int64_t>("mtu", [&](auto mtu) {
-    if (std::cmp_equal(mtu, config.network.mtu)) return;
+  line.with("mtu", [&](const auto& /*text*/) {
+    if (mtu == config.network.mtu) return;
     throw std::invalid_argument(
         fmt::format("{} is more than the uplink's MTU of {}", mtu, config.network.mtu));
   });

@@ -1,9 +1,9 @@
 #pragma once
 
-#include <chrono>
 #include <cstddef>
 #include <cstdint>
 
+#include "sim/config/parameter.h"
 #include "sim/core/time.h"
 
 namespace nicasim::hca {
@@ -11,11 +11,16 @@ namespace nicasim::hca {
 inline constexpr std::uint32_t kPortGbps = 100;
 
 struct Timing {
-  Time doorbell = std::chrono::nanoseconds(100);      // from a post until the adapter knows of it
-  Time pcie_latency = std::chrono::nanoseconds(200);  // one way
-  double pcie_gbps = 126;                             // in each direction
-  Time per_packet = std::chrono::nanoseconds(5);      // the least time between RoCE packets sent
-  Time settle = std::chrono::microseconds(2);         // how long a doorbell holds back a command
+  NICASIM_PARAMETER(
+      Time, doorbell, 100ns, "hca.doorbell", param::delay(),
+      "The time from when a program posts a work request until the adapter knows of it.");
+  NICASIM_PARAMETER(Time, pcie_latency, 200ns, "hca.pcie_latency", param::delay(),
+                    "The one-way latency of PCIe.");
+  NICASIM_PARAMETER(double, pcie_gbps, 126, "hca.pcie_gbps", param::gbps(0.001, 1e6),
+                    "The bandwidth of PCIe in each direction.");
+  NICASIM_PARAMETER(Time, per_packet, 5ns, "hca.per_packet", param::delay(),
+                    "The shortest time between two RoCE packets that the adapter sends.");
+  Time settle = 2us;  // how long a doorbell holds back a command
 
   Time pcie_transfer(std::size_t bytes) const {
     return Time(static_cast<Time::rep>(static_cast<double>(bytes) * 8000 / pcie_gbps));

@@ -1,13 +1,13 @@
 #include "sim/config/fault_file.h"
 
-#include "sim/config/file_values.h"
-#include "sim/core/frame.h"
+#include <fmt/core.h>
+
+#include <algorithm>
+
 #include "sim/wire/roce.h"
 
 namespace nicasim::testbed {
 namespace {
-
-constexpr Time kLongestReordering = std::chrono::milliseconds(10);
 
 // The BTH opcodes of a kind of packet, in every service that has it.
 struct OpcodeFamily {
@@ -39,28 +39,23 @@ const std::vector<OpcodeFamily>& opcode_families() {
   return families;
 }
 
-void read_match(const TomlTable& table, fabric::FrameMatch& match) {
-  using Protocol = fabric::FrameMatch::Protocol;
-  const auto up_to = [](std::int64_t most, auto& field) {
-    return [most, &field](std::int64_t value) { field = within<std::int64_t>(value, 0, most); };
-  };
-  table.choice("protocol", {"roce", "udp", "tcp", "icmp", "pfc"},
-               [&](std::size_t index) { match.protocol = static_cast<Protocol>(index); });
-  table.integer("port", up_to(UINT16_MAX, match.port));
-  table.integer("qp", up_to(wire::kMask24, match.qp));
-  table.integer("psn", up_to(wire::kMask24, match.psn));
+void read_opcodes(const TomlTable& table, std::vector<std::uint8_t>& opcodes) {
+  table.refuse_empty_list("opcode");
   if (table.has_text("opcode")) {
     std::vector<std::string_view> names;
     for (const auto& family : opcode_families()) names.push_back(family.name);
     table.each_choice("opcode", names, [&](std::size_t index) {
-      std::ranges::copy(opcode_families()[index].opcodes, std::back_inserter(match.opcodes));
+      std::ranges::copy(opcode_families()[index].opcodes, std::back_inserter(opcodes));
     });
   } else {
     table.each_integer("opcode", [&](std::int64_t opcode) {
-      match.opcodes.push_back(within<std::int64_t>(opcode, 0, UINT8_MAX));
+      opcodes.push_back(param::within<std::int64_t>(opcode, 0, UINT8_MAX));
     });
   }
+}
 
+void check_match(const TomlTable& table, const fabric::FrameMatch& match) {
+  using Protocol = fabric::FrameMatch::Protocol;
   if (match.protocol == Protocol::kIcmp) table.refuse("port", "ICMP has no ports");
   if (match.protocol == Protocol::kPfc) table.refuse("port", "PFC has no ports");
   if (!match.protocol || match.protocol == Protocol::kRoce || match.protocol == Protocol::kUdp)
@@ -68,54 +63,39 @@ void read_match(const TomlTable& table, fabric::FrameMatch& match) {
   for (const char* key : {"qp", "psn", "opcode"}) table.refuse(key, "only RoCE packets have one");
 }
 
-void read_action(const TomlTable& table, fabric::FaultRule& rule) {
+void check_action(const TomlTable& table, fabric::FaultRule::Action action) {
   using Action = fabric::FaultRule::Action;
   table.require("action", R"("drop")");
-  table.choice("action", {"drop", "corrupt", "duplicate", "delay", "reorder"},
-               [&](std::size_t index) { rule.action = static_cast<Action>(index); });
-
-  if (rule.action == Action::kDelay) {
+  if (action == Action::kDelay) {
     table.require("delay", R"("10us")");
-  } else if (rule.action == Action::kReorder) {
-    rule.delay = kLongestReordering;
-  } else {
+  } else if (action != Action::kReorder) {
     table.refuse("delay", "only the actions delay and reorder take one");
   }
-  if (rule.action != Action::kReorder) table.refuse("overtaken_by", "the action is not reorder");
-  if (rule.action != Action::kCorrupt) table.refuse("offset", "the action is not corrupt");
-  read_delay(table, "delay", rule.delay);
-  table.integer("overtaken_by", [&](std::int64_t count) { rule.overtaken_by = positive(count); });
-  table.integer("offset", [&](std::int64_t offset) {
-    rule.offset = within<std::int64_t>(offset, 0, kMaxFrameBytes - 1);
-  });
+  if (action != Action::kReorder) table.refuse("overtaken_by", "the action is not reorder");
+  if (action != Action::kCorrupt) table.refuse("offset", "the action is not corrupt");
 }
 
 }  // namespace
 
 void read_fault(const TomlTable& table, TestbedConfig& config) {
   fabric::FaultRule rule{.name = fmt::format("fault{}", config.faults.size() + 1)};
-  table.text("name",
-             [&](const std::string& name) { rule.name = checked_name(name, kLongestHostName); });
+  table.read("fault", rule);
   if (std::ranges::count(config.faults, rule.name, &fabric::FaultRule::name) != 0) {
     const std::string reason = fmt::format("another fault is called {}", rule.name);
     table.refuse("name", reason);
     throw std::invalid_argument(reason);
   }
-  read_action(table, rule);
+  check_action(table, rule.action);
 
   const std::vector<std::string> names = config.place_names();
-  const std::vector<std::string_view> ends(names.begin(), names.end());
-  table.choice("from", ends, [&](std::size_t index) { rule.from = ends[index]; });
-  table.choice("to", ends, [&](std::size_t index) { rule.to = ends[index]; });
+  for (const char* key : {"from", "to"})
+    table.choice(key, {names.begin(), names.end()}, [](std::size_t /*known*/) {});
   if (rule.from == rule.to) table.refuse("to", "a host's frames to itself cross no link");
-  for (const char* key : {"opcode", "nth"}) refuse_empty_list(table, key);
-  read_match(table, rule.match);
+  read_opcodes(table, rule.match.opcodes);
+  check_match(table, rule.match);
 
+  table.refuse_empty_list("nth");
   if (table.has("nth")) table.refuse("every", "give either nth or every");
-  table.each_integer("nth", [&](std::int64_t place) { rule.nth.push_back(positive(place)); });
-  table.integer("every", [&](std::int64_t count) { rule.every = positive(count); });
-  table.integer("limit", [&](std::int64_t count) { rule.limit = positive(count); });
-  read_probability(table, "probability", rule.probability);
   config.faults.push_back(std::move(rule));
 }
 

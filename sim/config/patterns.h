@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "sim/config/flow.h"
+#include "sim/config/parameter.h"
 
 namespace nicasim::traffic {
 
@@ -19,11 +20,25 @@ struct Pattern {
   enum class Kind { kFlow, kIncast, kPermutation };
 
   Kind kind;
-  std::string name;
+  NICASIM_PARAMETER(std::string, name, {}, "flow.name", param::name(),
+                    "The flow's name in the results. The flows of an incast or a permutation are "
+                    "called `NAME-SENDER`.",
+                    .fallback = "`flow1`, `incast1`, `permutation1` and so on");
   std::string origin;
+  NICASIM_KEY("flow.from", "A host's name", "The host that the data comes from.",
+              .fallback = "required");
+  NICASIM_KEY("incast.from", "A list of hosts' names", "The hosts that the data comes from.",
+              .fallback = "all other hosts of the run");
+  NICASIM_KEY("permutation.among", "A list of hosts' names",
+              "The hosts that take part. The seed draws one cycle through them.",
+              .fallback = "all hosts of the run");
   std::vector<HostName> senders;  // none means every host but `receiver`
-  HostName receiver;              // a permutation has none
-  Transfer transfer;
+  NICASIM_KEY("flow.to", "A host's name", "The host that the data goes to.",
+              .fallback = "required");
+  NICASIM_KEY("incast.to", "A host's name", "The host that all the data goes to.",
+              .fallback = "required");
+  HostName receiver;  // a permutation has none
+  NICASIM_PARAMETERS(Transfer, transfer);
 };
 
 struct Host {

@@ -1,29 +1,49 @@
 #pragma once
 
 #include <bitset>
-#include <chrono>
 #include <cstdint>
 
+#include "sim/config/parameter.h"
 #include "sim/core/time.h"
 #include "sim/wire/priority.h"
 
 namespace nicasim::fabric {
 
-// docs/network.md gives the source of each default.
+using Priorities = std::bitset<wire::kPriorities>;
+
+param::Type<std::uint64_t> buffer_size();
+param::Type<Priorities> all_or_no_priorities();
+
+// The numbered sources are listed with the section, in sections.cpp.
 struct SwitchConfig {
-  std::uint64_t buffer_bytes = 32 << 20;  // shared; the headroom for PFC comes on top
-  Time latency = std::chrono::nanoseconds(300);
+  NICASIM_PARAMETER(std::uint64_t, buffer_bytes, 32 << 20, "switching.buffer", buffer_size(),
+                    "The packet buffer, which all queues share. The headroom for PFC comes on top "
+                    "of it. The default is that of HPCC's simulator for 100 Gb/s (source 1).");
+  NICASIM_PARAMETER(Time, latency, 300ns, "switching.latency", param::delay(),
+                    "The time from the arrival of a frame's last bit until the frame is queued. "
+                    "The default is that of a Mellanox Spectrum-2 (source 2).");
 
-  std::bitset<wire::kPriorities> lossless = 0xff;
-  // How much of the free buffer one priority of one port may hold before it is paused.
-  double pfc_share = 0.125;
+  NICASIM_PARAMETER(Priorities, lossless, 0xff, "switching.pfc", all_or_no_priorities(),
+                    "Whether PFC makes all priorities lossless, or none. It is on by default so "
+                    "that programs need no set-up.");
+  NICASIM_KEY("switching.pfc_priorities", "A list of priorities, each 0 to 7",
+              "Makes only these priorities lossless.");
+  NICASIM_PARAMETER(
+      double, pfc_share, 0.125, "switching.pfc_share", param::fraction(1e-4, 64),
+      "The share of the free buffer that one priority of one incoming port may hold before the "
+      "switch pauses it. The default is that of HPCC's simulator (source 1).");
 
-  // The chance of a mark grows from 0 at the least queue to `ecn_probability` at the most, and is 1
-  // beyond.
-  bool ecn = true;
-  std::uint64_t ecn_min_bytes = 5'000;
-  std::uint64_t ecn_max_bytes = 200'000;
-  double ecn_probability = 0.01;
+  NICASIM_PARAMETER(bool, ecn, true, "switching.ecn", param::boolean(),
+                    "Whether the switch marks ECN-capable packets when their queue is long.");
+  NICASIM_PARAMETER(std::uint64_t, ecn_min_bytes, 5'000, "switching.ecn_min", param::size(),
+                    "No packet is marked while its queue is this short or shorter. The three "
+                    "defaults for ECN are those of the DCQCN paper (source 3).");
+  NICASIM_PARAMETER(
+      std::uint64_t, ecn_max_bytes, 200'000, "switching.ecn_max", param::size(),
+      "Every packet is marked while its queue is longer than this. It must be at least `ecn_min`.");
+  NICASIM_PARAMETER(
+      double, ecn_probability, 0.01, "switching.ecn_probability", param::probability(),
+      "The probability of a mark rises evenly from 0 at `ecn_min` to this value at `ecn_max`.");
 };
 
 }  // namespace nicasim::fabric

@@ -13,9 +13,6 @@ namespace nicasim::testbed {
 namespace {
 
 constexpr std::size_t kMaxSwitches = 1024;
-constexpr std::int64_t kMinMtu = 340;  // RoCE's least payload, 256 bytes, with every header
-constexpr std::int64_t kMaxMtu = 9000;
-constexpr Time kMaxDelay = std::chrono::seconds(10);
 constexpr std::size_t kMostNamesListed = 8;
 constexpr std::size_t kHostsInSmallSubnet = 254;
 constexpr std::uint8_t kLargePrefixLength = 21;
@@ -62,9 +59,34 @@ InterfaceAddress InterfaceAddress::parse(const std::string& text) {
   return {address, length};
 }
 
+param::Type<InterfaceAddress> interface_address() {
+  return {{param::Form::kText, "ADDRESS", "An IP address with an optional prefix length"},
+          [](const std::string& text, const param::Source& /*source*/) {
+            return InterfaceAddress::parse(text);
+          }};
+}
+
+param::Type<wire::MacAddress> unicast_mac() {
+  const auto parse = [](const std::string& text, const param::Source& /*source*/) {
+    const auto mac = wire::MacAddress::parse(text);
+    if (!mac.is_group() && mac != wire::MacAddress{}) return mac;
+    throw std::invalid_argument(text + " is not a unicast address");
+  };
+  return {{param::Form::kText, "MAC", "A unicast MAC address"}, parse};
+}
+
+param::Type<std::optional<std::uint64_t>> size_or_unlimited() {
+  using Limit = std::optional<std::uint64_t>;
+  return {{param::Form::kQuantity, "SIZE", R"(A size, or `"unlimited"`)"},
+          [](const std::string& text, const param::Source& source) {
+            return text == "unlimited" ? Limit() : param::size().parse(text, source);
+          },
+          [](const Limit& limit) { return limit ? param::size().show(*limit) : "unlimited"; }};
+}
+
 HostConfig HostConfig::numbered(std::size_t n) {
   const InterfaceConfig interface {
-    .name = "eth0", .addresses = {
+    .addresses = {
       InterfaceAddress::parse(numbered_ipv4("192.0", n)),
       InterfaceAddress::parse(fmt::format("2001:db8::{}", n + 1))
     }
@@ -119,10 +141,10 @@ std::vector<NamedSwitch> TestbedConfig::switches_in_use() const {
   }
 }
 
-std::string TestbedConfig::checked_switch(const std::string& name) const {
+void TestbedConfig::check_switch(const std::string& name) const {
   std::vector<std::string_view> names;
   for (const NamedSwitch& one : switches) {
-    if (one.name == name) return name;
+    if (one.name == name) return;
     names.emplace_back(one.name);
   }
   throw std::invalid_argument(
@@ -141,7 +163,7 @@ void TestbedConfig::set_uplink(const std::string& interface, std::size_t its_mtu
   if (!fpga.skip_idle) {
     throw std::invalid_argument("idle time follows the wall clock, and --no-skip cannot keep up");
   }
-  network.mtu = checked_mtu(std::min(network.mtu, its_mtu));
+  network.mtu = param::mtu().parse(std::to_string(std::min(network.mtu, its_mtu)), {});
   uplink = interface;
 }
 
@@ -173,11 +195,6 @@ std::vector<std::string> TestbedConfig::place_names() const {
 
 std::uint64_t TestbedConfig::seed_of_stream(std::uint64_t number) const {
   return network.seed ^ number * 0x9e3779b97f4a7c15;
-}
-
-void TestbedConfig::set_seed(std::uint64_t seed) {
-  network.seed = seed;
-  seeded = true;
 }
 
 std::size_t TestbedConfig::mtu_of(const HostConfig& host) const {
@@ -235,27 +252,6 @@ void TestbedConfig::plan_flows() {
 
 wire::IpAddress loopback_alias(std::size_t n) {
   return wire::IpAddress::parse(numbered_ipv4("127.0", n));
-}
-
-std::size_t checked_mtu(std::int64_t mtu) {
-  if (mtu >= kMinMtu && mtu <= kMaxMtu) return mtu;
-  throw std::invalid_argument(fmt::format("{} is not between {} and {}", mtu, kMinMtu, kMaxMtu));
-}
-
-Time checked_delay(std::string_view text) {
-  const Time delay = parse_time(text);
-  if (delay <= kMaxDelay) return delay;
-  throw std::invalid_argument(fmt::format("{} is longer than {}", text, format_time(kMaxDelay)));
-}
-
-bool parse_simulated_clock(std::string_view text) {
-  if (text == "wall" || text == "sim") return text == "sim";
-  throw std::invalid_argument(fmt::format("'{}' is neither wall nor sim", text));
-}
-
-bool parse_has_fpga(std::string_view text) {
-  if (text == "rtl" || text == "none") return text == "rtl";
-  throw std::invalid_argument(fmt::format("'{}' is neither rtl nor none", text));
 }
 
 }  // namespace nicasim::testbed

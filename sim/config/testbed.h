@@ -16,6 +16,7 @@
 #include "sim/config/instruments.h"
 #include "sim/config/link.h"
 #include "sim/config/nic.h"
+#include "sim/config/parameter.h"
 #include "sim/config/patterns.h"
 #include "sim/config/switch.h"
 #include "sim/wire/address.h"
@@ -23,6 +24,7 @@
 namespace nicasim::testbed {
 
 inline constexpr std::int64_t kMaxHosts = 1024;
+inline constexpr std::size_t kLongestInterfaceName = 15;  // in Linux
 inline constexpr const char* kUplinkName = "uplink";
 
 struct InterfaceAddress {
@@ -33,20 +35,50 @@ struct InterfaceAddress {
   static InterfaceAddress parse(const std::string& text);
 };
 
+param::Type<InterfaceAddress> interface_address();
+param::Type<wire::MacAddress> unicast_mac();
+param::Type<std::optional<std::uint64_t>> size_or_unlimited();
+
 struct InterfaceConfig {
-  std::string name;
-  std::optional<std::uint16_t> vlan;
-  std::vector<InterfaceAddress> addresses;  // besides the link-local one
+  NICASIM_PARAMETER(std::string, name, "eth0", "host.interface", param::name(kLongestInterfaceName),
+                    "The name of the host's network interface.");
+  NICASIM_PARAMETER(std::optional<std::uint16_t>, vlan, {}, "host.vlan.id", param::integer(1, 4094),
+                    "The VLAN's number. Its interface is named after the host's, as in `eth0.100`.",
+                    .fallback = "required");
+  NICASIM_PARAMETER(std::vector<InterfaceAddress>, addresses, {}, "host.vlan.addresses",
+                    interface_address(),
+                    "The addresses of the VLAN's interface, besides its link-local one.");
 };
 
 struct HostConfig {
-  std::string name;
-  wire::MacAddress mac;
+  NICASIM_KEY("host.count", "1 to 1024",
+              "How many hosts the section describes. If it is more than 1, they get their usual "
+              "names and addresses, and have no VLANs.",
+              .fallback = "`1`");
+  NICASIM_PARAMETER(std::string, name, {}, "host.name", param::name(),
+                    "The host's name, which all hosts can resolve.",
+                    .fallback = "`h0`, `h1` and so on");
+  NICASIM_PARAMETER(wire::MacAddress, mac, {}, "host.mac", unicast_mac(), "The host's MAC address.",
+                    .fallback = "02:00:00:00:00:01 for h0, and counting up");
+  NICASIM_KEY("host.addresses", "A list. Each is an IP address with an optional prefix length",
+              "The addresses of the untagged interface, besides its link-local one. The prefix "
+              "length defaults to 24 for IPv4 and 64 for IPv6. Each interface adds its link-local "
+              "address and then these to the GID table, starting with the untagged interface.",
+              .fallback = "192.0.2.1/24 and 2001:db8::1/64 for h0, and counting up");
   std::vector<InterfaceConfig> interfaces;  // the untagged one, then its VLANs
-  bool has_fpga = true;
-  std::string switch_name;               // need not be given if there is only one
-  std::optional<std::size_t> mtu;        // the network's, if not given
-  std::optional<std::uint64_t> memlock;  // the bytes that one process may register
+  NICASIM_PARAMETER(
+      bool, has_fpga, true, "host.fpga", param::one_of<bool>({{"rtl", true}, {"none", false}}),
+      "Whether the host has an FPGA. `none` leaves out the FPGA and its manager, which makes runs "
+      "that need only verbs much faster. The option applies to every host.",
+      .option = "fpga", .brief = "none leaves the FPGA out, for fast verbs-only runs");
+  NICASIM_PARAMETER(
+      std::string, switch_name, {}, "host.switch", param::text("The name of a switch"),
+      "The switch that the host is plugged into. You need to give it only if there are several.");
+  NICASIM_PARAMETER(std::optional<std::size_t>, mtu, {}, "host.mtu", param::mtu(),
+                    "The MTU of the host's interfaces. It cannot be more than the network's.",
+                    .fallback = "`network.mtu`");
+  NICASIM_PARAMETER(std::optional<std::uint64_t>, memlock, {}, "host.memlock", size_or_unlimited(),
+                    "How many bytes one process may register.");
 
   // Host n as it is when nothing else is said.
   static HostConfig numbered(std::size_t n);
@@ -57,16 +89,35 @@ struct HostConfig {
 
 // A user's design on the network.
 struct NicEndpoint {
-  HostConfig identity;  // the name and addresses by which the hosts know it
-  nic::NicConfig device;
+  NICASIM_KEY("nic.name", "A name of up to 63 characters",
+              "The name by which the hosts know the NIC.", .fallback = "`\"nic\"`");
+  NICASIM_KEY(
+      "nic.mac", "A unicast MAC address",
+      "The NIC's MAC address. The hosts know it from the start, so the design needs no ARP.",
+      .fallback = "that of the next host");
+  NICASIM_KEY("nic.addresses", "A list. Each is an IP address with an optional prefix length",
+              "The NIC's IP addresses.", .fallback = "those of the next host");
+  NICASIM_KEY(
+      "nic.switch", "The name of a switch",
+      "The switch that the NIC is plugged into. You need to give it only if there are several.");
+  HostConfig identity;
+  NICASIM_PARAMETERS(nic::NicConfig, device);
 };
 
 struct NamedSwitch {
-  std::string name;
-  fabric::SwitchConfig settings;
-  std::vector<std::string> links;  // to other switches
-  std::optional<std::uint64_t> link_gbps;
-  std::optional<Time> link_delay;
+  NICASIM_PARAMETER(std::string, name, {}, "switch.name", param::name(), "The switch's name.",
+                    .fallback = "`s0`, `s1` and so on");
+  NICASIM_PARAMETERS(fabric::SwitchConfig, settings);
+  NICASIM_PARAMETER(std::vector<std::string>, links, {}, "switch.links",
+                    param::text("The name of a switch"),
+                    "The other switches to which this one has cables. Give each cable once, at "
+                    "either end. The switches must form a tree.");
+  NICASIM_PARAMETER(std::optional<std::uint64_t>, link_gbps, {}, "switch.link_gbps",
+                    param::whole_gbps(1, 1600), "The rate of the cables in `links`.",
+                    .fallback = "`100`");
+  NICASIM_PARAMETER(std::optional<Time>, link_delay, {}, "switch.link_delay", param::delay(),
+                    "The one-way delay of the cables in `links`.",
+                    .fallback = "`network.link_delay`");
 };
 
 struct Neighbour {
@@ -75,24 +126,35 @@ struct Neighbour {
   wire::MacAddress mac;
 };
 
+// Its functions throw std::invalid_argument.
 struct TestbedConfig {
+  NICASIM_KEY("format_version", "1", "The version of the file's format.", .fallback = "required");
   std::vector<HostConfig> hosts{HostConfig::numbered(0), HostConfig::numbered(1)};
   std::vector<NicEndpoint> nics;
-  fabric::LinkConfig network;      // its seed is the whole run's
-  fabric::SwitchConfig switching;  // of a switch that has no settings of its own
-  bool wants_switch = false;       // even where a cable would do
+  NICASIM_PARAMETERS(fabric::LinkConfig, network);  // its seed is the whole run's
+  NICASIM_PARAMETERS(fabric::SwitchConfig,
+                     switching);  // of a switch that has no settings of its own
+  bool wants_switch = false;      // even where a cable would do
   std::vector<NamedSwitch> switches;
   std::vector<fabric::FaultRule> faults;
-  hca::Timing hca;
-  hca::DcqcnConfig dcqcn;
+  NICASIM_PARAMETERS(hca::Timing, hca);
+  NICASIM_PARAMETERS(hca::DcqcnConfig, dcqcn);
   std::vector<traffic::Pattern> traffic;
   std::vector<traffic::Flow> flows;  // what plan_flows() makes of `traffic`
-  fpga::FpgaConfig fpga;
+  NICASIM_PARAMETERS(fpga::FpgaConfig, fpga);
   std::string file_contents;  // in a standard form, for telling whether two files agree
   bool seeded = false;        // the user chose the seed
-  bool namespaces = true;
-  bool simulated_clock = false;       // what programs see
-  bool lids = false;                  // host n has LID n + 1
+  NICASIM_PARAMETER(bool, namespaces, true, "", param::boolean(),
+                    "Whether each host is a set of Linux namespaces.", .option = "no-namespaces",
+                    .brief = "for containers without user namespaces or TAP: RDMA only");
+  NICASIM_PARAMETER(bool, simulated_clock, false, "clock",
+                    param::one_of<bool>({{"wall", false}, {"sim", true}}),
+                    "Which time the programs see. With `sim`, they read [simulated time](time.md).",
+                    .option = "clock");
+  NICASIM_PARAMETER(
+      bool, lids, false, "network.lids", param::boolean(),
+      "Gives each port a LID, for programs that know only InfiniBand. Host n has LID n + 1.",
+      .option = "lids", .brief = "give each port a LID, for programs that know only InfiniBand");
   std::optional<std::string> uplink;  // a real interface
 
   // Drops hosts from the end, or adds numbered ones.
@@ -102,7 +164,7 @@ struct TestbedConfig {
   NamedSwitch& add_switch();
   // Those that were named, or else one if that is wanted or a cable is not enough.
   std::vector<NamedSwitch> switches_in_use() const;
-  std::string checked_switch(const std::string& name) const;
+  void check_switch(const std::string& name) const;
   // Also lowers the MTU to the interface's.
   void set_uplink(const std::string& interface, std::size_t its_mtu);
   std::size_t index_of(std::string_view host) const;
@@ -112,7 +174,6 @@ struct TestbedConfig {
   std::vector<std::string> place_names() const;
   // Each wire and each switch has a number, which gives it random numbers of its own.
   std::uint64_t seed_of_stream(std::uint64_t number) const;
-  void set_seed(std::uint64_t seed);
   // Throws if the host's is larger than the links can carry.
   std::size_t mtu_of(const HostConfig& host) const;
   // Every address of every other endpoint.
@@ -133,12 +194,5 @@ struct Outputs {
   bool pcap = false;
   bool timeline = false;
 };
-
-// Checks shared by the command line and the testbed file. These, and the members above, throw
-// std::invalid_argument.
-std::size_t checked_mtu(std::int64_t mtu);
-Time checked_delay(std::string_view text);
-bool parse_has_fpga(std::string_view text);
-bool parse_simulated_clock(std::string_view text);
 
 }  // namespace nicasim::testbed

@@ -90,11 +90,15 @@ T expect(const toml::node& node, std::string_view expected) {
       fmt::format("expected {}{}", expected, node.is_string() ? ", without quotes" : ""));
 }
 
-std::size_t index_of(const std::string& word, const std::vector<std::string_view>& words) {
-  const auto found = std::ranges::find(words, word);
-  if (found != words.end()) return found - words.begin();
-  throw std::invalid_argument(
-      fmt::format("'{}' is unknown; {}", word, suggest(word, words, "choices")));
+// A parameter's type reads text, whether that comes from here or from an option.
+std::string text_of(const toml::node& node, param::Form form) {
+  using param::Form;
+  if (form == Form::kBoolean) return expect<bool>(node, "true or false") ? "true" : "false";
+  if (form == Form::kInteger) return std::to_string(expect<std::int64_t>(node, "a whole number"));
+  if (form == Form::kText) return expect<std::string>(node, "text in quotes");
+  if (const auto* const whole = node.as_integer()) return std::to_string(whole->get());
+  if (const auto* const real = node.as_floating_point()) return fmt::format("{}", real->get());
+  return expect<std::string>(node, "a number, or one with a unit in quotes");
 }
 
 }  // namespace
@@ -167,17 +171,30 @@ void TomlTable::refuse(std::string_view key, const std::string& reason) const {
   visit(key, [&](const toml::node& /*node*/) { throw std::invalid_argument(reason); });
 }
 
-void TomlTable::integer(std::string_view key, const Use<std::int64_t>& use) const {
-  visit(key, [&](const toml::node& node) { use(expect<std::int64_t>(node, "a whole number")); });
+void TomlTable::refuse_empty_list(std::string_view key) const {
+  if (is_empty_list(key)) refuse(key, "name at least one, or leave it out for all");
 }
 
-void TomlTable::quantity(std::string_view key, const Use<std::string>& use) const {
-  visit(key, [&](const toml::node& node) {
-    if (const auto* const whole = node.as_integer()) return use(std::to_string(whole->get()));
-    if (const auto* const real = node.as_floating_point())
-      return use(fmt::format("{}", real->get()));
-    use(expect<std::string>(node, "a number, or one with a unit in quotes"));
-  });
+void TomlTable::set(std::string_view section, const param::Parameters& parameters) const {
+  for (const param::Parameter& parameter : parameters) {
+    const std::string_view key = parameter.name();
+    if (!parameter.set || parameter.section() != section || !has(key)) continue;
+    const std::filesystem::path file = *table_.at(key).source().path;
+    const param::Source source{.folder = file.parent_path(), .origin = origin(key)};
+    const Visitor take = [&](const toml::node& node) {
+      parameter.set(text_of(node, parameter.syntax.form), source);
+    };
+    if (parameter.is_list) {
+      parameter.clear();
+      visit_each(key, take);
+    } else {
+      visit(key, take);
+    }
+  }
+}
+
+void TomlTable::integer(std::string_view key, const Use<std::int64_t>& use) const {
+  visit(key, [&](const toml::node& node) { use(expect<std::int64_t>(node, "a whole number")); });
 }
 
 void TomlTable::boolean(std::string_view key, const Use<bool>& use) const {
@@ -190,12 +207,12 @@ void TomlTable::text(std::string_view key, const Use<std::string>& use) const {
 
 void TomlTable::choice(std::string_view key, const std::vector<std::string_view>& words,
                        const Use<std::size_t>& use) const {
-  text(key, [&](const std::string& word) { use(index_of(word, words)); });
+  text(key, [&](const std::string& word) { use(param::word_index(words).parse(word, {})); });
 }
 
 void TomlTable::each_choice(std::string_view key, const std::vector<std::string_view>& words,
                             const Use<std::size_t>& use) const {
-  each_text(key, [&](const std::string& word) { use(index_of(word, words)); });
+  each_text(key, [&](const std::string& word) { use(param::word_index(words).parse(word, {})); });
 }
 
 void TomlTable::table(std::string_view key, const Use<TomlTable>& use) const {

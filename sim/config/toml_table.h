@@ -10,6 +10,8 @@
 #include <string_view>
 #include <vector>
 
+#include "sim/config/parameter.h"
+
 namespace nicasim::testbed {
 
 // Throws std::invalid_argument.
@@ -40,10 +42,15 @@ class TomlTable {
   std::string origin(std::string_view key) const;
   void require(std::string_view key, std::string_view example) const;
   void refuse(std::string_view key, const std::string& reason) const;
+  // For a list that stands for everything when it is left out, and so would when it is empty.
+  void refuse_empty_list(std::string_view key) const;
+
+  // Sets those of the object's parameters whose keys are declared in `section`.
+  void read(std::string_view section, auto& object) const {
+    set(section, param::parameters_of(object));
+  }
 
   void integer(std::string_view key, const Use<std::int64_t>& use) const;
-  // A number or a text, as text, for values that may have a unit.
-  void quantity(std::string_view key, const Use<std::string>& use) const;
   void boolean(std::string_view key, const Use<bool>& use) const;
   void text(std::string_view key, const Use<std::string>& use) const;
   // Gives the position of the text among `words`.
@@ -61,6 +68,7 @@ class TomlTable {
  private:
   using Visitor = std::function<void(const toml::node&)>;
 
+  void set(std::string_view section, const param::Parameters& parameters) const;
   std::string full_name(std::string_view key) const;
   std::string advice_for(std::string_view unknown_key) const;
   void visit(std::string_view key, const Visitor& visitor) const;

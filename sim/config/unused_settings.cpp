@@ -7,6 +7,15 @@
 namespace nicasim::testbed {
 namespace {
 
+// The keys, among those that start with `prefix`, whose values are not the defaults.
+std::vector<param::Declaration> changed_in(auto object, std::string_view prefix) {
+  std::vector<param::Declaration> changed;
+  for (const param::Parameter& parameter : param::parameters_of(object)) {
+    if (parameter.changed && parameter.key.starts_with(prefix)) changed.push_back(parameter);
+  }
+  return changed;
+}
+
 class UnusedSettings {
  public:
   UnusedSettings(const TestbedConfig& config, bool has_programs) {
@@ -26,42 +35,28 @@ class UnusedSettings {
 
   void check_fpga(const TestbedConfig& config) {
     constexpr std::string_view kReason = "no host has an FPGA";
-    const fpga::DramConfig usual;
-    add(!config.fpga.ikernels.empty(), "fpga.ikernels", kReason);
-    add(config.fpga.dram.latency != usual.latency, "fpga.dram_latency", kReason);
-    add(config.fpga.dram.gbps != usual.gbps, "fpga.dram_gbps", kReason);
+    for (const auto& setting : changed_in(config.fpga, "fpga."))
+      add(setting.name() != "skip_idle", setting.key, kReason);
+    // A NIC's idle cycles are skipped too.
     add(!config.fpga.skip_idle && config.nics.empty(), "--no-skip or fpga.skip_idle", kReason);
   }
 
   void check_switch(const NamedSwitch& one) {
-    const fabric::SwitchConfig usual;
-    const fabric::SwitchConfig& settings = one.settings;
-    if (settings.lossless.none()) {
-      add(settings.pfc_share != usual.pfc_share, "pfc_share", one.name + " has no PFC");
-    }
-    if (settings.ecn) return;
-    const std::string reason = one.name + " has ecn = false";
-    add(settings.ecn_min_bytes != usual.ecn_min_bytes, "ecn_min", reason);
-    add(settings.ecn_max_bytes != usual.ecn_max_bytes, "ecn_max", reason);
-    add(settings.ecn_probability != usual.ecn_probability, "ecn_probability", reason);
+    for (const auto& setting : changed_in(one.settings, "switching.pfc_"))
+      add(one.settings.lossless.none(), setting.name(), one.name + " has no PFC");
+    for (const auto& setting : changed_in(one.settings, "switching.ecn_"))
+      add(!one.settings.ecn, setting.name(), one.name + " has ecn = false");
   }
 
   void check_dcqcn(const hca::DcqcnConfig& dcqcn) {
-    const auto tuning = [](const hca::DcqcnConfig& of) {
-      return std::tuple(of.cnp_interval, of.cnp_priority, of.initial_alpha, of.alpha_gain,
-                        of.alpha_period, of.decrease_period, of.min_mbps, of.clamp_target,
-                        of.increase_period, of.increase_bytes, of.fast_recovery_steps,
-                        of.additive_mbps, of.hyper_mbps);
-    };
-    add(tuning(dcqcn) != tuning({}), "the rest of [dcqcn]", "it has enabled = false");
+    // One of the changes is `enabled` itself.
+    add(changed_in(dcqcn, "dcqcn.").size() > 1, "the rest of [dcqcn]", "it has enabled = false");
   }
 
   void check_nic(const nic::NicConfig& nic) {
     if (!nic.is_plugin()) return;
     const std::string reason = nic.design.string() + " is built already";
-    add(!nic.sources.top.empty(), "nic.top", reason);
-    add(!nic.sources.files.empty(), "nic.sources", reason);
-    add(!nic.sources.folders.empty(), "nic.folders", reason);
+    for (const auto& setting : changed_in(nic.sources, "nic.")) add(true, setting.key, reason);
   }
 
   void check_hosts(const TestbedConfig& config) {

@@ -188,7 +188,7 @@ TEST(SwitchTest, PfcLosesNothingWhateverTheDelayAndTheFrameSize) {
   for (const Time delay : std::initializer_list<Time>{0ns, 500ns, 8us}) {
     for (const std::size_t bytes : {200, 1514, 9014}) {
       Star star({.buffer_bytes = 20'000},
-                {.latency = delay, .mtu = std::max<std::size_t>(bytes, 340)});
+                {.mtu = std::max<std::size_t>(bytes, 340), .latency = delay});
       const std::size_t count = (100'000 + delay / Time(30)) / bytes;
       star[0].pause(0, 20'000);
       star[0].send(kBroadcastMac, count, bytes, 3 << 5);

@@ -138,10 +138,11 @@ def test_completion_offers_what_fits_there(unpacked, line, offered):
     assert completions(unpacked, line) == offered
 
 
-def test_the_manuals_reference_is_current():
-    assert ((ROOT / "docs/command-line.md").read_text()
-            == (BUILD / "generated/command-line.md").read_text()), (
-        "run `scripts/build command-line-docs`")
+@pytest.mark.parametrize("page, target", [
+    ("command-line.md", "command-line-docs"), ("parameters.md", "reference-docs")])
+def test_the_manuals_reference_is_current(page, target):
+    assert (ROOT / "docs" / page).read_text() == (BUILD / "generated" / page).read_text(), (
+        f"run `scripts/build {target}`")
 
 
 @pytest.mark.parametrize("options", ["", "--no-namespaces"])

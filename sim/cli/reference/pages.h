@@ -1,0 +1,10 @@
+// The pages of the manual that come from declarations in the code, in Markdown.
+#pragma once
+
+#include <string>
+
+namespace nicasim::reference {
+
+std::string parameters_page();
+
+}  // namespace nicasim::reference

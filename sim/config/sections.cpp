@@ -1,0 +1,141 @@
+#include "sim/config/sections.h"
+
+#include <algorithm>
+
+#include "sim/config/testbed.h"
+
+namespace nicasim::testbed {
+namespace {
+
+template <typename... Structs>
+param::Parameters descriptions_of() {
+  param::Parameters all;
+  const auto add = [&](auto object) {
+    for (param::Parameter& parameter : param::parameters_of(object)) {
+      if (parameter.key.empty() ||
+          std::ranges::count(all, parameter.key, &param::Parameter::key) != 0)
+        continue;
+      parameter.set = nullptr;
+      parameter.clear = nullptr;
+      all.push_back(std::move(parameter));
+    }
+  };
+  (add(Structs{}), ...);
+  return all;
+}
+
+param::Parameters declared_in(std::string_view section) {
+  static const param::Parameters all =
+      descriptions_of<TestbedConfig, HostConfig, InterfaceConfig, NamedSwitch, NicEndpoint,
+                      fabric::FaultRule, traffic::Pattern>();
+  param::Parameters some = all;
+  std::erase_if(some, [&](const param::Parameter& one) { return one.section() != section; });
+  return some;
+}
+
+}  // namespace
+
+const std::vector<Section>& sections() {
+  constexpr bool kRepeats = true;
+  static const std::vector<std::string_view> stream{"tdata",  "tkeep",  "tlast",
+                                                    "tvalid", "tready", "tuser"};
+  static const std::vector<std::string_view> axi_lite{
+      "awaddr", "awvalid", "awready", "wdata",   "wstrb", "wvalid", "wready", "bresp", "bvalid",
+      "bready", "araddr",  "arvalid", "arready", "rdata", "rresp",  "rvalid", "rready"};
+  static const std::vector<Section> all{
+      {{"", "These keys come before the first section."}},
+      {{"network", "These keys apply to every cable of the [network](network.md)."}},
+      {{"hca", "These keys set the timing of each host's [RDMA adapter](verbs.md)."}},
+      {{"fpga", "These keys apply to each host's [FPGA](fpga.md) and its [memory](dram.md)."}},
+      {{"host",
+        "Each section adds a [host](testbed.md), up to 1,024 in all. Without any, a testbed has "
+        "two hosts, or one if it has a NIC."},
+       kRepeats},
+      {{"host.vlan", "Each section adds a VLAN interface to the host above it."}, kRepeats},
+      {{"switching",
+        "These keys apply to every [switch](network.md). If the section is present, even two hosts "
+        "are joined by a switch. The model is not calibrated against a real switch. Its defaults "
+        "have these sources:\n\n"
+        "1. `simulation/run.py` and `simulation/scratch/third.cc` in [HPCC's "
+        "simulator](https://github.com/alibaba-edu/High-Precision-Congestion-Control). For 100 "
+        "Gb/s it marks much later than we do, with 400 kB, 1600 kB and 0.2. Its author "
+        "[says](https://github.com/alibaba-edu/High-Precision-Congestion-Control/issues/21) that "
+        "those follow production use.\n\n"
+        "2. Linley Newsletter, \"Spectrum-2 Debuts 200GbE\", 31 July 2017. That chip also cuts "
+        "through, and our switch does not.\n\n"
+        "3. Zhu et al., \"Congestion Control for Large-Scale RDMA Deployments\", SIGCOMM 2015. The "
+        "paper used 40 Gb/s, and we have its values at second hand."}},
+      {{"switch",
+        "Each section adds a switch, up to 1,024 in all. It may override the settings of "
+        "`[switching]` for itself."},
+       kRepeats,
+       "switching"},
+      {{"dcqcn",
+        "These keys tune [congestion control](congestion.md) in every adapter. The defaults are "
+        "those of NVIDIA's adapters from ConnectX-4 on, but the model has not been compared with "
+        "one. They have these sources:\n\n"
+        "1. NVIDIA, [DCQCN CC "
+        "Parameters](https://networking-docs.nvidia.com/doca/archive/3-4-0/"
+        "dcqcn-cc-parameters).\n\n"
+        "2. The defaults that Prometheus's procfs lists for the driver's sysfs files, in "
+        "[`net_class_ecn.go`](https://github.com/prometheus/procfs/blob/"
+        "38a61f65d514f8c5fda457d6b294813da037450c/sysfs/net_class_ecn.go).\n\n"
+        "3. The settings for DCQCN at 25 Gb/s in "
+        "[`run.py`](https://github.com/alibaba-edu/High-Precision-Congestion-Control/blob/"
+        "08d4ba0b0198f86b30f0b3ae3b546f15cd6e8271/simulation/run.py) of HPCC's simulator. It "
+        "scales the two steps with the line rate, and we do not."}},
+      {{"flow",
+        "Each section adds a flow of [built-in traffic](traffic.md). A testbed has up to 65,536 "
+        "flows, including those of incasts and permutations."},
+       kRepeats},
+      {{"incast", "Each section adds a flow from each of several hosts to one host."},
+       kRepeats,
+       "flow",
+       {"from", "to"}},
+      {{"permutation",
+        "Each section makes every host send to one other host, and receive from one."},
+       kRepeats,
+       "flow",
+       {"from", "to"}},
+      {{"fault",
+        "Each section adds a [scripted fault](faults.md). A frame matches the rule if it meets "
+        "every condition that is given."},
+       kRepeats},
+      {{"nic",
+        "This section puts [your own design](own-nic.md) on the network. A testbed has at most "
+        "one."},
+       kRepeats},
+      {{"nic.rx", "If a prefix does not describe the input stream, name each of its ports."},
+       !kRepeats,
+       "",
+       {},
+       stream},
+      {{"nic.tx", "If a prefix does not describe the output stream, name each of its ports."},
+       !kRepeats,
+       "",
+       {},
+       stream},
+      {{"nic.registers",
+        "If a prefix does not describe the AXI-Lite target, name each of its ports."},
+       !kRepeats,
+       "",
+       {},
+       axi_lite},
+  };
+  return all;
+}
+
+param::Parameters own_parameters(const Section& section) {
+  return declared_in(section.key);
+}
+
+param::Parameters borrowed_parameters(const Section& section) {
+  if (section.borrows_from.empty()) return {};
+  param::Parameters borrowed = declared_in(section.borrows_from);
+  std::erase_if(borrowed, [&](const param::Parameter& one) {
+    return std::ranges::count(section.but_not, one.name()) != 0;
+  });
+  return borrowed;
+}
+
+}  // namespace nicasim::testbed
