@@ -1,6 +1,7 @@
 #include <gmock/gmock.h>
 #include <sys/mman.h>
 
+#include "sim/config/sections.h"
 #include "sim/config/testbed_file.h"
 #include "sim/config/topology.h"
 #include "sim/config/unused_settings.h"
@@ -87,6 +88,52 @@ TEST(TestbedFileTest, ReadsValuesAsPeopleTypeThem) {
   EXPECT_EQ(config.switches.at(1).link_delay, 0s);
   EXPECT_EQ(config.traffic.at(0).transfer.bytes, 1'000'000);
   EXPECT_EQ(config.traffic.at(0).transfer.gbps, 0.5);
+}
+
+struct Gadget {
+  NICASIM_PARAMETER(Time, warm_up, 3us, "gadget.warm_up", param::delay(1ms), "A delay.");
+  int internal = 0;
+  NICASIM_PARAMETER(std::vector<int>, lanes, {}, "gadget.lanes", param::integer(0, 3), "Lanes.");
+};
+
+TEST(ParameterTest, OneDeclarationGivesTheKeyTheDefaultAndTheCheck) {
+  Gadget gadget;
+  const param::Parameters parameters = param::parameters_of(gadget);
+  ASSERT_EQ(parameters.size(), 2);
+  EXPECT_EQ(parameters[0].section(), "gadget");
+  EXPECT_EQ(parameters[0].name(), "warm_up");
+  EXPECT_EQ(parameters[0].initial, "3us");
+  EXPECT_THAT([&] { parameters[0].set("2ms", {}); },
+              ThrowsMessage<std::invalid_argument>("2ms is more than 1ms"));
+
+  for (const char* lane : {"3", "1"}) parameters[1].set(lane, {});
+  EXPECT_THAT(gadget.lanes, ElementsAre(3, 1));
+  EXPECT_FALSE(param::parameters_of(gadget)[0].changed);
+  EXPECT_TRUE(param::parameters_of(gadget)[1].changed);
+}
+
+TEST(ParameterTest, EachDefaultIsShownAsAValueThatGivesItBack) {
+  const auto check = [](auto object) {
+    for (const param::Parameter& parameter : param::parameters_of(object)) {
+      if (parameter.initial.empty() || !parameter.extras.fallback.empty()) continue;
+      EXPECT_NO_THROW(parameter.set(parameter.initial, {})) << parameter.key;
+    }
+    for (const auto& parameter : param::parameters_of(object))
+      EXPECT_FALSE(parameter.changed) << parameter.key;
+  };
+  check(TestbedConfig{});
+  check(HostConfig{});
+  check(NicEndpoint{});
+  check(fabric::FaultRule{});
+  check(traffic::Pattern{});
+}
+
+TEST(ParameterTest, EachKeyOfTheTestbedIsInAKnownSection) {
+  TestbedConfig config;
+  for (const param::Parameter& parameter : param::parameters_of(config)) {
+    EXPECT_EQ(std::ranges::count(sections(), parameter.section(), &Section::key), 1)
+        << parameter.key;
+  }
 }
 
 TEST(TestbedFileTest, SwitchingPutsASwitchBetweenTwoHosts) {
