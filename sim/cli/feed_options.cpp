@@ -11,9 +11,12 @@
 #include "hw/registers.h"
 #include "sim/cli/command_line.h"
 #include "sim/cli/parameter_options.h"
+#include "sim/run/feed/feed_run.h"
 
 namespace nicasim::cli {
 namespace {
+
+using feed::FeedOptions;
 
 constexpr std::string_view kFeedUsage =
     "Usage: nicasim feed --ikernel NAME|PATH [--host-in FILE] [--net-in FILE] [OPTIONS] --out DIR\n"
@@ -38,7 +41,7 @@ po::options_description describe_options() {
       ("host-first", "play all of --host-in before --net-in")
       ("line-rate", "play frames back to back, not at their recorded times")
       ("repeat", value("N"), "play the inputs N times")
-      ("fix-checksums", "mend IP and UDP checksums, for captures taken with offload")
+      ("fix-checksums", "correct IP and UDP checksums, for captures taken with offload")
       ("pcap", "write wire.pcapng, with all four ports and the packets' ids")
       ("timeline", "write timeline.json, for 'nicasim report'");
   // clang-format on
@@ -83,7 +86,7 @@ std::uint32_t parse_log_dram_size(const std::string& text) {
       fmt::format("'{}' is not 0, or a power of two from 4KiB to 2GiB", text));
 }
 
-RegisterSetting parse_setting(const std::string& text) {
+feed::RegisterSetting parse_setting(const std::string& text) {
   const std::size_t equals = text.find('=');
   if (equals == 0 || equals == std::string::npos) {
     throw std::invalid_argument(fmt::format("--set: '{}' is not of the form REG=VALUE", text));
@@ -101,7 +104,7 @@ FeedOptions collect(const CommandLine& line) {
       .ring = line.has("ring"),
       .credits = number_of<std::uint64_t>(line, "credits"),
       .host_first = line.has("host-first"),
-      .tempo = line.has("line-rate") ? feed::Tempo::kLineRate : feed::Tempo::kRecorded,
+      .timing = line.has("line-rate") ? feed::Timing::kLineRate : feed::Timing::kRecorded,
       .passes = number_of<std::uint64_t>(line, "repeat", 1).value_or(1),
       .fix_checksums = line.has("fix-checksums"),
       .timeline = line.has("timeline"),
@@ -130,18 +133,18 @@ void validate(const CommandLine& line) {
 
 }  // namespace
 
-std::optional<FeedOptions> parse_feed_options(const Arguments& arguments) {
+int feed_command(const Arguments& arguments) {
   const po::options_description description = describe_options();
   const CommandLine line(arguments, description, "captures follow --host-in or --net-in");
   if (line.has("help")) {
     std::cout << kFeedUsage << '\n' << description;
-    return std::nullopt;
+    return EXIT_SUCCESS;
   }
 
   FeedOptions options = collect(line);
   options.instruments = read_instrument_options(line.values());
   validate(line);
-  return options;
+  return feed::run_feed(options);
 }
 
 }  // namespace nicasim::cli

@@ -5,7 +5,6 @@
 
 #include "sim/cli/command_line.h"
 #include "sim/cli/parameter_options.h"
-#include "sim/cli/stop_signal.h"
 #include "sim/config/testbed_file.h"
 #include "sim/config/topology.h"
 #include "sim/config/unused_settings.h"
@@ -15,8 +14,8 @@
 #include "sim/launch/nic_build.h"
 #include "sim/launch/process.h"
 #include "sim/launch/timed_work.h"
-#include "sim/models/fabric/interface.h"
 #include "sim/run/batch/batch_run.h"
+#include "sim/run/interface/interface.h"
 #include "sim/run/live/launcher.h"
 #include "sim/run/ranks/launch.h"
 
@@ -92,7 +91,7 @@ testbed::TestbedConfig read_config(const CommandLine& line) {
     if (config.simulated_clock) {
       throw std::invalid_argument("a real peer keeps real time, so this needs --clock wall");
     }
-    config.set_uplink(interface, fabric::mtu_of_interface(interface));
+    config.set_uplink(interface, testbed::mtu_of_interface(interface));
   });
   line.with("mtu", [&](const auto& /*text*/) {
     if (mtu == config.network.mtu) return;
@@ -228,10 +227,7 @@ int run(const Arguments& arguments) {
   report_unused_settings(launch, !is_batch);
 
   const auto start = [&] {
-    if (is_batch) {
-      if (!split) hide_progress_when_suspended();
-      return testbed::run_batch(launch, split, describe_run(line, launch.config));
-    }
+    if (is_batch) return testbed::run_batch(launch, split, describe_run(line, launch.config));
     build_nics(launch);
     return testbed::run_steps(launch, steps);
   };

@@ -25,7 +25,7 @@ struct NicWiring {
   bool skip_idle;
   // A design without an idle signal is always clocked, so the scheduler never falls quiet. While
   // its ports are still, this is called now and then with the NIC's own alarm out of the way.
-  std::function<void()> on_lull;
+  std::function<void()> on_ports_idle;
 };
 
 // A failed assertion or a broken rule throws fpga::RtlFault from the scheduler's callback.

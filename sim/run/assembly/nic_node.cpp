@@ -7,7 +7,7 @@
 namespace nicasim::testbed {
 
 NicNode::NicNode(const NodeContext& context, std::size_t index, fabric::Link& to_net,
-                 std::function<void()> on_lull)
+                 std::function<void()> on_ports_idle)
     : scheduler_(context.scheduler),
       name_(context.config.nics[index].identity.name),
       device_(context.probes.rtl(), context.scheduler, name_, context.config.nics[index].device,
@@ -15,7 +15,7 @@ NicNode::NicNode(const NodeContext& context, std::size_t index, fabric::Link& to
                .longest_frame = to_net.longest_frame(),
                .seed = context.config.network.seed,
                .skip_idle = context.config.fpga.skip_idle,
-               .on_lull = std::move(on_lull)}),
+               .on_ports_idle = std::move(on_ports_idle)}),
       acceptor_(scheduler_, listen_at(context.directory->nic_socket(name_)),
                 std::bind_front(&NicNode::accept, this)) {}
 
