@@ -32,9 +32,8 @@ void write_stats(const std::filesystem::path& path, const Stats& stats) {
   Json counters = Json::object();
   for (const auto& [name, value] : stats.counters) place(counters, name, value);
   nlohmann::ordered_json root{{"format_version", kStatsFormatVersion},
-                              {"simulated_ps", stats.simulated_time.count()},
-                              {"cycles", stats.cycles},
-                              {"cycles_evaluated", stats.cycles_evaluated}};
+                              {"simulated_ps", stats.simulated_time.count()}};
+  for (const auto& [name, value] : counters_of(stats)) root[name] = value;
   root.update(counters);
 
   replace_file(path, root.dump(2) + '\n');

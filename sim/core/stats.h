@@ -5,7 +5,7 @@
 #include <filesystem>
 #include <string_view>
 
-#include "sim/core/counters.h"
+#include "sim/core/declared_counters.h"
 #include "sim/core/time.h"
 
 namespace nicasim {
@@ -14,8 +14,10 @@ inline constexpr int kStatsFormatVersion = 1;
 
 struct Stats {
   Time simulated_time{0};
-  std::uint64_t cycles = 0;            // simulated, summed over all FPGAs
-  std::uint64_t cycles_evaluated = 0;  // those of them that were not skipped
+  NICASIM_COUNTER(cycles, "cycles",
+                  "Clock cycles that were simulated, summed over all FPGAs and any NIC.");
+  NICASIM_COUNTER(cycles_evaluated, "cycles_evaluated",
+                  "Those of the cycles that were not skipped as idle.");
   Counters counters;
 
   // Adds a part's counters as "PREFIX.NAME".

@@ -139,7 +139,8 @@ def test_completion_offers_what_fits_there(unpacked, line, offered):
 
 
 @pytest.mark.parametrize("page, target", [
-    ("command-line.md", "command-line-docs"), ("parameters.md", "reference-docs")])
+    ("command-line.md", "command-line-docs"), ("parameters.md", "reference-docs"),
+    ("counters.md", "reference-docs")])
 def test_the_manuals_reference_is_current(page, target):
     assert (ROOT / "docs" / page).read_text() == (BUILD / "generated" / page).read_text(), (
         f"run `scripts/build {target}`")

@@ -10,6 +10,7 @@ int main(int argc, char** argv) try {
   if (argc != 2) throw std::invalid_argument("expected the folder to write in");
   const std::filesystem::path folder = argv[1];
   replace_file(folder / "parameters.md", reference::parameters_page());
+  replace_file(folder / "counters.md", reference::counters_page());
   return 0;
 } catch (const std::exception& error) {
   nicasim::log_line(error.what());

@@ -6,5 +6,6 @@
 namespace nicasim::reference {
 
 std::string parameters_page();
+std::string counters_page();
 
 }  // namespace nicasim::reference

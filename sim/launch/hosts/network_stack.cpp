@@ -173,11 +173,11 @@ Counters NetworkStack::udp_counters() const {
   Counters kernel;
   add_ipv4_udp(read_text(ipv4_statistics_), kernel);
   add_ipv6_udp(read_text(ipv6_statistics_), kernel);
-  return {{"sent", kernel["OutDatagrams"]},
-          {"read", kernel["InDatagrams"]},
-          {"drops.no_socket", kernel["NoPorts"]},
-          {"drops.socket_full", kernel["RcvbufErrors"]},
-          {"drops.bad_checksum", kernel["InCsumErrors"]}};
+  return counters_of(UdpCounters{.sent = kernel["OutDatagrams"],
+                                 .read = kernel["InDatagrams"],
+                                 .no_socket = kernel["NoPorts"],
+                                 .socket_full = kernel["RcvbufErrors"],
+                                 .bad_checksum = kernel["InCsumErrors"]});
 }
 
 }  // namespace nicasim::testbed

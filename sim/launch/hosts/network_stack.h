@@ -8,11 +8,19 @@
 
 #include "driver/base/unique_fd.h"
 #include "sim/config/testbed.h"
-#include "sim/core/counters.h"
+#include "sim/core/declared_counters.h"
 #include "sim/launch/hosts/rtnetlink.h"
 #include "sim/models/hca/port_status.h"
 
 namespace nicasim::testbed {
+
+struct UdpCounters {
+  NICASIM_COUNTER(sent, "sent", "Datagrams that programs sent.");
+  NICASIM_COUNTER(read, "read", "Datagrams that programs read.");
+  NICASIM_COUNTER(no_socket, "drops.no_socket", "Datagrams that found no socket on their port.");
+  NICASIM_COUNTER(socket_full, "drops.socket_full", "Datagrams that found their socket full.");
+  NICASIM_COUNTER(bad_checksum, "drops.bad_checksum", "Datagrams whose checksum was wrong.");
+};
 
 struct Tap {
   UniqueFd fd;  // non-blocking; the interface lives as long as this does

@@ -23,11 +23,7 @@ Agent::Agent(Scheduler& scheduler, const Config& config, Wiring wiring)
       config_(config),
       wiring_(std::move(wiring)),
       random_(config.seed ^ wire::ByteReader(config.guid).number(config.guid.size()) << 8),
-      latest_id_(random_()) {
-  for (const char* name : {"retransmissions", "drops.malformed", "drops.unmatched"}) {
-    counters_[name] = 0;
-  }
-}
+      latest_id_(random_()) {}
 
 template <typename Kind>
 std::shared_ptr<Kind> Agent::begin(const Path& path) {
@@ -63,10 +59,10 @@ std::shared_ptr<Lookup> Agent::look_up(const Path& path, const LookupRequest& re
 void Agent::receive(const hca::ManagementDatagram& datagram) {
   const std::optional<Message> message = decode(datagram.payload);
   if (!message) {
-    return report("drops.malformed", fmt::format("a datagram from {} to QP 1 is no CM message",
-                                                 datagram.peer.to_string()));
+    return report(&CmCounters::malformed, fmt::format("a datagram from {} to QP 1 is no CM message",
+                                                      datagram.peer.to_string()));
   }
-  ++counters_[std::string("received.") + message->name()];
+  ++count_.received[message->name()];
   const Path path{datagram.gid_index, datagram.peer};
   if (const auto exchange = find(path, *message)) {
     exchange->receive(*message);
@@ -91,7 +87,7 @@ std::shared_ptr<Exchange> Agent::find(const Path& path, const Message& message) 
 
 void Agent::receive_request(const Path& path, const Message& message) {
   if (!has_room()) {
-    return report("drops.table_full",
+    return report(&CmCounters::table_full,
                   fmt::format("there are {} connections, so a request must be sent again",
                               exchanges_.size()));
   }
@@ -111,8 +107,8 @@ void Agent::receive_request(const Path& path, const Message& message) {
   if (stale) {
     connection->reject(Reason::kStaleConnection);
   } else if (request.mtu == 0 || request.mtu > config_.port->active_mtu()) {
-    report("rejects.mtu", fmt::format("{} asks for a path MTU that the port does not have",
-                                      path.peer.to_string()));
+    report(&CmCounters::mtu, fmt::format("{} asks for a path MTU that the port does not have",
+                                         path.peer.to_string()));
     connection->reject(Reason::kInvalidMtu);
   } else {
     wiring_.on_connection(connection);
@@ -136,11 +132,11 @@ void Agent::answer_stranger(const Path& path, const Message& message) {
   };
   if (message.as<DisconnectRequest>() != nullptr) return answer(DisconnectReply{});
   if (message.as<Reply>() != nullptr) return answer(Reject{Subject::kReply, Reason::kInvalidId});
-  ++counters_["drops.unmatched"];
+  ++count_.unmatched;
 }
 
 void Agent::send(const Path& path, const Message& message) {
-  ++counters_[std::string("sent.") + message.name()];
+  ++count_.sent[message.name()];
   wiring_.send({path.gid_index, path.peer, encode(message)});
 }
 
@@ -154,24 +150,24 @@ void Agent::forget(const Exchange& exchange) {
   exchanges_.erase(exchange.id());
 }
 
-void Agent::report(const std::string& counter, const std::string& text) {
-  if (++counters_[counter] == 1) log("{}: rdma_cm: {}", config_.host, text);
+void Agent::report(std::uint64_t CmCounters::*counter, const std::string& text) {
+  if (++(count_.*counter) == 1) log("{}: rdma_cm: {}", config_.host, text);
 }
 
 void Agent::report_refusal(const char* call, const char* explanation) {
-  ++counters_["refusals"];
+  ++count_.refusals;
   constexpr std::size_t kMostExplained = 100;
   const std::string text = fmt::format("{} refused: {}", call, explanation);
   if (explained_.size() == kMostExplained || !explained_.insert(text).second) return;
   log("{}: rdma_cm: {}", config_.host, text);
 }
 
-Counters Agent::counters() const {
-  Counters counters = counters_;
+CmCounters Agent::counters() const {
+  CmCounters counters = count_;
   const auto lingering = std::count_if(exchanges_.begin(), exchanges_.end(),
                                        [](const auto& entry) { return entry.second->lingers(); });
-  counters["in_time_wait"] = lingering;
-  counters["open_connections"] = exchanges_.size() - lingering;
+  counters.in_time_wait = lingering;
+  counters.open_connections = exchanges_.size() - lingering;
   return counters;
 }
 

@@ -9,9 +9,9 @@
 #include <string>
 #include <tuple>
 
-#include "sim/core/counters.h"
 #include "sim/models/cm/config.h"
 #include "sim/models/cm/connection.h"
+#include "sim/models/cm/counters.h"
 #include "sim/models/cm/lookup.h"
 #include "sim/models/hca/management.h"
 
@@ -38,9 +38,9 @@ class Agent {
                                   Observer& observer);
 
   std::uint32_t random() { return random_(); }
-  Counters counters() const;
+  CmCounters counters() const;
   // Counts something that a user may not expect, and logs it the first time.
-  void report(const std::string& counter, const std::string& text);
+  void report(std::uint64_t CmCounters::*counter, const std::string& text);
   // Counts a refused call, and logs each cause once.
   void report_refusal(const char* call, const char* explanation);
 
@@ -68,7 +68,7 @@ class Agent {
   std::map<RequestKey, std::uint32_t> requests_;
   std::map<std::pair<Guid, std::uint32_t>, std::uint32_t> remote_qps_;  // and their connections
   std::set<std::string> explained_;
-  Counters counters_;
+  CmCounters count_;
 };
 
 }  // namespace nicasim::cm

@@ -113,11 +113,11 @@ void Exchange::expire() {
     end_lingering();
     close();
   } else if (retries_left_-- > 0) {
-    ++agent_.counters_["retransmissions"];
+    ++agent_.count_.retransmissions;
     send_again();
     expire_after(response_timeout_);
   } else {
-    agent_.report("timeouts",
+    agent_.report(&CmCounters::timeouts,
                   fmt::format("{} answered none of {} {} messages", path_.peer.to_string(),
                               retries_ + 1, last_sent_->name()));
     give_up();

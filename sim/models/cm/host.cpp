@@ -87,7 +87,7 @@ Identifier* Host::listener_for(const Path& path, std::uint64_t service, wire::By
   const Binding* binding = ports.find_listener(service, config.gid(path.gid_index).address,
                                                header ? &header->destination : nullptr);
   if (binding != nullptr) return &find(binding->owner);
-  agent.report("rejects.no_listener",
+  agent.report(&CmCounters::no_listener,
                fmt::format("nothing listens on port {}, so a request from {} is rejected",
                            static_cast<std::uint16_t>(service), path.peer.to_string()));
   return nullptr;
@@ -117,7 +117,7 @@ void Host::hand_over(Identifier& listener, const std::shared_ptr<Kind>& exchange
   if (listener.has_room_for_request() && has_room_for_identifier()) {
     return create(listener.kind(), listener.queue(), 0).take(listener, exchange);
   }
-  agent.report("drops.backlog_full",
+  agent.report(&CmCounters::backlog_full,
                fmt::format("the backlog of {} is full, so a request must be sent again",
                            listener.source().to_string()));
   exchange->close();
@@ -131,9 +131,9 @@ std::vector<Listener> Host::listeners() const {
   return listeners;
 }
 
-Counters Host::counters() const {
-  Counters counters = agent.counters();
-  counters["open_identifiers"] = identifiers_.size();
+CmCounters Host::counters() const {
+  CmCounters counters = agent.counters();
+  counters.open_identifiers = identifiers_.size();
   return counters;
 }
 

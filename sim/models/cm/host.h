@@ -31,7 +31,7 @@ class Host {
   void destroy_all_on(const EventQueue& queue);
 
   std::vector<Listener> listeners() const;
-  Counters counters() const;
+  CmCounters counters() const;
 
   Scheduler& scheduler;
   const Config config;

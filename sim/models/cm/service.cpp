@@ -22,7 +22,7 @@ Service::Service(Scheduler& scheduler, Config config, ServiceWiring wiring)
       host_(std::make_unique<Host>(scheduler, std::move(config), wiring_.send)),
       acceptor_(scheduler, std::move(wiring_.listener), std::bind_front(&Service::accept, this),
                 [this](std::string_view text) {
-                  host_->agent.report("errors.no_descriptors", std::string(text));
+                  host_->agent.report(&CmCounters::no_descriptors, std::string(text));
                 }) {}
 
 Service::~Service() = default;
@@ -32,9 +32,9 @@ void Service::receive(const hca::ManagementDatagram& datagram) {
 }
 
 Counters Service::counters() const {
-  Counters counters = host_->counters();
-  counters["open_channels"] = clients_.size();
-  return counters;
+  CmCounters counters = host_->counters();
+  counters.open_channels = clients_.size();
+  return counters_of(counters);
 }
 
 void Service::accept(UniqueFd socket) {

@@ -9,6 +9,7 @@
 #include <cmath>
 
 #include "sim/core/frame.h"
+#include "sim/models/fabric/counters.h"
 #include "sim/wire/pfc.h"
 #include "sim/wire/roce.h"
 
@@ -159,8 +160,9 @@ FaultScript::Strike FaultScript::apply(std::vector<std::uint8_t>& frame) {
 Counters FaultScript::counters() const {
   Counters counters;
   for (const Entry& entry : entries_) {
-    counters[entry.rule.name + ".matched"] = entry.matched;
-    counters[entry.rule.name + ".struck"] = entry.struck;
+    const FaultRuleCounters own{.matched = entry.matched, .struck = entry.struck};
+    for (const auto& [name, count] : counters_of(own))
+      counters[entry.rule.name + '.' + name] = count;
   }
   return counters;
 }

@@ -35,7 +35,7 @@ Link::Link(Scheduler& scheduler, FrameNumbers& numbers, const LinkConfig& config
 
 void Link::send(Frame frame, Time departure) {
   if (frame.id == 0) frame.id = numbers_.next();
-  ++sent_;
+  ++count_.sent;
   if (has_faults()) return send_with_faults(std::move(frame), departure);
   launch(std::move(frame), departure);
 }
@@ -75,7 +75,7 @@ void Link::send_with_faults(Frame frame, Time departure) {
     return release_held(scheduler_.now());
   }
   if (does(strike, Action::kDuplicate)) {
-    ++duplicated_;
+    ++fault_count_.duplicated;
     launch(frame, departure);
   }
   if (!does(strike, Action::kDrop)) {
@@ -106,11 +106,10 @@ void Link::set_paused(bool paused) {
 }
 
 Counters Link::counters() const {
-  Counters counters{
-      {"sent", sent_},       {"delivered", delivered_},     {"delivered_bytes", delivered_bytes_},
-      {"drops.loss", lost_}, {"drops.too_long", too_long_}, {"in_flight", in_flight()}};
-  if (!has_faults()) return counters;
-  counters.insert({{"drops.fault", dropped_}, {"duplicated", duplicated_}});
+  LinkCounters now = count_;
+  now.in_flight = in_flight();
+  if (!has_faults()) return counters_of(now);
+  Counters counters = counters_of(now, fault_count_);
   for (const auto& [name, count] : script_.counters()) counters["faults." + name] = count;
   return counters;
 }
@@ -130,19 +129,19 @@ Time Link::duration_of(std::size_t bytes) const {
 Link::Fate Link::decide_fate(const Flight& flight) {
   const Frame& frame = flight.frame;
   if (flight.dropped) {
-    ++dropped_;
+    ++fault_count_.fault;
     return Fate::kDropped;
   }
   if (frame.bytes.size() > longest_frame()) {
-    ++too_long_;
+    ++count_.too_long;
     return Fate::kTooLong;
   }
   if (config_.loss > 0 && chance(random_, config_.loss)) {
-    ++lost_;
+    ++count_.loss;
     return Fate::kLost;
   }
-  ++delivered_;
-  delivered_bytes_ += frame.bytes.size();
+  ++count_.delivered;
+  count_.delivered_bytes += frame.bytes.size();
   return Fate::kDelivered;
 }
 

@@ -14,6 +14,7 @@
 #include "sim/core/frame.h"
 #include "sim/core/scheduler.h"
 #include "sim/core/transmitter.h"
+#include "sim/models/fabric/counters.h"
 #include "sim/models/fabric/fault_script.h"
 
 namespace nicasim::fabric {
@@ -128,13 +129,8 @@ class Link final : public Transmitter {
   Time last_arrival_ = Time::min();
   bool paused_ = false;
 
-  std::uint64_t sent_ = 0;
-  std::uint64_t delivered_ = 0;
-  std::uint64_t delivered_bytes_ = 0;
-  std::uint64_t lost_ = 0;
-  std::uint64_t too_long_ = 0;
-  std::uint64_t dropped_ = 0;
-  std::uint64_t duplicated_ = 0;
+  LinkCounters count_;
+  LinkFaultCounters fault_count_;
 };
 
 }  // namespace nicasim::fabric

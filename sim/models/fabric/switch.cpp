@@ -120,10 +120,7 @@ class Switch::Port final : public FrameSink {
   Time alarm_time_{0};
   std::unique_ptr<Alarm> refresh_alarm_;
 
-  struct {
-    std::uint64_t sent, marked, pauses_sent, pauses_received, buffer_full, headroom_full;
-    std::uint64_t peak_queue_bytes, peak_headroom_bytes;
-  } count_{};
+  SwitchPortCounters count_;
 };
 
 void Switch::Port::receive(Frame frame) {
@@ -238,16 +235,10 @@ void Switch::Port::transmit(std::uint8_t priority) {
 }
 
 Counters Switch::Port::counters() const {
-  return {{"sent", count_.sent},
-          {"queued_bytes", queued_bytes_},
-          {"peak_queue_bytes", count_.peak_queue_bytes},
-          {"ecn_marked", count_.marked},
-          {"pauses_sent", count_.pauses_sent},
-          {"pauses_received", count_.pauses_received},
-          {"headroom_bytes", lossless_.any() ? headroom_ : 0},
-          {"peak_headroom_bytes", count_.peak_headroom_bytes},
-          {"drops.buffer_full", count_.buffer_full},
-          {"drops.headroom_full", count_.headroom_full}};
+  SwitchPortCounters now = count_;
+  now.queued_bytes = queued_bytes_;
+  now.headroom_bytes = lossless_.any() ? headroom_ : 0;
+  return counters_of(now);
 }
 
 Switch::Switch(Scheduler& scheduler, const SwitchConfig& config, const wire::MacAddress& mac,
@@ -364,10 +355,9 @@ void Switch::for_each_frame(const FrameVisitor& visit) const {
 }
 
 Counters Switch::counters() const {
-  Counters counters{
-      {"received", count_.received},    {"forwarded", count_.forwarded},
-      {"flooded", count_.flooded},      {"filtered", count_.filtered},
-      {"addresses", addresses_.size()}, {"peak_buffer_bytes", count_.peak_buffer_bytes}};
+  SwitchCounters now = count_;
+  now.addresses = addresses_.size();
+  Counters counters = counters_of(now);
   for (const auto& port : ports_) {
     for (const auto& [name, count] : port->counters()) {
       counters["ports." + port->neighbour() + '.' + name] = count;

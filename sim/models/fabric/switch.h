@@ -11,6 +11,7 @@
 
 #include "sim/config/switch.h"
 #include "sim/core/counters.h"
+#include "sim/models/fabric/counters.h"
 #include "sim/models/fabric/link.h"
 #include "sim/wire/address.h"
 
@@ -90,9 +91,7 @@ class Switch {
 
   std::uint64_t used_bytes_ = 0;
   std::uint64_t queued_frames_ = 0;
-  struct {
-    std::uint64_t received, forwarded, flooded, filtered, peak_buffer_bytes;
-  } count_{};
+  SwitchCounters count_;
 };
 
 }  // namespace nicasim::fabric

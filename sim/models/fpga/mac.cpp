@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "sim/models/fpga/counters.h"
 #include "sim/wire/roce.h"
 
 namespace nicasim::fpga {
@@ -114,9 +115,9 @@ void TransmitMac::for_each_frame(const FrameVisitor& visit) const {
 }
 
 Counters TransmitMac::counters() const {
-  return {{"pauses_received", pauses_received_},
-          {"held_bytes", held_bytes_},
-          {"peak_held_bytes", peak_held_bytes_}};
+  return counters_of(MacCounters{.pauses_received = pauses_received_,
+                                 .held_bytes = held_bytes_,
+                                 .peak_held_bytes = peak_held_bytes_});
 }
 
 }  // namespace nicasim::fpga

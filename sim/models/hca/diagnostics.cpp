@@ -14,11 +14,6 @@ constexpr std::uint64_t kLoggedPerCause = 5;
 constexpr std::size_t kMostCauses = 1000;
 constexpr std::uint64_t kExplainedPerReason = 1000;
 
-struct DropText {
-  const char* name;
-  const char* explanation;
-};
-
 // In the order of Drop.
 constexpr auto kDropTexts = std::to_array<DropText>({
     {"bad_ip_checksum", "its IP checksum is wrong"},
@@ -64,6 +59,10 @@ std::string without_numbers(std::string_view text) {
 
 }  // namespace
 
+std::span<const DropText> drop_texts() {
+  return kDropTexts;
+}
+
 Refusal out_of_resources() {
   return {ENOMEM, "simulator_resources", "the simulator has run out of resources: {}",
           std::strerror(errno)};
@@ -85,39 +84,24 @@ void Diagnostics::dropped(Drop reason, std::uint32_t qp_number,
 }
 
 void Diagnostics::refused(std::string_view subject, const Refusal& refusal) {
+  ++problems_.refusals[refusal.reason()];
   report(fmt::format("refusals.{}", refusal.reason()),
          fmt::format("{} refused: {}", subject, refusal.what()));
 }
 
 void Diagnostics::failed(std::string_view subject, const char* reason, std::string_view text) {
+  ++problems_.errors[reason];
   report(fmt::format("errors.{}", reason), fmt::format("{}: {}", subject, text));
 }
 
 void Diagnostics::report(const std::string& counter, const std::string& text) {
-  ++reports_[counter];
   const std::uint64_t count = ++causes_[causes_.size() < kMostCauses ? without_numbers(text) : ""];
   if (count < kLoggedPerCause) log("{} {}", host_, text);
   if (count == kLoggedPerCause) log("{} {} ({} counts any more)", host_, text, counter);
 }
 
 Counters Diagnostics::counters() const {
-  Counters all = {
-      {"roce_sent", traffic.roce_sent},
-      {"roce_received", traffic.roce_received},
-      {"kernel_sent", traffic.kernel_sent},
-      {"kernel_received", traffic.kernel_received},
-      {"messages_received", traffic.messages_received},
-      {"completions", traffic.completions},
-      {"retransmissions", traffic.retransmissions},
-      {"timeouts", traffic.timeouts},
-      {"sequence_naks", traffic.sequence_naks},
-      {"rnr_naks", traffic.rnr_naks},
-      {"marked_received", traffic.marked_received},
-      {"cnps_sent", traffic.cnps_sent},
-      {"cnps_received", traffic.cnps_received},
-      {"pfc_received", traffic.pfc_received},
-  };
-  all.insert(reports_.begin(), reports_.end());
+  Counters all = counters_of(traffic, problems_);
   for (std::size_t index = 0; index < drops_.size(); ++index) {
     all[fmt::format("drops.{}", kDropTexts[index].name)] = drops_[index];
   }

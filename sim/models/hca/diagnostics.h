@@ -6,11 +6,12 @@
 #include <array>
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <stdexcept>
 #include <string>
 #include <string_view>
 
-#include "sim/core/counters.h"
+#include "sim/core/declared_counters.h"
 #include "sim/core/frame.h"
 
 namespace nicasim::hca {
@@ -72,21 +73,51 @@ class NeighbourPending : public Refusal {
 Refusal out_of_resources();
 
 struct Traffic {
-  std::uint64_t roce_sent = 0;
-  std::uint64_t roce_received = 0;
-  std::uint64_t kernel_sent = 0;
-  std::uint64_t kernel_received = 0;
-  std::uint64_t messages_received = 0;
-  std::uint64_t completions = 0;
-  std::uint64_t retransmissions = 0;
-  std::uint64_t timeouts = 0;
-  std::uint64_t sequence_naks = 0;
-  std::uint64_t rnr_naks = 0;
-  std::uint64_t marked_received = 0;
-  std::uint64_t cnps_sent = 0;
-  std::uint64_t cnps_received = 0;
-  std::uint64_t pfc_received = 0;
+  NICASIM_COUNTER(roce_sent, "roce_sent",
+                  "RoCE packets that were sent, including those that were looped back.");
+  NICASIM_COUNTER(
+      roce_received, "roce_received",
+      "RoCE packets that were received, including those that were looped back or then dropped.");
+  NICASIM_COUNTER(kernel_sent, "kernel_sent",
+                  "Other frames, which were sent for the host's network stack.");
+  NICASIM_COUNTER(kernel_received, "kernel_received",
+                  "Other frames, which were received for the host's network stack.");
+  NICASIM_COUNTER(messages_received, "messages_received",
+                  "Whole SENDs and WRITEs that were received.");
+  NICASIM_COUNTER(completions, "completions", "Entries that were written to completion queues.");
+  NICASIM_COUNTER(retransmissions, "retransmissions", "Packets that were sent again.");
+  NICASIM_COUNTER(timeouts, "timeouts", "ACK timeouts that expired.");
+  NICASIM_COUNTER(sequence_naks, "sequence_naks",
+                  "NAKs that were sent because a packet was out of sequence.");
+  NICASIM_COUNTER(rnr_naks, "rnr_naks", "NAKs that were sent because no receive was posted.");
+  NICASIM_COUNTER(marked_received, "marked_received",
+                  "Packets that reached a queue pair with a congestion mark.");
+  NICASIM_COUNTER(
+      cnps_sent, "cnps_sent",
+      "Congestion notification packets (CNPs) that were sent. They count in `roce_sent` too.");
+  NICASIM_COUNTER(cnps_received, "cnps_received",
+                  "CNPs that were received. They count in `roce_received` too.");
+  NICASIM_COUNTER(pfc_received, "pfc_received",
+                  "PFC frames that were received, whether they pause or resume.");
 };
+
+struct Problems {
+  NICASIM_COUNTER_FAMILY(
+      refusals, "refusals.REASON",
+      "Verbs that were refused, by reason, such as `bad_transition` or `memlock`.");
+  NICASIM_COUNTER_FAMILY(errors, "errors.REASON",
+                         "Work requests and queues that failed, by reason, such as `cq_overrun`.");
+};
+
+struct Objects {
+  NICASIM_COUNTER(open, "open_objects", "Handles that programs still hold.");
+};
+
+struct DropText {
+  const char* name;  // under "drops"
+  const char* explanation;
+};
+std::span<const DropText> drop_texts();
 
 // Counts everything, and logs the first few of each cause.
 class Diagnostics {
@@ -113,7 +144,7 @@ class Diagnostics {
   std::string host_;
   const Frame* examined_ = nullptr;
   std::array<std::uint64_t, static_cast<std::size_t>(Drop::kCount)> drops_{};
-  Counters reports_;
+  Problems problems_;
   Counters causes_;
 };
 

@@ -101,8 +101,9 @@ void Hca::add_waiting_packets(PacketsInFlight& packets) const {
 Counters Hca::counters() const {
   const Device& device = impl_->device;
   Counters counters = device.diagnostics.counters();
-  std::uint64_t& objects = counters["open_objects"];
-  for (const auto& [kind, count] : device.handle_counts) objects += count;
+  Objects objects;
+  for (const auto& [kind, count] : device.handle_counts) objects.open += count;
+  counters.merge(counters_of(objects));
   return counters;
 }
 

@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "sim/core/log.h"
+#include "sim/models/nic/counters.h"
 #include "sim/rtl/rtl_context.h"
 
 namespace nicasim::nic {
@@ -71,9 +72,8 @@ void RxStream::drive(Cycle now) {
 }
 
 Counters RxStream::counters() const {
-  return {{"rx.delivered", delivered_},
-          {"rx.queued", queue_.size()},
-          {"rx.drops.overflow", overflows_}};
+  return counters_of(
+      RxCounters{.delivered = delivered_, .queued = queue_.size(), .overflow = overflows_});
 }
 
 bool TxStream::sample(Cycle now) {
@@ -152,7 +152,7 @@ void TxStream::fail(const Pin& pin, Cycle now, const std::string& rule) const {
 }
 
 Counters TxStream::counters() const {
-  return {{"tx.delivered", sent_}, {"tx.drops.aborted", aborted_}};
+  return counters_of(TxCounters{.delivered = sent_, .aborted = aborted_});
 }
 
 }  // namespace nicasim::nic

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "sim/models/traffic/counters.h"
+
 namespace nicasim::traffic {
 
 static_assert(kMostFlows <= hca::ResidentConnection::kCount);
@@ -102,18 +104,20 @@ void FlowEnd::fail(const std::string& reason) const {
 }
 
 Counters FlowEnd::counters() const {
-  Counters counters;
+  PayloadCounters payload;
   if (is_source_) {
-    counters["sent_by." + flow_.from.host] = data_->bytes_read();
+    payload.sent_by[flow_.from.host] = data_->bytes_read();
   } else {
-    counters["checked_by." + flow_.to.host] = data_->bytes_checked();
+    payload.checked_by[flow_.to.host] = data_->bytes_checked();
   }
-  if (!initiates_) return counters;
-  counters["bytes"] = completed_bytes_;
-  counters["priority"] = transfer_.priority;
-  counters["start_ps"] = transfer_.start.count();
-  if (finished_) counters["completion_time_ps"] = (last_completion_ - transfer_.start).count();
-  return counters;
+  if (!initiates_) return counters_of(payload);
+  const auto picoseconds = [](Time time) { return static_cast<std::uint64_t>(time.count()); };
+  const FlowCounters flow{.start_ps = picoseconds(transfer_.start),
+                          .priority = transfer_.priority,
+                          .bytes = completed_bytes_};
+  if (!finished_) return counters_of(payload, flow);
+  return counters_of(payload, flow,
+                     FinishedFlowCounters{picoseconds(last_completion_ - transfer_.start)});
 }
 
 std::string FlowEnd::describe() const {

@@ -7,6 +7,8 @@
 #include <stdexcept>
 #include <vector>
 
+#include "sim/models/traffic/counters.h"
+
 namespace nicasim::traffic {
 namespace {
 
@@ -43,9 +45,8 @@ std::string summarise(std::span<const Flow> flows, Counters& counters) {
     rates.push_back(static_cast<double>(bytes) / static_cast<double>(time->second));
   }
 
-  counters["traffic.flows"] = flows.size();
-  counters["traffic.finished"] = times.size();
-  counters["traffic.bytes"] = total_bytes;
+  counters.merge(counters_of(
+      TrafficCounters{.flows = flows.size(), .finished = times.size(), .bytes = total_bytes}));
   std::string finished = fmt::format("{} of {} flows finished", times.size(), flows.size());
   if (times.empty()) return finished;
 
@@ -54,11 +55,12 @@ std::string summarise(std::span<const Flow> flows, Counters& counters) {
     return times[(share * times.size() + 99) / 100 - 1];
   };
   const double fairness = fairness_of(rates);
-  counters["traffic.completion_time_ps.least"] = times.front();
-  counters["traffic.completion_time_ps.median"] = percentile(50);
-  counters["traffic.completion_time_ps.p99"] = percentile(99);
-  counters["traffic.completion_time_ps.most"] = times.back();
-  counters["traffic.fairness_ppm"] = std::llround(fairness * 1e6);
+  counters.merge(counters_of(CompletionCounters{
+      .least = times.front(),
+      .median = percentile(50),
+      .p99 = percentile(99),
+      .most = times.back(),
+      .fairness_ppm = static_cast<std::uint64_t>(std::llround(fairness * 1e6))}));
   return fmt::format("{}, in {} to {} of simulated time; {} bytes checked, Jain's index {:.3f}",
                      finished, format_time(Time(times.front())), format_time(Time(times.back())),
                      total_bytes, fairness);

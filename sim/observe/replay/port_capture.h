@@ -5,6 +5,7 @@
 #include <string>
 
 #include "sim/core/counters.h"
+#include "sim/models/fpga/counters.h"
 #include "sim/observe/replay/records.h"
 #include "sim/observe/trace/pcapng_writer.h"
 
@@ -24,9 +25,11 @@ class PortCapture final : public Encoder {
   }
 
   Counters counters() const {
-    Counters counters;
-    for (const Port& port : ports_) counters[port.name] = port.frames;
-    return counters;
+    const auto frames = [this](Kind kind) { return ports_[index_of(kind)].frames; };
+    return counters_of(fpga::PortCounters{.from_host = frames(Kind::kFromHost),
+                                          .from_net = frames(Kind::kFromNet),
+                                          .to_host = frames(Kind::kToHost),
+                                          .to_net = frames(Kind::kToNet)});
   }
 
   void stop_capturing() { file_ = nullptr; }

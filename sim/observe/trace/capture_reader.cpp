@@ -113,12 +113,12 @@ void CaptureReader::skip(Skipped& kind, const std::string& detail) const {
 }
 
 Counters CaptureReader::counters() const {
-  return {{"records", records_},
-          {"fcs_removed", fcs_removed_},
-          {"skipped.cut_by_snap_length", snapped_.count},
-          {"skipped.oversized", oversized_.count},
-          {"skipped.runt", runts_.count},
-          {"skipped.not_ethernet", not_ethernet_.count}};
+  return counters_of(CaptureCounters{.records = records_,
+                                     .fcs_removed = fcs_removed_,
+                                     .cut_by_snap_length = snapped_.count,
+                                     .oversized = oversized_.count,
+                                     .runt = runts_.count,
+                                     .not_ethernet = not_ethernet_.count});
 }
 
 std::vector<std::string> CaptureReader::problems() const {

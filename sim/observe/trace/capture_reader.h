@@ -8,9 +8,22 @@
 #include <string>
 #include <vector>
 
-#include "sim/core/counters.h"
+#include "sim/core/declared_counters.h"
 
 namespace nicasim::trace {
+
+struct CaptureCounters {
+  NICASIM_COUNTER(records, "records", "Records that were read.");
+  NICASIM_COUNTER(fcs_removed, "fcs_removed", "Frames whose FCS was removed.");
+  NICASIM_COUNTER(cut_by_snap_length, "skipped.cut_by_snap_length",
+                  "Records that hold only a part of their frame.");
+  NICASIM_COUNTER(
+      oversized, "skipped.oversized",
+      "Records that are longer than a link can carry, as segmentation offload makes them.");
+  NICASIM_COUNTER(runt, "skipped.runt", "Records that are shorter than an Ethernet header.");
+  NICASIM_COUNTER(not_ethernet, "skipped.not_ethernet",
+                  "Records of traffic that Ethernet does not carry.");
+};
 
 class RecordSource;
 struct Record;

@@ -92,18 +92,18 @@ std::uint64_t KernelPort::backlog() {
 Counters KernelPort::counters() {
   Counters counters;
   for (const auto& [name, value] : stack_.udp_counters()) counters["udp." + name] = value;
-  counters["rx.sent"] = given_;
-  counters["rx.delivered"] = given_ - refused_;
-  counters["rx.drops.interface_down"] = refused_;
+  counters.merge(counters_of(KernelRxCounters{
+      .sent = given_, .delivered = given_ - refused_, .interface_down = refused_}));
 
   const std::uint64_t tap_drops = stack_.transmit_drops();
   const std::scoped_lock lock(queue_mutex_);
-  counters["tx.sent"] = taken_ + queue_.size() + overflows_ + too_long_ + tap_drops;
-  counters["tx.delivered"] = taken_;
-  counters["tx.queued"] = queue_.size();
-  counters["tx.drops.queue_full"] = overflows_;
-  counters["tx.drops.too_long"] = too_long_;
-  counters["tx.drops.tap_full"] = tap_drops;
+  counters.merge(counters_of(
+      KernelTxCounters{.sent = taken_ + queue_.size() + overflows_ + too_long_ + tap_drops,
+                       .delivered = taken_,
+                       .queued = queue_.size(),
+                       .queue_full = overflows_,
+                       .too_long = too_long_,
+                       .tap_full = tap_drops}));
   return counters;
 }
 

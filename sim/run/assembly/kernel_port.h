@@ -7,12 +7,36 @@
 #include <optional>
 #include <thread>
 
-#include "sim/core/counters.h"
+#include "sim/core/declared_counters.h"
 #include "sim/core/frame.h"
 #include "sim/core/scheduler.h"
 #include "sim/launch/hosts/network_stack.h"
 
 namespace nicasim::testbed {
+
+struct KernelTxCounters {
+  NICASIM_COUNTER(
+      sent, "tx.sent",
+      "Frames that the host's stack sent. This is `tx.delivered` + `tx.queued` plus `tx.drops`.");
+  NICASIM_COUNTER(delivered, "tx.delivered", "Frames that the adapter took.");
+  NICASIM_COUNTER(queued, "tx.queued",
+                  "Frames that were still waiting at the end. They wait in a queue of 256 MiB, "
+                  "because the kernel sends faster than RTL simulates.");
+  NICASIM_COUNTER(queue_full, "tx.drops.queue_full", "Frames that found that queue full.");
+  NICASIM_COUNTER(too_long, "tx.drops.too_long",
+                  "Frames that were longer than any link can carry.");
+  NICASIM_COUNTER(tap_full, "tx.drops.tap_full",
+                  "Frames that the kernel dropped before the simulator could read them.");
+};
+
+struct KernelRxCounters {
+  NICASIM_COUNTER(sent, "rx.sent",
+                  "Frames that the adapter passed to the host's stack. This is `rx.delivered` plus "
+                  "`rx.drops`.");
+  NICASIM_COUNTER(delivered, "rx.delivered", "Frames that the stack took.");
+  NICASIM_COUNTER(interface_down, "rx.drops.interface_down",
+                  "Frames that it refused, because the interface was down.");
+};
 
 // Carries frames between a host's network stack and the simulation. The kernel sends far faster
 // than RTL simulates, so a thread empties the TAP devices into a large, bounded queue.

@@ -25,7 +25,8 @@ NextHops::NextHops(Scheduler& scheduler, Transmitter& wire, std::string host, Lo
       retry_(scheduler.make_timeout([this] { continue_searches(); })) {}
 
 Counters NextHops::counters() const {
-  return {{"held", held_}, {"drops.no_answer", unanswered_}, {"drops.queue_full", overflows_}};
+  return counters_of(
+      NextHopCounters{.held = held_, .no_answer = unanswered_, .queue_full = overflows_});
 }
 
 void NextHops::send(Frame frame, Time departure) {

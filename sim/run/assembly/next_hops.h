@@ -10,12 +10,21 @@
 #include <utility>
 #include <vector>
 
-#include "sim/core/counters.h"
+#include "sim/core/declared_counters.h"
 #include "sim/core/scheduler.h"
 #include "sim/core/transmitter.h"
 #include "sim/wire/address.h"
 
 namespace nicasim::testbed {
+
+struct NextHopCounters {
+  NICASIM_COUNTER(held, "held",
+                  "RoCE packets that were still waiting at the end for the host's kernel to find "
+                  "their next hop.");
+  NICASIM_COUNTER(no_answer, "drops.no_answer",
+                  "Packets that were dropped because no neighbour answered within 3 s.");
+  NICASIM_COUNTER(queue_full, "drops.queue_full", "Packets that found 4,096 others waiting.");
+};
 
 // Addresses an adapter's frames to peers that the testbed does not know. It sits before the wire,
 // and holds each frame marked kUnresolved until the host's kernel has found the next hop.

@@ -6,6 +6,7 @@
 #include "sim/core/log.h"
 #include "sim/core/result_files.h"
 #include "sim/launch/process.h"
+#include "sim/models/fpga/counters.h"
 #include "sim/observe/trace/output_directory.h"
 #include "sim/rtl/rtl_context.h"
 #include "sim/run/assembly/wired_fpga.h"
@@ -159,10 +160,10 @@ class FeedRun {
     Stats stats{.simulated_time = scheduler_.now(),
                 .cycles = fpga_.cycles(),
                 .cycles_evaluated = fpga_.cycles_evaluated(),
-                .counters = {{"from_host", frames_from_host()},
-                             {"from_net", frames_from_net()},
-                             {"to_host", to_host_.frames()},
-                             {"to_net", to_net_.frames()}}};
+                .counters = counters_of(fpga::PortCounters{.from_host = frames_from_host(),
+                                                           .from_net = frames_from_net(),
+                                                           .to_host = to_host_.frames(),
+                                                           .to_net = to_net_.frames()})};
     fpga_counters_ = fpga_.read_counters();
     stats.add("fpga", fpga_counters_);
     if (host_in_) stats.add("host_in", host_in_->counters());

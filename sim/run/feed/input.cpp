@@ -52,9 +52,8 @@ bool Input::unusable() const {
 
 Counters Input::counters() const {
   Counters counters = reader_.counters();
-  counters["frames"] = frames_;
-  counters["checksums_fixed"] = checksums_fixed_;
-  counters["out_of_order"] = out_of_order_;
+  counters.merge(counters_of(InputCounters{
+      .frames = frames_, .checksums_fixed = checksums_fixed_, .out_of_order = out_of_order_}));
   return counters;
 }
 

@@ -7,10 +7,18 @@
 #include <string>
 #include <vector>
 
-#include "sim/core/counters.h"
+#include "sim/core/declared_counters.h"
 #include "sim/observe/trace/capture_reader.h"
 
 namespace nicasim::feed {
+
+struct InputCounters {
+  NICASIM_COUNTER(frames, "frames", "Frames that could be played.");
+  NICASIM_COUNTER(checksums_fixed, "checksums_fixed",
+                  "Frames whose checksums `--fix-checksums` changed.");
+  NICASIM_COUNTER(out_of_order, "out_of_order",
+                  "Frames whose timestamps go backwards. They were played in the file's order.");
+};
 
 // One capture file, made ready to play: its frames come in the file's order, and their timestamps
 // never go back.

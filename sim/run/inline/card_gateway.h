@@ -8,10 +8,15 @@
 
 #include "driver/base/secure_channel.h"
 #include "sim/core/acceptor.h"
-#include "sim/core/counters.h"
+#include "sim/core/declared_counters.h"
 #include "sim/core/scheduler.h"
 
 namespace nicasim::testbed {
+
+struct CallerCounters {
+  NICASIM_COUNTER(admitted, "admitted", "Managers that connected and held the key.");
+  NICASIM_COUNTER(refused, "refused", "Callers that were refused.");
+};
 
 // Lets a manager on another machine use the card's socket, once it has shown that it holds the key.
 class CardGateway {
@@ -19,7 +24,9 @@ class CardGateway {
   CardGateway(Scheduler& scheduler, UniqueFd listener, const SharedKey& key,
               std::filesystem::path card_socket);
 
-  Counters counters() const { return {{"admitted", admitted_}, {"refused", refused_}}; }
+  Counters counters() const {
+    return counters_of(CallerCounters{.admitted = admitted_, .refused = refused_});
+  }
 
  private:
   struct Caller {

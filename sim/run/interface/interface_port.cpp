@@ -28,15 +28,9 @@ void InterfacePort::receive(Frame frame) {
 
 Counters InterfacePort::counters() {
   rx_.socket_full += interface_.take_overruns();
-  return {{"rx.sent", rx_.delivered + rx_.socket_full + rx_.queue_full + rx_.unknown_offload},
-          {"rx.delivered", rx_.delivered},
-          {"rx.drops.socket_full", rx_.socket_full},
-          {"rx.drops.queue_full", rx_.queue_full},
-          {"rx.drops.unknown_offload", rx_.unknown_offload},
-          {"tx.sent", tx_.delivered + tx_.too_long + tx_.refused},
-          {"tx.delivered", tx_.delivered},
-          {"tx.drops.too_long", tx_.too_long},
-          {"tx.drops.refused", tx_.refused}};
+  rx_.sent = rx_.delivered + rx_.socket_full + rx_.queue_full + rx_.unknown_offload;
+  tx_.sent = tx_.delivered + tx_.too_long + tx_.refused;
+  return counters_of(rx_, tx_);
 }
 
 void InterfacePort::start_reading() {
