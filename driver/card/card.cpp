@@ -10,7 +10,7 @@
 #include "driver/card/catalog.h"
 #include "hw/registers.h"
 
-namespace nicasim::manager {
+namespace nicasim::card {
 namespace {
 
 constexpr std::uint16_t kRocePort = 4791;
@@ -294,4 +294,4 @@ Endpoint Card::masked(Endpoint endpoint) const {
   return endpoint;
 }
 
-}  // namespace nicasim::manager
+}  // namespace nicasim::card

@@ -15,7 +15,7 @@
 #include "driver/card/path.h"
 #include "driver/card/slot.h"
 
-namespace nicasim::manager {
+namespace nicasim::card {
 
 // Freeing never waits. An id joins the back of a queue, and before it is given out again its slot
 // is drained, so that no packet of the last owner reaches the next.
@@ -86,4 +86,4 @@ class Card final : public Device {
   DramPool dram_;
 };
 
-}  // namespace nicasim::manager
+}  // namespace nicasim::card

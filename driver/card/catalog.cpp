@@ -13,7 +13,7 @@
 #include "driver/card/errors.h"
 #include "hw/registers.h"
 
-namespace nicasim::manager {
+namespace nicasim::card {
 
 std::span<const hw::Ikernel> listed_ikernels() {
   static const abi::Catalog catalog = [] {
@@ -74,4 +74,4 @@ std::uint32_t register_address(const Uuid& uuid, std::string_view name_or_number
   return register_address(hw::Ikernel{.name = name}, name_or_number);
 }
 
-}  // namespace nicasim::manager
+}  // namespace nicasim::card

@@ -9,7 +9,7 @@
 #include "driver/card/types.h"
 #include "hw/description.h"
 
-namespace nicasim::manager {
+namespace nicasim::card {
 
 // Reads $NICA_CATALOG the first time. Throws std::runtime_error.
 std::span<const hw::Ikernel> listed_ikernels();
@@ -26,4 +26,4 @@ std::optional<std::uint32_t> parse_word(std::string_view text);
 std::uint32_t register_address(const hw::Ikernel& ikernel, std::string_view name_or_number);
 std::uint32_t register_address(const Uuid& uuid, std::string_view name_or_number);
 
-}  // namespace nicasim::manager
+}  // namespace nicasim::card

@@ -5,7 +5,7 @@
 #include "driver/card/catalog.h"
 #include "hw/registers.h"
 
-namespace nicasim::manager {
+namespace nicasim::card {
 
 std::uint64_t read_counter(RegisterBus& bus, std::uint32_t address) {
   const std::uint64_t low = bus.read(address);  // latches the high word
@@ -36,4 +36,4 @@ std::vector<NamedCounter> read_counters(RegisterBus& bus, const std::vector<Slot
   return counters;
 }
 
-}  // namespace nicasim::manager
+}  // namespace nicasim::card

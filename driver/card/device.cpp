@@ -4,7 +4,7 @@
 
 #include <cerrno>
 
-namespace nicasim::manager {
+namespace nicasim::card {
 namespace {
 
 std::uint32_t existing(std::optional<std::uint32_t> result, std::uint32_t address) {
@@ -22,4 +22,4 @@ void Device::write_register(InstanceId instance, std::uint32_t address, std::uin
   existing(access(instance, address, value), address);
 }
 
-}  // namespace nicasim::manager
+}  // namespace nicasim::card

@@ -10,7 +10,7 @@
 #include "driver/card/errors.h"
 #include "driver/card/types.h"
 
-namespace nicasim::manager {
+namespace nicasim::card {
 
 class Card;
 
@@ -61,4 +61,4 @@ class Device {
   void write_register(InstanceId instance, std::uint32_t address, std::uint32_t value);
 };
 
-}  // namespace nicasim::manager
+}  // namespace nicasim::card

@@ -9,7 +9,7 @@
 #include "driver/card/errors.h"
 #include "hw/registers.h"
 
-namespace nicasim::manager {
+namespace nicasim::card {
 
 std::uint64_t dram_bytes(std::uint32_t log_size) {
   if (log_size > hw::card::kLogDramSize) {
@@ -45,4 +45,4 @@ bool DramPool::release(InstanceId instance) {
   return std::erase_if(uses_, [&](const auto& use) { return use.second.instance == instance; }) > 0;
 }
 
-}  // namespace nicasim::manager
+}  // namespace nicasim::card

@@ -5,7 +5,7 @@
 
 #include "driver/card/types.h"
 
-namespace nicasim::manager {
+namespace nicasim::card {
 
 // What an instance gets that asks for 2^log_size bytes: none for 0, else at least 4 KiB.
 // Refuses more than the card has with EINVAL.
@@ -37,4 +37,4 @@ class DramPool {
   std::map<std::uint64_t, Use> uses_;  // by base
 };
 
-}  // namespace nicasim::manager
+}  // namespace nicasim::card

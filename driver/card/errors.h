@@ -3,7 +3,7 @@
 #include <stdexcept>
 #include <string>
 
-namespace nicasim::manager {
+namespace nicasim::card {
 
 // A request that was turned down and changed nothing. The client gets the errno; the text is for
 // the log.
@@ -22,4 +22,4 @@ class CardLost : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-}  // namespace nicasim::manager
+}  // namespace nicasim::card

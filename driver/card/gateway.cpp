@@ -7,7 +7,7 @@
 #include "driver/card/errors.h"
 #include "hw/registers.h"
 
-namespace nicasim::manager {
+namespace nicasim::card {
 
 namespace gateway = hw::gateway;
 
@@ -73,4 +73,4 @@ void Gateway::await_done(std::uint32_t level) {
   if (!poll_done(level)) throw CardLost(fmt::format("the gateway at {:#x} does not answer", base_));
 }
 
-}  // namespace nicasim::manager
+}  // namespace nicasim::card

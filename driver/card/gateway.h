@@ -6,7 +6,7 @@
 #include "driver/card/seams.h"
 #include "driver/card/types.h"
 
-namespace nicasim::manager {
+namespace nicasim::card {
 
 // A window onto a block of word-numbered registers (docs/registers.md).
 class Gateway {
@@ -42,4 +42,4 @@ class Gateway {
   std::uint32_t base_;
 };
 
-}  // namespace nicasim::manager
+}  // namespace nicasim::card

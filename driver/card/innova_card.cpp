@@ -12,7 +12,7 @@
 #include "driver/card/errors.h"
 #include "hw/registers.h"
 
-namespace nicasim::manager {
+namespace nicasim::card {
 namespace {
 
 constexpr unsigned long kSelectTransport = _IOW('m', 0x80, std::uint32_t);  // takes it by value
@@ -78,4 +78,4 @@ void InnovaCard::check(ssize_t size, const char* verb, std::uint32_t address) co
                              size < 0 ? std::strerror(errno) : "the access was cut short"));
 }
 
-}  // namespace nicasim::manager
+}  // namespace nicasim::card

@@ -5,7 +5,7 @@
 #include "driver/base/unique_fd.h"
 #include "driver/card/seams.h"
 
-namespace nicasim::manager {
+namespace nicasim::card {
 
 // The registers of a Mellanox Innova card, through the device file of Mellanox's tools. Failures
 // are CardLost.
@@ -30,4 +30,4 @@ class InnovaCard final : public RegisterBus {
   bool big_endian_ = false;
 };
 
-}  // namespace nicasim::manager
+}  // namespace nicasim::card

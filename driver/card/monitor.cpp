@@ -7,7 +7,7 @@
 #include "driver/card/errors.h"
 #include "hw/registers.h"
 
-namespace nicasim::manager {
+namespace nicasim::card {
 
 namespace monitor = hw::monitor;
 
@@ -85,4 +85,4 @@ void Monitor::set(std::uint32_t offset, std::uint32_t value) {
   bus_.write(hw::card::kMonitorBase + offset, value);
 }
 
-}  // namespace nicasim::manager
+}  // namespace nicasim::card

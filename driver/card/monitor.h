@@ -5,7 +5,7 @@
 #include "driver/abi/monitor_protocol.h"
 #include "driver/card/slot.h"
 
-namespace nicasim::manager {
+namespace nicasim::card {
 
 // The registers of the event monitor. It keeps no state of its own.
 class Monitor {
@@ -27,4 +27,4 @@ class Monitor {
   const std::vector<Slot>& slots_;
 };
 
-}  // namespace nicasim::manager
+}  // namespace nicasim::card

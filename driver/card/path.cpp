@@ -5,7 +5,7 @@
 #include "driver/card/errors.h"
 #include "hw/registers.h"
 
-namespace nicasim::manager {
+namespace nicasim::card {
 
 namespace flow = hw::flow;
 
@@ -70,4 +70,4 @@ void Path::stage_key(Endpoint endpoint) {
   table_.write(inbound_ ? flow::kDestinationPort : flow::kSourcePort, endpoint.port);
 }
 
-}  // namespace nicasim::manager
+}  // namespace nicasim::card

@@ -6,7 +6,7 @@
 #include "driver/card/gateway.h"
 #include "driver/card/types.h"
 
-namespace nicasim::manager {
+namespace nicasim::card {
 
 enum class Direction { kNetToHost, kHostToNet };
 
@@ -37,4 +37,4 @@ class Path {
   Gateway arbiter_;
 };
 
-}  // namespace nicasim::manager
+}  // namespace nicasim::card

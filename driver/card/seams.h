@@ -7,7 +7,7 @@
 #include <cstdint>
 #include <optional>
 
-namespace nicasim::manager {
+namespace nicasim::card {
 
 // The FPGA's AXI-Lite port. An access has finished when the call returns. A bus that can no longer
 // reach the card throws CardLost.
@@ -25,4 +25,4 @@ class QpDirectory {
   virtual std::optional<pid_t> owner_of(std::uint32_t qp_number) = 0;
 };
 
-}  // namespace nicasim::manager
+}  // namespace nicasim::card

@@ -11,7 +11,7 @@
 #include "driver/base/wait.h"
 #include "driver/card/errors.h"
 
-namespace nicasim::manager {
+namespace nicasim::card {
 
 SimulatedCard::SimulatedCard(const std::string& address, const std::optional<std::string>& key_file,
                              std::chrono::seconds timeout)
@@ -83,4 +83,4 @@ void SimulatedCard::await_reply() const {
   if (!wait_until_ready(fd(), POLLIN, timeout_)) throw CardLost("the simulator does not answer");
 }
 
-}  // namespace nicasim::manager
+}  // namespace nicasim::card

@@ -9,7 +9,7 @@
 #include "driver/base/unique_fd.h"
 #include "driver/card/seams.h"
 
-namespace nicasim::manager {
+namespace nicasim::card {
 
 // The simulator's side of both seams, over driver/abi/card_link.h. Failures are CardLost.
 class SimulatedCard final : public RegisterBus, public QpDirectory {
@@ -39,4 +39,4 @@ class SimulatedCard final : public RegisterBus, public QpDirectory {
   const std::chrono::seconds timeout_;
 };
 
-}  // namespace nicasim::manager
+}  // namespace nicasim::card

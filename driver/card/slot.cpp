@@ -7,7 +7,7 @@
 #include "driver/card/errors.h"
 #include "hw/registers.h"
 
-namespace nicasim::manager {
+namespace nicasim::card {
 namespace {
 
 namespace slot = hw::slot;
@@ -137,4 +137,4 @@ std::uint64_t Slot::counter(std::uint32_t offset) {
   return read_counter(bus_, base() + offset);
 }
 
-}  // namespace nicasim::manager
+}  // namespace nicasim::card

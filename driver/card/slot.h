@@ -7,7 +7,7 @@
 #include "driver/card/gateway.h"
 #include "driver/card/types.h"
 
-namespace nicasim::manager {
+namespace nicasim::card {
 
 // The registers of one slot. Its instances go by their number within it.
 class Slot {
@@ -55,4 +55,4 @@ class Slot {
   Uuid uuid_{};
 };
 
-}  // namespace nicasim::manager
+}  // namespace nicasim::card

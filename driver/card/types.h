@@ -3,7 +3,7 @@
 #include <array>
 #include <cstdint>
 
-namespace nicasim::manager {
+namespace nicasim::card {
 
 using Uuid = std::array<std::uint8_t, 16>;  // in textual order
 using MacAddress = std::array<std::uint8_t, 6>;
@@ -35,4 +35,4 @@ struct RingDestination {
   std::uint32_t qp_number = 0;
 };
 
-}  // namespace nicasim::manager
+}  // namespace nicasim::card

@@ -62,7 +62,8 @@ std::vector<abi::ClassRecord> Manager::list_classes() {
 
 void Manager::set_limit(const Client& client, const abi::SetLimitRequest& request) {
   require_administrator(client);
-  if (request.limit >= abi::kLimitNames.size()) throw Refusal(EINVAL, "there is no such limit");
+  if (request.limit >= abi::kLimitNames.size())
+    throw card::Refusal(EINVAL, "there is no such limit");
   if (request.limit == abi::kClass && request.value < abi::kAsDefault) {
     require_tenant_class(request.value);
   }
@@ -75,29 +76,31 @@ void Manager::set_weight(const Client& client, const abi::ClassRecord& request) 
   card().set_weight(request.traffic_class, request.weight);
 }
 
-void Manager::trust(const Client& client, const Uuid& ikernel) {
+void Manager::trust(const Client& client, const card::Uuid& ikernel) {
   require_administrator(client);
   if (std::ranges::count(list_slots(), ikernel, &abi::SlotRecord::uuid) == 0) {
-    throw Refusal(ENOENT, fmt::format("the ikernel {} is in no slot", ikernel_name(ikernel)));
+    throw card::Refusal(ENOENT,
+                        fmt::format("the ikernel {} is in no slot", card::ikernel_name(ikernel)));
   }
   trusted_.insert(ikernel);
 }
 
 // The shell keeps slots apart, but only an ikernel itself can keep its instances apart.
-void Manager::require_safe_company(const Client& client, const Uuid& ikernel) const {
+void Manager::require_safe_company(const Client& client, const card::Uuid& ikernel) const {
   const bool ships = std::ranges::count(hw::kIkernels, ikernel, &hw::Ikernel::uuid) != 0;
   if (ships || trusted_.contains(ikernel)) return;
   for (const auto& [instance, holding] : holdings_) {
     if (holding.ikernel != ikernel || holding.owner->tenant() == client.tenant()) continue;
-    throw Refusal(EBUSY, fmt::format("{0} serves another tenant; `nicactl trust {0}` lets it serve "
-                                     "several at once",
-                                     ikernel_name(ikernel)));
+    throw card::Refusal(EBUSY,
+                        fmt::format("{0} serves another tenant; `nicactl trust {0}` lets it serve "
+                                    "several at once",
+                                    card::ikernel_name(ikernel)));
   }
 }
 
 void Manager::add_vm(const Client& client, const abi::VmRecord& request, VmChannels& channels) {
   require_administrator(client);
-  if (device_.card() == nullptr) throw Refusal(EOPNOTSUPP, "a VM cannot have VMs of its own");
+  if (device_.card() == nullptr) throw card::Refusal(EOPNOTSUPP, "a VM cannot have VMs of its own");
   const Vm vm{.name = std::string(abi::text_of(request.name)),
               .address = request.address,
               .mac = request.mac,
@@ -105,27 +108,28 @@ void Manager::add_vm(const Client& client, const abi::VmRecord& request, VmChann
               .timeout = std::chrono::milliseconds(request.timeout_ms)};
   check_vm_name(vm.name);
   if (!vm.socket.starts_with('/') || request.timeout_ms == 0 || vm.address == 0) {
-    throw Refusal(EINVAL, "a VM needs an address, a timeout, and the absolute path of a socket");
+    throw card::Refusal(EINVAL,
+                        "a VM needs an address, a timeout, and the absolute path of a socket");
   }
   for (const auto& [name, other] : vms_) {
     if (name == vm.name || other.socket == vm.socket) {
-      throw Refusal(EEXIST, fmt::format("the VM {} has that name or socket", name));
+      throw card::Refusal(EEXIST, fmt::format("the VM {} has that name or socket", name));
     }
   }
   require_unused_address(vm.address);
-  if (vms_.size() == kMaxVms) throw Refusal(ENOSPC, fmt::format("there are {} VMs", kMaxVms));
+  if (vms_.size() == kMaxVms) throw card::Refusal(ENOSPC, fmt::format("there are {} VMs", kMaxVms));
   channels.open(vms_.emplace(vm.name, vm).first->second);
 }
 
 void Manager::remove_vm(const Client& client, std::string_view name, VmChannels& channels) {
   require_administrator(client);
   const auto vm = vms_.find(name);
-  if (vm == vms_.end()) throw Refusal(ENOENT, "there is no such VM");
+  if (vm == vms_.end()) throw card::Refusal(ENOENT, "there is no such VM");
   channels.close(vm->second);
   vms_.erase(vm);
 }
 
-Monitor Manager::monitor(const Client& client) {
+card::Monitor Manager::monitor(const Client& client) {
   require_administrator(client);
   return card().monitor();
 }
@@ -146,14 +150,15 @@ std::vector<abi::VmRecord> Manager::list_vms(const Client& client) const {
 
 void Manager::require_administrator(const Client& client) const {
   if (!is_administrator(client)) {
-    throw Refusal(EPERM, fmt::format("{} is not an administrator", client.tenant()));
+    throw card::Refusal(EPERM, fmt::format("{} is not an administrator", client.tenant()));
   }
 }
 
 void Manager::require_tenant_class(std::uint64_t traffic_class) {
   const std::uint32_t bypass_class = card().classes() - 1;
   if (traffic_class >= bypass_class) {
-    throw Refusal(EINVAL, fmt::format("an instance's class is from 0 to {}", bypass_class - 1));
+    throw card::Refusal(EINVAL,
+                        fmt::format("an instance's class is from 0 to {}", bypass_class - 1));
   }
 }
 
@@ -161,7 +166,7 @@ void Manager::require_unused_address(std::uint32_t address) const {
   const bool has_flow = std::ranges::any_of(
       device_.flows(), [&](const auto& entry) { return entry.second.endpoint.address == address; });
   if (has_flow || vm_at(address) != nullptr || netdev_.has_address(address)) {
-    throw Refusal(EADDRINUSE, "the address is the host's, or another VM's");
+    throw card::Refusal(EADDRINUSE, "the address is the host's, or another VM's");
   }
 }
 

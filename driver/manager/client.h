@@ -15,7 +15,7 @@ namespace nicasim::manager {
 struct Vm {
   std::string name;
   std::uint32_t address;  // IPv4, in host byte order
-  MacAddress mac;
+  card::MacAddress mac;
   std::string socket;  // where its hypervisor listens
   std::chrono::milliseconds timeout;
 };

@@ -88,8 +88,8 @@ bool FpgaRoute::has_neighbour() const {
 
 void FpgaRoute::check(int error) const {
   if (error == 0) return;
-  throw Refusal(error, fmt::format("cannot add the route to the FPGA: {}. As root, run:\n{}",
-                                   std::strerror(error), commands()));
+  throw card::Refusal(error, fmt::format("cannot add the route to the FPGA: {}. As root, run:\n{}",
+                                         std::strerror(error), commands()));
 }
 
 }  // namespace nicasim::manager

@@ -18,7 +18,7 @@ constexpr int kMaxRefusals = 3;
 
 constexpr const char* kGivenUp = "the host's manager has freed all that this VM had";
 
-vm::FlowRequest flow_request(InstanceId instance, Endpoint endpoint) {
+vm::FlowRequest flow_request(card::InstanceId instance, card::Endpoint endpoint) {
   return {.address = endpoint.address, .port = endpoint.port, .instance = instance};
 }
 
@@ -28,7 +28,7 @@ template <typename Reply>
 Reply HostDevice::call(Opcode opcode, std::span<const std::byte> request) {
   const Bytes body = port_.exchange(opcode, request, reply_timeout_);
   Reply reply;
-  if (body.size() != sizeof reply) throw CardLost("the host's reply has the wrong length");
+  if (body.size() != sizeof reply) throw card::CardLost("the host's reply has the wrong length");
   std::memcpy(&reply, body.data(), sizeof reply);
   return reply;
 }
@@ -38,8 +38,8 @@ template <typename Handle>
 void HostDevice::release(Opcode opcode, Handle handle) {
   try {
     call(opcode, bytes_of(handle));
-  } catch (const Refusal&) {
-    throw CardLost(kGivenUp);
+  } catch (const card::Refusal&) {
+    throw card::CardLost(kGivenUp);
   }
 }
 
@@ -59,14 +59,15 @@ void HostDevice::introduce(const vm::Identity& identity, HostPort::Timeout timeo
     try {
       call(Opcode::kIntroduce, bytes_of(identity));
       call<std::uint32_t>(Opcode::kCountRings);
-      call<Uuid>(Opcode::kGetUuid);
+      call<card::Uuid>(Opcode::kGetUuid);
       return;
-    } catch (const Refusal& refusal) {
+    } catch (const card::Refusal& refusal) {
       if (++refusals == kMaxRefusals) {
         if (refusal.error() != EPERM) throw;
-        throw Refusal(EPERM, "the host's manager knows this VM by another IPv4 or MAC address");
+        throw card::Refusal(EPERM,
+                            "the host's manager knows this VM by another IPv4 or MAC address");
       }
-    } catch (const CardLost&) {
+    } catch (const card::CardLost&) {
       if (Clock::now() >= deadline) throw;
     }
     port_.discard_input(std::min(reply_timeout_, kLongestPause));
@@ -76,8 +77,8 @@ void HostDevice::introduce(const vm::Identity& identity, HostPort::Timeout timeo
 void HostDevice::keep_alive() {
   try {
     call<std::uint32_t>(Opcode::kCountRings);
-  } catch (const Refusal&) {
-    throw CardLost(kGivenUp);
+  } catch (const card::Refusal&) {
+    throw card::CardLost(kGivenUp);
   }
 }
 
@@ -93,18 +94,18 @@ std::vector<abi::SlotRecord> HostDevice::list_slots() {
   return records;
 }
 
-InstanceId HostDevice::create_instance(const Uuid& ikernel, std::uint32_t log_dram_size,
-                                       ClassSet /*classes*/) {
-  const InstanceId instance =
+card::InstanceId HostDevice::create_instance(const card::Uuid& ikernel, std::uint32_t log_dram_size,
+                                             card::ClassSet /*classes*/) {
+  const card::InstanceId instance =
       call<abi::InstanceHandle>(Opcode::kCreate,
                                 bytes_of(vm::CreateRequest{ikernel, log_dram_size}))
           .instance;
-  if (!instances_.insert(instance).second) throw CardLost(kGivenUp);
+  if (!instances_.insert(instance).second) throw card::CardLost(kGivenUp);
   return instance;
 }
 
 // One by one, since NICA's host need not free them with the instance.
-void HostDevice::destroy_instance(InstanceId instance) {
+void HostDevice::destroy_instance(card::InstanceId instance) {
   for (auto next = flows_.begin(); next != flows_.end();) {
     const auto [key, flow] = *next++;
     if (flow.instance != instance) continue;
@@ -119,46 +120,47 @@ void HostDevice::destroy_instance(InstanceId instance) {
   instances_.erase(instance);
 }
 
-std::optional<std::uint32_t> HostDevice::access(InstanceId instance, std::uint32_t address,
+std::optional<std::uint32_t> HostDevice::access(card::InstanceId instance, std::uint32_t address,
                                                 std::optional<std::uint32_t> value) {
   const abi::AccessRequest request{instance, address, value.value_or(0), value.has_value()};
   return call<abi::AccessReply>(Opcode::kAccess, bytes_of(request)).value;
 }
 
-FlowIds HostDevice::attach(InstanceId instance, Endpoint endpoint) {
+card::FlowIds HostDevice::attach(card::InstanceId instance, card::Endpoint endpoint) {
   const auto reply =
       call<abi::AttachReply>(Opcode::kAttach, bytes_of(flow_request(instance, endpoint)));
-  const FlowIds ids{reply.h2n_flow, reply.n2h_flow};
+  const card::FlowIds ids{reply.h2n_flow, reply.n2h_flow};
   flows_[endpoint.key()] = {instance, endpoint, ids};
   return ids;
 }
 
 // The host sees one owner for all of this VM's flows, so it is here that they are kept apart.
-void HostDevice::detach(InstanceId instance, Endpoint endpoint) {
+void HostDevice::detach(card::InstanceId instance, card::Endpoint endpoint) {
   const auto flow = flows_.find(endpoint.key());
   if (flow == flows_.end() || flow->second.instance != instance) {
-    throw Refusal(ENOENT,
-                  fmt::format("port {} is not attached to instance {}", endpoint.port, instance));
+    throw card::Refusal(
+        ENOENT, fmt::format("port {} is not attached to instance {}", endpoint.port, instance));
   }
   release(Opcode::kDetach, flow_request(instance, endpoint));
   flows_.erase(flow);
 }
 
-RingId HostDevice::create_ring(InstanceId instance, const RingDestination& destination) {
+card::RingId HostDevice::create_ring(card::InstanceId instance,
+                                     const card::RingDestination& destination) {
   const abi::CreateRingRequest request{instance, destination.qp_number};
-  const RingId ring = call<abi::RingHandle>(Opcode::kCreateRing, bytes_of(request)).ring;
-  if (!rings_.try_emplace(ring, Ring{instance, destination.qp_number}).second) {
-    throw CardLost(kGivenUp);
+  const card::RingId ring = call<abi::RingHandle>(Opcode::kCreateRing, bytes_of(request)).ring;
+  if (!rings_.try_emplace(ring, card::Ring{instance, destination.qp_number}).second) {
+    throw card::CardLost(kGivenUp);
   }
   return ring;
 }
 
-void HostDevice::set_credit_limit(RingId ring, std::uint16_t limit) {
+void HostDevice::set_credit_limit(card::RingId ring, std::uint16_t limit) {
   call(Opcode::kUpdateCredits, bytes_of(abi::UpdateCreditsRequest{ring, limit}));
   rings_.at(ring).credit_limit = limit;
 }
 
-void HostDevice::destroy_ring(RingId ring) {
+void HostDevice::destroy_ring(card::RingId ring) {
   release(Opcode::kDestroyRing, abi::RingHandle{ring});
   rings_.erase(ring);
 }

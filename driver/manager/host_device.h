@@ -8,7 +8,7 @@
 namespace nicasim::manager {
 
 // The card as a VM has it: every request is forwarded to the host's manager.
-class HostDevice final : public Device {
+class HostDevice final : public card::Device {
  public:
   // Waits for the host for up to `timeout`, as does each later request.
   HostDevice(const std::string& port, const vm::Identity& identity, HostPort::Timeout timeout);
@@ -17,26 +17,27 @@ class HostDevice final : public Device {
   void keep_alive();
   void shut_down();
 
-  Card* card() override { return nullptr; }
+  card::Card* card() override { return nullptr; }
   std::vector<abi::SlotRecord> list_slots() override;
 
   // The host chooses the class.
-  InstanceId create_instance(const Uuid& ikernel, std::uint32_t log_dram_size,
-                             ClassSet classes) override;
-  void destroy_instance(InstanceId instance) override;
+  card::InstanceId create_instance(const card::Uuid& ikernel, std::uint32_t log_dram_size,
+                                   card::ClassSet classes) override;
+  void destroy_instance(card::InstanceId instance) override;
   // The protocol cannot say that a register is not there.
-  std::optional<std::uint32_t> access(InstanceId instance, std::uint32_t address,
+  std::optional<std::uint32_t> access(card::InstanceId instance, std::uint32_t address,
                                       std::optional<std::uint32_t> value) override;
 
-  FlowIds attach(InstanceId instance, Endpoint endpoint) override;
-  void detach(InstanceId instance, Endpoint endpoint) override;
-  const std::map<std::uint64_t, Flow>& flows() const override { return flows_; }
+  card::FlowIds attach(card::InstanceId instance, card::Endpoint endpoint) override;
+  void detach(card::InstanceId instance, card::Endpoint endpoint) override;
+  const std::map<std::uint64_t, card::Flow>& flows() const override { return flows_; }
 
   // The host knows the VM's addresses, and is told only the queue pair.
-  RingId create_ring(InstanceId instance, const RingDestination& destination) override;
-  void set_credit_limit(RingId ring, std::uint16_t limit) override;
-  void destroy_ring(RingId ring) override;
-  const std::map<RingId, Ring>& rings() const override { return rings_; }
+  card::RingId create_ring(card::InstanceId instance,
+                           const card::RingDestination& destination) override;
+  void set_credit_limit(card::RingId ring, std::uint16_t limit) override;
+  void destroy_ring(card::RingId ring) override;
+  const std::map<card::RingId, card::Ring>& rings() const override { return rings_; }
 
  private:
   template <typename Reply = abi::EmptyReply>
@@ -47,9 +48,9 @@ class HostDevice final : public Device {
 
   HostPort port_;
   HostPort::Timeout reply_timeout_;
-  std::set<InstanceId> instances_;
-  std::map<std::uint64_t, Flow> flows_;
-  std::map<RingId, Ring> rings_;
+  std::set<card::InstanceId> instances_;
+  std::map<std::uint64_t, card::Flow> flows_;
+  std::map<card::RingId, card::Ring> rings_;
 };
 
 }  // namespace nicasim::manager

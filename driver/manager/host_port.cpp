@@ -47,13 +47,13 @@ Bytes HostPort::exchange(vm::Opcode opcode, std::span<const std::byte> body, Tim
   abi::MessageHeader header{};
   receive(writable_bytes_of(header), timeout);
   if (header.opcode != request.opcode || header.flags != 0) {
-    throw CardLost("the host's manager answers out of step");
+    throw card::CardLost("the host's manager answers out of step");
   }
   Bytes reply(header.length);
   receive(reply, timeout);
   if (header.status != 0) {
-    throw Refusal(header.status,
-                  fmt::format("the host's manager says: {}", std::strerror(header.status)));
+    throw card::Refusal(header.status,
+                        fmt::format("the host's manager says: {}", std::strerror(header.status)));
   }
   return reply;
 }
@@ -72,7 +72,7 @@ void HostPort::send(std::span<const std::byte> data, Timeout timeout) {
     if (sent >= 0) {
       data = data.subspan(sent);
     } else if (errno != EAGAIN && errno != EINTR) {
-      throw CardLost(kHostGone);
+      throw card::CardLost(kHostGone);
     }
   }
 }
@@ -84,7 +84,7 @@ void HostPort::receive(std::span<std::byte> data, Timeout timeout) {
     if (received > 0) {
       data = data.subspan(received);
     } else if (received == 0 || (errno != EAGAIN && errno != EINTR)) {
-      throw CardLost(kHostGone);
+      throw card::CardLost(kHostGone);
     }
   }
 }
@@ -92,10 +92,10 @@ void HostPort::receive(std::span<std::byte> data, Timeout timeout) {
 // A write to a port that has hung up gives EAGAIN, so the hang-up must be seen here.
 void HostPort::await(short event, Timeout timeout) {
   if (!wait_until_ready(port_.get(), event, timeout)) {
-    throw CardLost("the host's manager does not answer");
+    throw card::CardLost("the host's manager does not answer");
   }
   pollfd state{.fd = port_.get(), .events = event};
-  if (::poll(&state, 1, 0) > 0 && (state.revents & event) == 0) throw CardLost(kHostGone);
+  if (::poll(&state, 1, 0) > 0 && (state.revents & event) == 0) throw card::CardLost(kHostGone);
 }
 
 }  // namespace nicasim::manager

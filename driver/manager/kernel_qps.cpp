@@ -72,7 +72,7 @@ std::optional<pid_t> KernelQps::owner_of(std::uint32_t qp_number) {
       port_ = port;
       return owner_of(qp_number);
     }
-    throw Refusal(error, fmt::format("RDMA netlink fails: {}", std::strerror(error)));
+    throw card::Refusal(error, fmt::format("RDMA netlink fails: {}", std::strerror(error)));
   }
 
   // The kernel names the thread that made the queue pair, and nobody once that thread has ended.
@@ -88,7 +88,7 @@ KernelQps::Port KernelQps::find_port() const {
   for (const std::uint32_t device : list_devices()) {
     if (const auto number = port_on(device, netdev_.index())) return {device, *number};
   }
-  throw Refusal(ENODEV, fmt::format("{} has no RDMA device", netdev_.name()));
+  throw card::Refusal(ENODEV, fmt::format("{} has no RDMA device", netdev_.name()));
 }
 
 }  // namespace nicasim::manager

@@ -9,7 +9,7 @@ namespace nicasim::manager {
 
 // The queue pairs of an interface's real RDMA device, as RDMA netlink lists them. Refuses with
 // ENODEV while the interface has no such device.
-class KernelQps final : public QpDirectory {
+class KernelQps final : public card::QpDirectory {
  public:
   explicit KernelQps(const Netdev& netdev) : netdev_(netdev) {}
 

@@ -119,7 +119,7 @@ class Host {
       : options_(options), netdev_(options.netdev), listener_(options.socket, options.group) {}
 
   // Before the card is enabled, so that a failure leaves it as it was.
-  QpDirectory& use_real_nic() {
+  card::QpDirectory& use_real_nic() {
     if (options_.add_route) {
       route_.add();
     } else if (!route_.exists()) {
@@ -129,8 +129,8 @@ class Host {
     return kernel_qps_;
   }
 
-  void share(Card& card, QpDirectory& qps, std::optional<int> card_socket) {
-    if (card.register_map() == RegisterMap::kOriginal) {
+  void share(card::Card& card, card::QpDirectory& qps, std::optional<int> card_socket) {
+    if (card.register_map() == card::RegisterMap::kOriginal) {
       log("the card has NICA's original registers only, and cannot keep its users apart");
     }
     serve_clients(card, qps, {.card = card_socket});
@@ -138,7 +138,7 @@ class Host {
   }
 
   void share_as_guest(const std::string& port) {
-    QpDirectory& qps = use_real_nic();
+    card::QpDirectory& qps = use_real_nic();
     HostDevice device(port, {.mac = netdev_.mac(), .address = netdev_.address()},
                       std::chrono::seconds(options_.card_timeout));
     serve_clients(device, qps, {.every_second = [&] { device.keep_alive(); }});
@@ -146,7 +146,7 @@ class Host {
   }
 
  private:
-  void serve_clients(Device& device, QpDirectory& qps, ServerConfig config) {
+  void serve_clients(card::Device& device, card::QpDirectory& qps, ServerConfig config) {
     Manager manager(device, qps, netdev_, ::geteuid());
     config.listener = listener_.fd();
     config.log = log;
@@ -164,21 +164,22 @@ class Host {
 void run(const Options& options) {
   std::signal(SIGPIPE, SIG_IGN);  // a closed log must not take the clients' ikernels with it
   raise_descriptor_limit();
-  listed_ikernels();  // so that a bad catalog fails now, and not in a request
+  card::listed_ikernels();  // so that a bad catalog fails now, and not in a request
 
   Host host(options);
   if (options.vm_port) {
     host.share_as_guest(*options.vm_port);
   } else if (options.innova) {
-    InnovaCard bus(*options.innova);
-    QpDirectory& qps = host.use_real_nic();
-    Card card(bus);
+    card::InnovaCard bus(*options.innova);
+    card::QpDirectory& qps = host.use_real_nic();
+    card::Card card(bus);
     bus.set_up_shell();  // only now is it known to hold NICA's image
     host.share(card, qps, std::nullopt);
   } else {
-    SimulatedCard link(options.card, options.card_key, std::chrono::seconds(options.card_timeout));
-    QpDirectory& qps = link.has_queue_pairs() ? link : host.use_real_nic();
-    Card card(link);
+    card::SimulatedCard link(options.card, options.card_key,
+                             std::chrono::seconds(options.card_timeout));
+    card::QpDirectory& qps = link.has_queue_pairs() ? link : host.use_real_nic();
+    card::Card card(link);
     host.share(card, qps, link.fd());
   }
 }

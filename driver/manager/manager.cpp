@@ -16,7 +16,7 @@ constexpr std::uint64_t kSpareConnections = 4;
 
 }  // namespace
 
-Manager::Manager(Device& device, QpDirectory& qps, Netdev netdev, uid_t administrator)
+Manager::Manager(card::Device& device, card::QpDirectory& qps, Netdev netdev, uid_t administrator)
     : device_(device), qps_(qps), netdev_(std::move(netdev)), administrator_(administrator) {}
 
 // An administrator must always be able to come and raise a quota.
@@ -40,25 +40,26 @@ void Manager::disconnect(const Client& client) {
 
 void Manager::require_netdev(std::string_view name) const {
   if (name != netdev_.name()) {
-    throw Refusal(
+    throw card::Refusal(
         ENODEV, fmt::format("the card is behind {}, not the interface asked for", netdev_.name()));
   }
 }
 
-InstanceId Manager::create(const Client& client, const Uuid& ikernel, std::uint32_t log_dram_size,
-                           std::optional<std::uint32_t> traffic_class) {
-  const std::uint64_t dram = dram_bytes(log_dram_size);
+card::InstanceId Manager::create(const Client& client, const card::Uuid& ikernel,
+                                 std::uint32_t log_dram_size,
+                                 std::optional<std::uint32_t> traffic_class) {
+  const std::uint64_t dram = card::dram_bytes(log_dram_size);
   policy_.check(client.tenant(), abi::kConnections, connections_before(client) + 1);
   require_safe_company(client, ikernel);
   require_quota(client, abi::kInstances, 1);
   if (dram != 0) require_quota(client, abi::kDramBytes, dram);
-  const InstanceId instance =
+  const card::InstanceId instance =
       device_.create_instance(ikernel, log_dram_size, classes_for(client, traffic_class));
   holdings_[instance] = {&client, ikernel, dram};
   return instance;
 }
 
-void Manager::destroy(const Client& client, InstanceId instance) {
+void Manager::destroy(const Client& client, card::InstanceId instance) {
   require_instance(client, instance);
   holdings_.erase(instance);
   device_.destroy_instance(instance);
@@ -75,31 +76,34 @@ std::uint32_t Manager::access(const Client& client, const abi::AccessRequest& re
   return request.value;
 }
 
-FlowIds Manager::attach(const Client& client, InstanceId instance, int socket) {
+card::FlowIds Manager::attach(const Client& client, card::InstanceId instance, int socket) {
   require_instance(client, instance);
   return attach(client, instance, netdev_.endpoint_of(socket));
 }
 
 // With IP_FREEBIND, anyone on the host can bind a socket to the address of a VM.
-FlowIds Manager::attach(const Client& client, InstanceId instance, Endpoint endpoint) {
+card::FlowIds Manager::attach(const Client& client, card::InstanceId instance,
+                              card::Endpoint endpoint) {
   require_instance(client, instance);
-  if (vm_at(endpoint.address) != client.vm) throw Refusal(EPERM, "the address is someone else's");
-  if (endpoint.port == 0) throw Refusal(EINVAL, "the port is 0");
+  if (vm_at(endpoint.address) != client.vm)
+    throw card::Refusal(EPERM, "the address is someone else's");
+  if (endpoint.port == 0) throw card::Refusal(EINVAL, "the port is 0");
   require_quota(client, abi::kFlows, 1);
   return device_.attach(instance, endpoint);
 }
 
-void Manager::detach(const Client& client, InstanceId instance, int socket) {
+void Manager::detach(const Client& client, card::InstanceId instance, int socket) {
   require_instance(client, instance);
   detach(client, instance, netdev_.endpoint_of(socket));
 }
 
-void Manager::detach(const Client& client, InstanceId instance, Endpoint endpoint) {
+void Manager::detach(const Client& client, card::InstanceId instance, card::Endpoint endpoint) {
   require_instance(client, instance);
   device_.detach(instance, endpoint);
 }
 
-RingId Manager::create_ring(const Client& client, InstanceId instance, std::uint32_t qp_number) {
+card::RingId Manager::create_ring(const Client& client, card::InstanceId instance,
+                                  std::uint32_t qp_number) {
   require_instance(client, instance);
   require_qp(client, qp_number);
   require_quota(client, abi::kRings, 1);
@@ -110,12 +114,12 @@ RingId Manager::create_ring(const Client& client, InstanceId instance, std::uint
   return device_.create_ring(instance, {netdev_.mac(), netdev_.address(), qp_number});
 }
 
-void Manager::destroy_ring(const Client& client, RingId ring) {
+void Manager::destroy_ring(const Client& client, card::RingId ring) {
   require_ring(client, ring);
   device_.destroy_ring(ring);
 }
 
-void Manager::update_credits(const Client& client, RingId ring, std::uint16_t limit) {
+void Manager::update_credits(const Client& client, card::RingId ring, std::uint16_t limit) {
   // The client may have destroyed the queue pair, and its number may be someone else's by now.
   require_qp(client, require_ring(client, ring).qp_number);
   device_.set_credit_limit(ring, limit);
@@ -123,7 +127,8 @@ void Manager::update_credits(const Client& client, RingId ring, std::uint16_t li
 
 std::uint32_t Manager::access_as_user(const Client& client, const abi::AccessRequest& request) {
   if (!may_inspect(client, request.instance)) {
-    throw Refusal(ENOENT, fmt::format("user {} has no instance {}", client.uid, request.instance));
+    throw card::Refusal(ENOENT,
+                        fmt::format("user {} has no instance {}", client.uid, request.instance));
   }
   if (request.write == 0) return device_.read_register(request.instance, request.address);
   device_.write_register(request.instance, request.address, request.value);
@@ -162,7 +167,7 @@ std::vector<abi::RingRecord> Manager::list_rings(const Client& client) const {
 
 std::vector<abi::CounterRecord> Manager::list_counters() {
   std::vector<abi::CounterRecord> records;
-  for (const NamedCounter& counter : card().counters()) {
+  for (const card::NamedCounter& counter : card().counters()) {
     abi::CounterRecord& record = records.emplace_back();
     counter.name.copy(record.name.data(), record.name.size());
     record.value = counter.value;
@@ -170,8 +175,9 @@ std::vector<abi::CounterRecord> Manager::list_counters() {
   return records;
 }
 
-Card& Manager::card() {
-  if (device_.card() == nullptr) throw Refusal(EOPNOTSUPP, "only the host's manager can do that");
+card::Card& Manager::card() {
+  if (device_.card() == nullptr)
+    throw card::Refusal(EOPNOTSUPP, "only the host's manager can do that");
   return *device_.card();
 }
 
@@ -179,27 +185,27 @@ bool Manager::is_administrator(const Client& client) const {
   return client.uid == administrator_ || client.uid == 0;
 }
 
-bool Manager::owns(const Client& client, InstanceId instance) const {
+bool Manager::owns(const Client& client, card::InstanceId instance) const {
   const auto holding = holdings_.find(instance);
   return holding != holdings_.end() && holding->second.owner == &client;
 }
 
-bool Manager::may_inspect(const Client& client, InstanceId instance) const {
+bool Manager::may_inspect(const Client& client, card::InstanceId instance) const {
   const auto holding = holdings_.find(instance);
   return holding != holdings_.end() &&
          (is_administrator(client) || client.tenant() == holding->second.owner->tenant());
 }
 
-void Manager::require_instance(const Client& client, InstanceId instance) const {
+void Manager::require_instance(const Client& client, card::InstanceId instance) const {
   if (!owns(client, instance)) {
-    throw Refusal(ENOENT, fmt::format("the connection has no instance {}", instance));
+    throw card::Refusal(ENOENT, fmt::format("the connection has no instance {}", instance));
   }
 }
 
-const Ring& Manager::require_ring(const Client& client, RingId ring) const {
+const card::Ring& Manager::require_ring(const Client& client, card::RingId ring) const {
   const auto found = device_.rings().find(ring);
   if (found == device_.rings().end() || !owns(client, found->second.instance)) {
-    throw Refusal(ENOENT, fmt::format("the connection has no ring {}", ring));
+    throw card::Refusal(ENOENT, fmt::format("the connection has no ring {}", ring));
   }
   return found->second;
 }
@@ -208,9 +214,9 @@ const Ring& Manager::require_ring(const Client& client, RingId ring) const {
 // A VM's rings lead to its own address, where every queue pair is its own.
 void Manager::require_qp(const Client& client, std::uint32_t qp_number) {
   if (client.vm != nullptr) {
-    if (qp_number > kMaxQpNumber) throw Refusal(EINVAL, "a queue pair's number has 24 bits");
+    if (qp_number > kMaxQpNumber) throw card::Refusal(EINVAL, "a queue pair's number has 24 bits");
   } else if (client.pid == 0 || qps_.owner_of(qp_number) != client.pid) {
-    throw Refusal(EPERM, fmt::format("the process has no queue pair {}", qp_number));
+    throw card::Refusal(EPERM, fmt::format("the process has no queue pair {}", qp_number));
   }
 }
 
@@ -221,7 +227,8 @@ void Manager::take_qp_from_stale_ring(const Client& client, std::uint32_t qp_num
     const Client& owner = *holdings_.at(ring.instance).owner;
     if (ring.qp_number != qp_number || owner.vm != client.vm) continue;
     if (owner.pid == client.pid) {
-      throw Refusal(EADDRINUSE, fmt::format("queue pair {} has ring {} already", qp_number, id));
+      throw card::Refusal(EADDRINUSE,
+                          fmt::format("queue pair {} has ring {} already", qp_number, id));
     }
     device_.destroy_ring(id);
   }
@@ -233,14 +240,14 @@ void Manager::require_quota(const Client& client, abi::Limit limit, std::uint64_
   policy_.check(tenant, limit, usage_of(tenant)[limit] + amount);
 }
 
-ClassSet Manager::classes_for(const Client& client, std::optional<std::uint32_t> wanted) {
-  const ClassSet allowed = policy_.classes_of(client.tenant());
+card::ClassSet Manager::classes_for(const Client& client, std::optional<std::uint32_t> wanted) {
+  const card::ClassSet allowed = policy_.classes_of(client.tenant());
   if (!wanted) return allowed;
   require_tenant_class(*wanted);
   if (!allowed.test(*wanted)) {
-    throw Refusal(EPERM, fmt::format("{} may not use class {}", client.tenant(), *wanted));
+    throw card::Refusal(EPERM, fmt::format("{} may not use class {}", client.tenant(), *wanted));
   }
-  return ClassSet().set(*wanted);
+  return card::ClassSet().set(*wanted);
 }
 
 // Of the same tenant.
@@ -252,7 +259,7 @@ std::uint64_t Manager::connections_before(const Client& client) const {
 
 abi::Usage Manager::usage_of(const Tenant& tenant) const {
   abi::Usage usage{};
-  std::set<InstanceId> instances;
+  std::set<card::InstanceId> instances;
   for (const auto& [instance, holding] : holdings_) {
     if (holding.owner->tenant() != tenant) continue;
     instances.insert(instance);

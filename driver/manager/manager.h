@@ -22,7 +22,7 @@ namespace nicasim::manager {
 class Manager {
  public:
   // `administrator`, like root, may inspect the instances of every tenant, and sets the policy.
-  Manager(Device& device, QpDirectory& qps, Netdev netdev, uid_t administrator);
+  Manager(card::Device& device, card::QpDirectory& qps, Netdev netdev, uid_t administrator);
 
   // Refuses a client that is far beyond its tenant's quota of connections. One that is just beyond
   // it may look around, so that it can be told why it can create nothing.
@@ -31,17 +31,19 @@ class Manager {
 
   // On the instances and rings of this very connection.
   void require_netdev(std::string_view name) const;
-  InstanceId create(const Client& client, const Uuid& ikernel, std::uint32_t log_dram_size = 0,
-                    std::optional<std::uint32_t> traffic_class = std::nullopt);
-  void destroy(const Client& client, InstanceId instance);
+  card::InstanceId create(const Client& client, const card::Uuid& ikernel,
+                          std::uint32_t log_dram_size = 0,
+                          std::optional<std::uint32_t> traffic_class = std::nullopt);
+  void destroy(const Client& client, card::InstanceId instance);
   std::uint32_t access(const Client& client, const abi::AccessRequest& request);
-  FlowIds attach(const Client& client, InstanceId instance, int socket);
-  FlowIds attach(const Client& client, InstanceId instance, Endpoint endpoint);
-  void detach(const Client& client, InstanceId instance, int socket);
-  void detach(const Client& client, InstanceId instance, Endpoint endpoint);
-  RingId create_ring(const Client& client, InstanceId instance, std::uint32_t qp_number);
-  void destroy_ring(const Client& client, RingId ring);
-  void update_credits(const Client& client, RingId ring, std::uint16_t limit);
+  card::FlowIds attach(const Client& client, card::InstanceId instance, int socket);
+  card::FlowIds attach(const Client& client, card::InstanceId instance, card::Endpoint endpoint);
+  void detach(const Client& client, card::InstanceId instance, int socket);
+  void detach(const Client& client, card::InstanceId instance, card::Endpoint endpoint);
+  card::RingId create_ring(const Client& client, card::InstanceId instance,
+                           std::uint32_t qp_number);
+  void destroy_ring(const Client& client, card::RingId ring);
+  void update_credits(const Client& client, card::RingId ring, std::uint16_t limit);
 
   // On what the client's user may inspect.
   std::uint32_t access_as_user(const Client& client, const abi::AccessRequest& request);
@@ -59,46 +61,46 @@ class Manager {
   // For administrators only (administration.cpp).
   void set_limit(const Client& client, const abi::SetLimitRequest& request);
   void set_weight(const Client& client, const abi::ClassRecord& request);
-  void trust(const Client& client, const Uuid& ikernel);  // to keep tenants apart
+  void trust(const Client& client, const card::Uuid& ikernel);  // to keep tenants apart
   void add_vm(const Client& client, const abi::VmRecord& request, VmChannels& channels);
   void remove_vm(const Client& client, std::string_view name, VmChannels& channels);
   std::vector<abi::VmRecord> list_vms(const Client& client) const;
-  Monitor monitor(const Client& client);  // it sees every tenant's packets
+  card::Monitor monitor(const Client& client);  // it sees every tenant's packets
 
  private:
   struct Holding {
     const Client* owner;
-    Uuid ikernel;
+    card::Uuid ikernel;
     std::uint64_t dram_bytes;
   };
 
-  Card& card();  // refused in a VM
+  card::Card& card();  // refused in a VM
   bool is_administrator(const Client& client) const;
-  bool owns(const Client& client, InstanceId instance) const;
-  bool may_inspect(const Client& client, InstanceId instance) const;
+  bool owns(const Client& client, card::InstanceId instance) const;
+  bool may_inspect(const Client& client, card::InstanceId instance) const;
   void require_administrator(const Client& client) const;
-  void require_instance(const Client& client, InstanceId instance) const;
-  const Ring& require_ring(const Client& client, RingId ring) const;
+  void require_instance(const Client& client, card::InstanceId instance) const;
+  const card::Ring& require_ring(const Client& client, card::RingId ring) const;
   void require_qp(const Client& client, std::uint32_t qp_number);
   void require_quota(const Client& client, abi::Limit limit, std::uint64_t amount) const;
-  void require_safe_company(const Client& client, const Uuid& ikernel) const;
+  void require_safe_company(const Client& client, const card::Uuid& ikernel) const;
   void require_tenant_class(std::uint64_t traffic_class);
   void require_unused_address(std::uint32_t address) const;
   void take_qp_from_stale_ring(const Client& client, std::uint32_t qp_number);
-  ClassSet classes_for(const Client& client, std::optional<std::uint32_t> wanted);
+  card::ClassSet classes_for(const Client& client, std::optional<std::uint32_t> wanted);
   std::uint64_t connections_before(const Client& client) const;
   abi::Usage usage_of(const Tenant& tenant) const;
   const Vm* vm_at(std::uint32_t address) const;
 
-  Device& device_;
-  QpDirectory& qps_;
+  card::Device& device_;
+  card::QpDirectory& qps_;
   const Netdev netdev_;
   const uid_t administrator_;
   Policy policy_;
-  std::set<Uuid> trusted_;  // besides the ikernels that ship
+  std::set<card::Uuid> trusted_;  // besides the ikernels that ship
   std::map<std::string, Vm, std::less<>> vms_;
   std::map<Tenant, std::vector<const Client*>> connections_;  // oldest first
-  std::map<InstanceId, Holding> holdings_;
+  std::map<card::InstanceId, Holding> holdings_;
 };
 
 }  // namespace nicasim::manager

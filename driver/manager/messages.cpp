@@ -16,7 +16,8 @@ constexpr int kMaxWarnings = 10;
 }  // namespace
 
 Bytes frame(abi::MessageHeader header, std::span<const std::byte> body) {
-  if (body.size() > UINT16_MAX) throw Refusal(EOVERFLOW, "the reply is too long for a message");
+  if (body.size() > UINT16_MAX)
+    throw card::Refusal(EOVERFLOW, "the reply is too long for a message");
   header.length = body.size();
   Bytes message(sizeof header + body.size());
   std::memcpy(message.data(), &header, sizeof header);
@@ -26,8 +27,8 @@ Bytes frame(abi::MessageHeader header, std::span<const std::byte> body) {
 
 void require_length(const Request& request, std::size_t length) {
   if (request.body.size() != length) {
-    throw Refusal(EINVAL,
-                  fmt::format("the body has {} bytes, not {}", request.body.size(), length));
+    throw card::Refusal(EINVAL,
+                        fmt::format("the body has {} bytes, not {}", request.body.size(), length));
   }
 }
 
@@ -37,7 +38,7 @@ std::optional<Bytes> Responder::answer(abi::Opcode opcode,
     const std::optional<Bytes> body = serve();
     if (!body) return std::nullopt;
     return frame({.opcode = opcode}, *body);
-  } catch (const Refusal& refusal) {
+  } catch (const card::Refusal& refusal) {
     warn(fmt::format("opcode {} refused: {}", static_cast<int>(opcode), refusal.what()));
     return frame({.opcode = opcode, .status = static_cast<std::uint16_t>(refusal.error())},
                  encode(abi::EmptyReply{}));

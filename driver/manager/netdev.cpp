@@ -21,7 +21,7 @@ namespace {
 
 UniqueFd own_socket() {
   UniqueFd socket(::socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0));
-  if (!socket) throw Refusal(errno, "the manager cannot open a socket");
+  if (!socket) throw card::Refusal(errno, "the manager cannot open a socket");
   return socket;
 }
 
@@ -30,7 +30,7 @@ ifreq query(const std::string& name, unsigned long question, const char* subject
   name.copy(request.ifr_name, IFNAMSIZ - 1);
   if (::ioctl(own_socket().get(), question, &request) < 0) {
     const int error = errno;
-    throw Refusal(error, fmt::format("{} has no {}", name, subject));
+    throw card::Refusal(error, fmt::format("{} has no {}", name, subject));
   }
   return request;
 }
@@ -54,22 +54,22 @@ Address local_address(int socket) {
   Address address{};
   socklen_t size = sizeof address;
   if (::getsockname(socket, reinterpret_cast<sockaddr*>(&address), &size) < 0) {
-    throw Refusal(EINVAL, "the socket has no address");
+    throw card::Refusal(EINVAL, "the socket has no address");
   }
   return address;
 }
 
-Endpoint ipv4_endpoint(int socket) {
+card::Endpoint ipv4_endpoint(int socket) {
   const auto local = local_address<sockaddr_in>(socket);
   return {ntohl(local.sin_addr.s_addr), ntohs(local.sin_port)};
 }
 
-Endpoint dual_stack_endpoint(int socket) {
+card::Endpoint dual_stack_endpoint(int socket) {
   const auto local = local_address<sockaddr_in6>(socket);
   const bool takes_ipv4 =
       IN6_IS_ADDR_V4MAPPED(&local.sin6_addr) ||
       (IN6_IS_ADDR_UNSPECIFIED(&local.sin6_addr) && option(socket, SOL_IPV6, IPV6_V6ONLY) == 0);
-  if (!takes_ipv4) throw Refusal(EAFNOSUPPORT, "the socket is for IPv6 only");
+  if (!takes_ipv4) throw card::Refusal(EAFNOSUPPORT, "the socket is for IPv6 only");
   return {ntohl(local.sin6_addr.s6_addr32[3]), ntohs(local.sin6_port)};
 }
 
@@ -84,7 +84,7 @@ bool is_udp_socket(int fd) {
 
 Netdev::Netdev(std::string name) : name_(std::move(name)) {
   if (name_.size() >= IFNAMSIZ || index() == 0) {
-    throw Refusal(ENODEV, fmt::format("there is no interface '{}'", name_));
+    throw card::Refusal(ENODEV, fmt::format("there is no interface '{}'", name_));
   }
 }
 
@@ -92,9 +92,9 @@ unsigned Netdev::index() const {
   return ::if_nametoindex(name_.c_str());
 }
 
-MacAddress Netdev::mac() const {
+card::MacAddress Netdev::mac() const {
   const ifreq answer = query(name_, SIOCGIFHWADDR, "MAC address");
-  MacAddress mac;
+  card::MacAddress mac;
   std::memcpy(mac.data(), answer.ifr_hwaddr.sa_data, mac.size());
   return mac;
 }
@@ -108,7 +108,7 @@ std::uint32_t Netdev::address() const {
 
 bool Netdev::has_address(std::uint32_t address) const {
   ifaddrs* first = nullptr;
-  if (::getifaddrs(&first) < 0) throw Refusal(errno, "the manager cannot list addresses");
+  if (::getifaddrs(&first) < 0) throw card::Refusal(errno, "the manager cannot list addresses");
   const std::unique_ptr<ifaddrs, decltype(&::freeifaddrs)> list(first, ::freeifaddrs);
   for (const ifaddrs* entry = first; entry != nullptr; entry = entry->ifa_next) {
     const auto* own = reinterpret_cast<const sockaddr_in*>(entry->ifa_addr);
@@ -120,19 +120,20 @@ bool Netdev::has_address(std::uint32_t address) const {
   return false;
 }
 
-Endpoint Netdev::endpoint_of(int socket) const {
+card::Endpoint Netdev::endpoint_of(int socket) const {
   const std::optional<int> family = option(socket, SOL_SOCKET, SO_DOMAIN);
-  if (!family) throw Refusal(ENOTSOCK, "the descriptor is not a socket");
+  if (!family) throw card::Refusal(ENOTSOCK, "the descriptor is not a socket");
   if (*family != AF_INET && *family != AF_INET6) {
-    throw Refusal(EAFNOSUPPORT, "the socket is not an IP socket");
+    throw card::Refusal(EAFNOSUPPORT, "the socket is not an IP socket");
   }
-  if (!is_udp_socket(socket)) throw Refusal(EPROTONOSUPPORT, "the socket is not a UDP socket");
+  if (!is_udp_socket(socket))
+    throw card::Refusal(EPROTONOSUPPORT, "the socket is not a UDP socket");
   if (!in_own_namespace(socket)) {
-    throw Refusal(EPERM, "the socket belongs to another network namespace");
+    throw card::Refusal(EPERM, "the socket belongs to another network namespace");
   }
 
-  Endpoint endpoint = family == AF_INET ? ipv4_endpoint(socket) : dual_stack_endpoint(socket);
-  if (endpoint.port == 0) throw Refusal(EINVAL, "the socket is not bound");
+  card::Endpoint endpoint = family == AF_INET ? ipv4_endpoint(socket) : dual_stack_endpoint(socket);
+  if (endpoint.port == 0) throw card::Refusal(EINVAL, "the socket is not bound");
   if (endpoint.address == INADDR_ANY) endpoint.address = address();
   return endpoint;
 }

@@ -17,12 +17,12 @@ class Netdev {
 
   const std::string& name() const { return name_; }
   unsigned index() const;  // 0 if the interface has gone
-  MacAddress mac() const;
+  card::MacAddress mac() const;
   std::uint32_t address() const;                  // the first of IPv4, in host byte order
   bool has_address(std::uint32_t address) const;  // as any of its own
 
   // Where `socket` receives IPv4. It must be a bound UDP socket of this network namespace.
-  Endpoint endpoint_of(int socket) const;
+  card::Endpoint endpoint_of(int socket) const;
 
  private:
   std::string name_;

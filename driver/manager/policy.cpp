@@ -24,9 +24,9 @@ void check_tenant_name(std::string_view name) {
   if (name.starts_with(abi::kVmPrefix)) return check_vm_name(name.substr(abi::kVmPrefix.size()));
   if (name.starts_with(abi::kUserPrefix)) {
     const std::string_view digits = name.substr(abi::kUserPrefix.size());
-    if (const auto uid = parse_word(digits); uid && std::to_string(*uid) == digits) return;
+    if (const auto uid = card::parse_word(digits); uid && std::to_string(*uid) == digits) return;
   }
-  throw Refusal(EINVAL, "a tenant is default, user:UID or vm:NAME");
+  throw card::Refusal(EINVAL, "a tenant is default, user:UID or vm:NAME");
 }
 
 }  // namespace
@@ -37,8 +37,8 @@ void check_vm_name(std::string_view name) {
     return std::isalnum(c) != 0 || c == '.' || c == '_' || c == '-';
   };
   if (name.empty() || name.size() > kLongest || !std::ranges::all_of(name, is_plain)) {
-    throw Refusal(EINVAL,
-                  fmt::format("a VM's name has 1 to {} letters, digits, . _ or -", kLongest));
+    throw card::Refusal(EINVAL,
+                        fmt::format("a VM's name has 1 to {} letters, digits, . _ or -", kLongest));
   }
 }
 
@@ -48,7 +48,8 @@ void Policy::set(const Tenant& tenant, abi::Limit limit, std::uint64_t value) {
   check_tenant_name(tenant);
   if (tenant == abi::kDefaultTenant && value == abi::kAsDefault) value = abi::kNoLimit;
   if (!rules_.contains(tenant) && rules_.size() > kMaxRules) {
-    throw Refusal(ENOSPC, fmt::format("{} tenants have limits of their own already", kMaxRules));
+    throw card::Refusal(ENOSPC,
+                        fmt::format("{} tenants have limits of their own already", kMaxRules));
   }
   const auto rule = rules_.try_emplace(tenant, all(abi::kAsDefault)).first;
   rule->second.at(limit) = value;
@@ -64,15 +65,16 @@ std::uint64_t Policy::get(const Tenant& tenant, abi::Limit limit) const {
 void Policy::check(const Tenant& tenant, abi::Limit limit, std::uint64_t total) const {
   const std::uint64_t quota = get(tenant, limit);
   if (total <= quota) return;
-  throw Refusal(limit == abi::kDramBytes ? ENOMEM : ENOSPC,
-                fmt::format("{} has a quota of {} for {}", tenant, quota, abi::kLimitNames[limit]));
+  throw card::Refusal(
+      limit == abi::kDramBytes ? ENOMEM : ENOSPC,
+      fmt::format("{} has a quota of {} for {}", tenant, quota, abi::kLimitNames[limit]));
 }
 
-ClassSet Policy::classes_of(const Tenant& tenant) const {
+card::ClassSet Policy::classes_of(const Tenant& tenant) const {
   if (const std::uint64_t own = get(tenant, abi::kClass); own != abi::kNoLimit) {
-    return ClassSet().set(own);
+    return card::ClassSet().set(own);
   }
-  ClassSet classes = kAnyClass;
+  card::ClassSet classes = card::kAnyClass;
   for (const auto& [name, limits] : rules_) {
     if (limits[abi::kClass] < classes.size()) classes.reset(limits[abi::kClass]);
   }

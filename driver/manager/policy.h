@@ -26,7 +26,7 @@ class Policy {
   void check(const Tenant& tenant, abi::Limit limit, std::uint64_t total) const;
 
   // The tenant's own class, or else those that are nobody's own.
-  ClassSet classes_of(const Tenant& tenant) const;
+  card::ClassSet classes_of(const Tenant& tenant) const;
 
  private:
   std::map<Tenant, abi::Limits> rules_;

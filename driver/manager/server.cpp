@@ -116,7 +116,7 @@ class Acceptor {
     try {
       std::make_shared<Connection>(socket, manager_, vms_, Client{peer.pid, peer.uid}, log_)
           ->advance();
-    } catch (const Refusal& refusal) {
+    } catch (const card::Refusal& refusal) {
       if (turned_away_.insert(peer.uid).second) {
         log_(std::string("connections are closed unanswered: ") + refusal.what());
       }
@@ -144,7 +144,7 @@ class Acceptor {
 void watch_for_hang_up(asio::posix::stream_descriptor& card) {
   card.async_wait(asio::posix::stream_descriptor::wait_read, [&card](error_code) {
     pollfd hang_up{.fd = card.native_handle(), .events = POLLRDHUP};
-    if (::poll(&hang_up, 1, 0) > 0) throw CardLost("the card has gone");
+    if (::poll(&hang_up, 1, 0) > 0) throw card::CardLost("the card has gone");
     watch_for_hang_up(card);
   });
 }

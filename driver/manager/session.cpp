@@ -30,7 +30,7 @@ Bytes serve_owner(Manager& manager, const Client& client, abi::Opcode opcode,
       return encode(abi::EmptyReply{});
     }
     default:
-      throw Refusal(ENOSYS, "there is no such opcode");
+      throw card::Refusal(ENOSYS, "there is no such opcode");
   }
 }
 
@@ -68,7 +68,7 @@ void Session::close() {
 
 std::optional<Bytes> Session::serve(const Request& request) {
   if ((request.header.flags & abi::kRequestFlag) == 0) {
-    throw Refusal(EINVAL, "the request flag is not set");
+    throw card::Refusal(EINVAL, "the request flag is not set");
   }
   switch (const abi::Opcode opcode = request.header.opcode) {
     case abi::Opcode::kCreate: {
@@ -79,7 +79,7 @@ std::optional<Bytes> Session::serve(const Request& request) {
     case abi::Opcode::kCreateWithAttributes: {
       const auto body = decode<abi::CreateWithAttributesRequest>(request);
       manager_.require_netdev(abi::text_of(body.netdev));
-      const InstanceId instance = manager_.create(client_, body.uuid, body.log_dram_size);
+      const card::InstanceId instance = manager_.create(client_, body.uuid, body.log_dram_size);
       return encode(
           abi::CreateWithAttributesReply{sizeof(abi::CreateWithAttributesReply), instance});
     }
@@ -148,16 +148,16 @@ std::optional<Bytes> Session::serve(const Request& request) {
       manager_.remove_vm(client_, abi::text_of(decode<abi::VmName>(request)), vms_);
       return encode(abi::EmptyReply{});
   }
-  throw Refusal(ENOSYS, "there is no such opcode");
+  throw card::Refusal(ENOSYS, "there is no such opcode");
 }
 
 Bytes Session::serve_socket(AwaitedSocket request, const ForeignFd& socket) {
-  if (!socket) throw Refusal(EINVAL, "no descriptor came");
+  if (!socket) throw card::Refusal(EINVAL, "no descriptor came");
   if (request.opcode == abi::Opcode::kDetach) {
     manager_.detach(client_, request.instance, socket.get());
     return encode(abi::AttachReply{});
   }
-  const FlowIds ids = manager_.attach(client_, request.instance, socket.get());
+  const card::FlowIds ids = manager_.attach(client_, request.instance, socket.get());
   return encode(abi::AttachReply{ids.h2n, ids.n2h});
 }
 

@@ -35,7 +35,7 @@ class Session {
  private:
   struct AwaitedSocket {
     abi::Opcode opcode;
-    InstanceId instance;
+    card::InstanceId instance;
   };
 
   std::optional<Bytes> serve(const Request& request);

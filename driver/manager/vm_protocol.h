@@ -28,13 +28,13 @@ enum class Opcode : std::uint16_t {
 // The other bodies are the same as those of the clients' protocol.
 
 struct Identity {
-  MacAddress mac;
+  card::MacAddress mac;
   std::uint16_t padding;
   std::uint32_t address;
 };
 
 struct CreateRequest {
-  Uuid uuid;
+  card::Uuid uuid;
   std::uint32_t log_dram_size;
 };
 

@@ -29,7 +29,7 @@ std::optional<Bytes> VmSession::next_reply() {
     if (!could_be_request(*header)) {
       close();
       reader_ = {};
-      throw Refusal(EPROTO, "the stream is out of step; all that the VM had is freed");
+      throw card::Refusal(EPROTO, "the stream is out of step; all that the VM had is freed");
     }
     const std::optional<Request> request = reader_.take_request();
     if (!request) return std::nullopt;
@@ -55,7 +55,7 @@ Bytes VmSession::serve(const Request& request) {
   const auto opcode = static_cast<vm::Opcode>(request.header.opcode);
   // A guest that has missed its own end must not take the new owners of its ids for itself.
   if (!introduced_ && opcode != vm::Opcode::kIntroduce) {
-    throw Refusal(EPERM, "the VM has not introduced itself");
+    throw card::Refusal(EPERM, "the VM has not introduced itself");
   }
   switch (opcode) {
     case vm::Opcode::kIntroduce:
@@ -68,7 +68,7 @@ Bytes VmSession::serve(const Request& request) {
     case vm::Opcode::kGetUuid: {
       require_length(request, 0);
       const std::vector<abi::SlotRecord> slots = manager_.list_slots();
-      return encode(slots.empty() ? Uuid{} : slots.front().uuid);
+      return encode(slots.empty() ? card::Uuid{} : slots.front().uuid);
     }
     case vm::Opcode::kListSlots:
       return listing(request, manager_.list_slots());
@@ -79,13 +79,13 @@ Bytes VmSession::serve(const Request& request) {
     }
     case vm::Opcode::kAttach: {
       const auto body = decode<vm::FlowRequest>(request);
-      const FlowIds ids =
-          manager_.attach(client_, body.instance, Endpoint{body.address, body.port});
+      const card::FlowIds ids =
+          manager_.attach(client_, body.instance, card::Endpoint{body.address, body.port});
       return encode(abi::AttachReply{ids.h2n, ids.n2h});
     }
     case vm::Opcode::kDetach: {
       const auto body = decode<vm::FlowRequest>(request);
-      manager_.detach(client_, body.instance, Endpoint{body.address, body.port});
+      manager_.detach(client_, body.instance, card::Endpoint{body.address, body.port});
       return encode(abi::EmptyReply{});
     }
 
@@ -100,13 +100,13 @@ Bytes VmSession::serve(const Request& request) {
     case vm::Opcode::kUpdateCredits:
       return serve_owner(manager_, client_, abi::Opcode::kUpdateCredits, request);
   }
-  throw Refusal(ENOSYS, "there is no such opcode");
+  throw card::Refusal(ENOSYS, "there is no such opcode");
 }
 
 void VmSession::introduce(const vm::Identity& identity) {
   close();
   if (identity.address != client_.vm->address || identity.mac != client_.vm->mac) {
-    throw Refusal(EPERM, "the VM states other addresses than it was given");
+    throw card::Refusal(EPERM, "the VM states other addresses than it was given");
   }
   manager_.connect(client_);
   introduced_ = true;

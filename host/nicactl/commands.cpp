@@ -17,12 +17,12 @@ namespace nicasim::nicactl {
 namespace {
 
 using abi::Opcode;
+using card::ikernel_name;
 using libnica::Connection;
-using manager::ikernel_name;
 
 // By its id, or by the name of an ikernel that has just one.
 abi::InstanceRecord find_instance(Connection& connection, const std::string& wanted) {
-  const std::optional<std::uint32_t> id = manager::parse_word(wanted);
+  const std::optional<std::uint32_t> id = card::parse_word(wanted);
   auto matches = connection.list<abi::InstanceRecord>(Opcode::kListInstances);
   std::erase_if(matches, [&](const abi::InstanceRecord& record) {
     return id ? record.instance != *id : ikernel_name(record.uuid) != wanted;
@@ -106,7 +106,7 @@ std::optional<Table> counters(Connection& connection, const Arguments& arguments
 
 std::optional<Table> registers(Connection& connection, const Arguments& arguments) {
   const abi::InstanceRecord instance = find_instance(connection, arguments[0]);
-  const hw::Ikernel* ikernel = manager::find_ikernel(instance.uuid);
+  const hw::Ikernel* ikernel = card::find_ikernel(instance.uuid);
   if (ikernel == nullptr) {
     throw std::runtime_error(fmt::format("the registers of {} have no names here; read by number",
                                          ikernel_name(instance.uuid)));
@@ -126,18 +126,18 @@ std::optional<Table> registers(Connection& connection, const Arguments& argument
 
 std::optional<Table> read(Connection& connection, const Arguments& arguments) {
   const abi::InstanceRecord instance = find_instance(connection, arguments[0]);
-  const std::uint32_t address = manager::register_address(instance.uuid, arguments[1]);
+  const std::uint32_t address = card::register_address(instance.uuid, arguments[1]);
   return Table{{"value"}, {{access(connection, {instance.instance, address})}}};
 }
 
 std::optional<Table> write(Connection& connection, const Arguments& arguments) {
-  const std::optional<std::uint32_t> value = manager::parse_word(arguments[2]);
+  const std::optional<std::uint32_t> value = card::parse_word(arguments[2]);
   if (!value) {
     throw std::invalid_argument(
         fmt::format("'{}' is not a number from 0 to 0xffffffff", arguments[2]));
   }
   const abi::InstanceRecord instance = find_instance(connection, arguments[0]);
-  const std::uint32_t address = manager::register_address(instance.uuid, arguments[1]);
+  const std::uint32_t address = card::register_address(instance.uuid, arguments[1]);
   access(connection,
          {.instance = instance.instance, .address = address, .value = *value, .write = 1});
   return std::nullopt;

@@ -37,7 +37,7 @@ Events events_of(const MonitorStatus& status) {
   };
   add(hw::path_lines(hw::Way::kToNet));
   for (unsigned slot = 0; slot < status.slots.size(); ++slot) {
-    if (const hw::Ikernel* ikernel = manager::find_ikernel(status.slots[slot])) {
+    if (const hw::Ikernel* ikernel = card::find_ikernel(status.slots[slot])) {
       add(hw::slot_lines(slot, ikernel->name, ikernel->events));
     } else if (status.slots[slot] != abi::Uuid{}) {
       add(hw::slot_lines(slot, std::to_string(slot), kUnnamedEvents));
@@ -60,7 +60,7 @@ void add_matches(const Events& events, const std::string& text, abi::MonitorLine
 }
 
 std::uint32_t parse_after(const std::string& text) {
-  const std::optional<std::uint32_t> after = manager::parse_word(text);
+  const std::optional<std::uint32_t> after = card::parse_word(text);
   if (after && *after < hw::monitor::kEntries) return *after;
   throw std::invalid_argument(
       fmt::format("--after: '{}' is not a number from 0 to {}", text, hw::monitor::kEntries - 1));

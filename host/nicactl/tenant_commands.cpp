@@ -52,7 +52,7 @@ Field field_from(const std::string& text) {
 }
 
 std::uint32_t number_from(const std::string& text, std::uint32_t least, std::uint32_t most) {
-  const std::optional<std::uint32_t> number = manager::parse_word(text);
+  const std::optional<std::uint32_t> number = card::parse_word(text);
   if (number && *number >= least && *number <= most) return *number;
   throw std::invalid_argument(fmt::format("'{}' is not a number from {} to {}", text, least, most));
 }
@@ -60,7 +60,7 @@ std::uint32_t number_from(const std::string& text, std::uint32_t least, std::uin
 std::string tenant_from(const std::string& text) {
   if (!text.starts_with(abi::kUserPrefix)) return text;
   const std::string user = text.substr(abi::kUserPrefix.size());
-  std::optional<std::uint32_t> uid = manager::parse_word(user);
+  std::optional<std::uint32_t> uid = card::parse_word(user);
   if (const passwd* entry = uid ? nullptr : ::getpwnam(user.c_str())) uid = entry->pw_uid;
   if (!uid) throw std::runtime_error(fmt::format("there is no user '{}'", user));
   return fmt::format("{}{}", abi::kUserPrefix, *uid);
@@ -127,7 +127,7 @@ std::optional<Table> weight(Connection& connection, const Arguments& arguments) 
 
 std::optional<Table> trust(Connection& connection, const Arguments& arguments) {
   for (const auto& slot : connection.list<abi::SlotRecord>(Opcode::kListSlots)) {
-    if (manager::ikernel_name(slot.uuid) != arguments[0]) continue;
+    if (card::ikernel_name(slot.uuid) != arguments[0]) continue;
     return administer(connection, Opcode::kTrustIkernel, slot.uuid);
   }
   throw std::runtime_error(

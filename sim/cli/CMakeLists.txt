@@ -4,8 +4,7 @@ nicasim_program(nicasim
           inline_command.cpp instrument_options.cpp replay_command.cpp report_command.cpp
           demo.cpp doctor.cpp nic_command.cpp
   LIBRARIES nicasim_batch nicasim_card nicasim_feed nicasim_inline nicasim_live nicasim_replay_run
-            nicasim_report
-            nicasim_size Boost::program_options PkgConfig::uuid)
+            nicasim_report nicasim_size Boost::program_options PkgConfig::uuid)
 target_compile_definitions(nicasim PRIVATE NICASIM_VERSION="${PROJECT_VERSION}")
 set_source_files_properties(doctor.cpp PROPERTIES COMPILE_DEFINITIONS
                             NICASIM_VERILATOR_VERSION="${verilator_VERSION}")

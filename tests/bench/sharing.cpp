@@ -148,7 +148,7 @@ class Meter final : public fpga::BeatSink {
   std::size_t length_ = 0;
 };
 
-class Bus final : public manager::RegisterBus {
+class Bus final : public card::RegisterBus {
  public:
   explicit Bus(fpga::Bridge& bridge) : bridge_(bridge) {}
   std::uint32_t read(std::uint32_t address) override { return bridge_.read(address); }
@@ -176,12 +176,12 @@ std::vector<double> fair_shares(const Scenario& scenario) {
   return shares;
 }
 
-void set_up(manager::Card& card, const hw::Ikernel& ikernel, const Tenant& tenant,
+void set_up(card::Card& card, const hw::Ikernel& ikernel, const Tenant& tenant,
             std::uint32_t traffic_class, std::uint16_t port) {
-  const manager::InstanceId instance =
-      card.create_instance(ikernel.uuid, 0, manager::ClassSet().set(traffic_class));
+  const card::InstanceId instance =
+      card.create_instance(ikernel.uuid, 0, card::ClassSet().set(traffic_class));
   const auto set = [&](std::string_view name, std::uint32_t value) {
-    card.write_register(instance, manager::register_address(ikernel, name), value);
+    card.write_register(instance, card::register_address(ikernel, name), value);
   };
   card.set_weight(traffic_class, tenant.weight);
   card.attach(instance, {.port = port});
@@ -204,7 +204,7 @@ std::vector<double> measure(const Scenario& scenario, Cycle cycles) {
   fpga::Bridge bridge(rtl, {.ikernels = ikernels},
                       {{arrivals[kHost], meters[kHost]}, {arrivals[kNet], meters[kNet]}});
   Bus bus(bridge);
-  manager::Card card(bus, manager::Steering::kPort);
+  card::Card card(bus, card::Steering::kPort);
 
   const std::size_t count = scenario.tenants.size();
   // The first last, since a new instance of the rogue resets the registers of all.
@@ -316,7 +316,7 @@ std::vector<Scenario> scenarios() {
 
 int main(int argc, char** argv) {
   using namespace nicasim;
-  const std::uint32_t frames = manager::parse_word(argc > 1 ? argv[1] : "1000").value_or(0);
+  const std::uint32_t frames = card::parse_word(argc > 1 ? argv[1] : "1000").value_or(0);
   if (argc > 2 || frames == 0) {
     fmt::print(stderr, "usage: sharing-bench [FRAMES]\n");
     return 2;

@@ -7,7 +7,7 @@
 #include "driver/card/types.h"
 #include "hw/registers.h"
 
-namespace nicasim::manager {
+namespace nicasim::card {
 
 inline constexpr std::uint32_t kSlot = hw::card::kSlotStride;
 inline constexpr std::uint32_t kIkernelGateway = kSlot + hw::slot::kGateway;
@@ -56,4 +56,4 @@ class FakeCard : public RegisterBus, public QpDirectory {
   std::map<std::uint32_t, pid_t> qps;
 };
 
-}  // namespace nicasim::manager
+}  // namespace nicasim::card

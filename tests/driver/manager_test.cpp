@@ -17,6 +17,8 @@
 namespace nicasim::manager {
 namespace {
 
+using namespace card;
+
 using testing::AllOf;
 using testing::Contains;
 using testing::Each;

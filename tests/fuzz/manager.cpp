@@ -13,6 +13,7 @@
 namespace nicasim::fuzz {
 namespace {
 
+using namespace card;
 using namespace manager;
 using abi::Opcode;
 

@@ -83,8 +83,8 @@ class OriginalMap {
     if (within_path == 0x58) require(target < 0x10 + 2 * kClasses, "arbiter register", target);
   }
 
-  nicasim::manager::SimulatedCard rtl_{setting("CARD").value(), setting("KEY"),
-                                       std::chrono::seconds(60)};
+  nicasim::card::SimulatedCard rtl_{setting("CARD").value(), setting("KEY"),
+                                    std::chrono::seconds(60)};
   const std::set<std::uint32_t> gateways_{0x18, 0x418, 0x58, 0x458, 0x78, 0x1014};
   const std::set<std::uint32_t> readable_{0x10,   0x410,  0x800,    0x1000,   0x1004,
                                           0x1008, 0x100c, 0x900000, 0x900020, 0x900024};

@@ -7,4 +7,4 @@ nicasim_test(testbed_file_test SOURCES testbed_file_test.cpp LIBRARIES nicasim_b
 nicasim_test(traffic_test SOURCES traffic_test.cpp LIBRARIES nicasim_scheduler nicasim_batch)
 add_subdirectory(hca)
 add_subdirectory(cm)
-nicasim_test(timeline_test SOURCES timeline_test.cpp LIBRARIES nicasim_timeline)
+nicasim_test(timeline_test SOURCES timeline_test.cpp LIBRARIES nicasim_report)

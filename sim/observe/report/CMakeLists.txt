@@ -1,8 +1,3 @@
-nicasim_library(nicasim_timeline
-  SOURCES followers.cpp packet_traces.cpp series.cpp timeline.cpp timeline_data.cpp
-  PUBLIC nicasim_fabric nicasim_fpga
-  PRIVATE nicasim_trace nlohmann_json::nlohmann_json)
-
 # The page's parts go into the program, as the text on either side of a run's data.
 function(read_page_files variable)
   set(all "")
@@ -24,6 +19,9 @@ string(REPLACE "@style@" "${style}" before_data "${CMAKE_MATCH_1}")
 string(REPLACE "@script@" "${script}" after_data "${after_data}")
 configure_file(page_text.h.in ${PROJECT_BINARY_DIR}/generated/sim/observe/report/page_text.h @ONLY)
 
-nicasim_library(nicasim_report SOURCES page.cpp results_file.cpp
-                PRIVATE nicasim_core nlohmann_json::nlohmann_json)
+nicasim_library(nicasim_report
+  SOURCES followers.cpp packet_traces.cpp page.cpp results_file.cpp series.cpp timeline.cpp
+          timeline_data.cpp
+  PUBLIC nicasim_fabric nicasim_fpga
+  PRIVATE nicasim_trace nlohmann_json::nlohmann_json)
 target_include_directories(nicasim_report PRIVATE ${PROJECT_BINARY_DIR}/generated)

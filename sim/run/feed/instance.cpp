@@ -13,37 +13,36 @@ namespace nicasim::feed {
 namespace {
 
 // As if the ring belonged to a program on h0.
-constexpr manager::RingDestination kRingDestination{
+constexpr card::RingDestination kRingDestination{
     .mac = {2, 0, 0, 0, 0, 1}, .address = 0xc0000201, .qp_number = 1};
 
 }  // namespace
 
-Instance::Instance(manager::RegisterBus& bus, const hw::Ikernel& ikernel,
-                   const FeedOptions& options)
+Instance::Instance(card::RegisterBus& bus, const hw::Ikernel& ikernel, const FeedOptions& options)
     : options_(options),
       ikernel_(ikernel),
       bus_(bus),
-      card_(bus_, options.port ? manager::Steering::kPort : manager::Steering::kAllUdp),
+      card_(bus_, options.port ? card::Steering::kPort : card::Steering::kAllUdp),
       instance_(card_.create_instance(ikernel_.uuid, log_dram_size())) {
   try {
     for (const std::string& name : options.gets) gets_.emplace_back(name, address_of(name));
     // The card does this only for the ikernels that ship.
     if (ikernel_.dram_register && log_dram_size() != 0) {
       card_.write_register(instance_, *ikernel_.dram_register,
-                           manager::log_dram_words(manager::dram_bytes(log_dram_size())));
+                           card::log_dram_words(card::dram_bytes(log_dram_size())));
     }
     if (options.ring) open_ring();
     for (const auto& [name, value] : options.sets) {
       card_.write_register(instance_, address_of(name), value);
     }
     card_.attach(instance_, {.port = options.port.value_or(0)});
-  } catch (const manager::Refusal& refusal) {
+  } catch (const card::Refusal& refusal) {
     throw std::invalid_argument(refusal.what());
   }
 }
 
 std::uint32_t Instance::address_of(const std::string& name) const {
-  return manager::register_address(ikernel_, name);
+  return card::register_address(ikernel_, name);
 }
 
 std::uint32_t Instance::log_dram_size() const {
@@ -77,7 +76,7 @@ bool Instance::print_registers() {
   for (const auto& [name, address] : gets_) {
     try {
       fmt::print("{}={}\n", name, card_.read_register(instance_, address));
-    } catch (const manager::Refusal& refusal) {
+    } catch (const card::Refusal& refusal) {
       log("--get {}: {}", name, refusal.what());
       all_read = false;
     }

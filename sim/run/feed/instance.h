@@ -18,7 +18,7 @@ class Instance {
   static constexpr std::uint64_t kCreditWindow = 0xffff;
 
   // Throws std::invalid_argument for what the ikernel does not have.
-  Instance(manager::RegisterBus& bus, const hw::Ikernel& ikernel, const FeedOptions& options);
+  Instance(card::RegisterBus& bus, const hw::Ikernel& ikernel, const FeedOptions& options);
 
   // Stands in for a host that takes ring messages as they come.
   void renew_credit();
@@ -34,10 +34,10 @@ class Instance {
 
   const FeedOptions& options_;
   const hw::Ikernel& ikernel_;
-  manager::RegisterBus& bus_;
-  manager::Card card_;
-  manager::InstanceId instance_;
-  std::optional<manager::RingId> ring_;
+  card::RegisterBus& bus_;
+  card::Card card_;
+  card::InstanceId instance_;
+  std::optional<card::RingId> ring_;
   std::vector<std::pair<std::string, std::uint32_t>> gets_;
 };
 

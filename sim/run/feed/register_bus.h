@@ -9,7 +9,7 @@
 namespace nicasim::feed {
 
 // Each access runs the simulation until it has crossed the FPGA's bus.
-class BlockingBus final : public manager::RegisterBus {
+class BlockingBus final : public card::RegisterBus {
  public:
   BlockingBus(SystemcScheduler& scheduler, fpga::FpgaDevice& fpga)
       : scheduler_(scheduler), fpga_(fpga) {}

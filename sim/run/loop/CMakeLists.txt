@@ -1,3 +1,3 @@
 nicasim_library(nicasim_loop
   SOURCES recorder.cpp run_loop.cpp stop_signal.cpp
-  PUBLIC nicasim_assembly nicasim_replay nicasim_timeline nicasim_trace)
+  PUBLIC nicasim_assembly nicasim_replay nicasim_report nicasim_trace)
