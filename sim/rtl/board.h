@@ -6,7 +6,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
-#include <optional>
 #include <vector>
 
 #include "sim/rtl/plugin/interface.h"
@@ -52,7 +51,8 @@ class Board {
   virtual void push_beat(int side, const Beat& beat) = 0;
 
   // The register bus carries one access at a time.
-  virtual std::optional<BusAccess> start_access() = 0;
+  virtual bool has_access() = 0;
+  virtual BusAccess start_access() = 0;
   virtual void finish_access(std::uint32_t value_read) = 0;
 
   // Card memory. `bytes` has a bit for each byte written, and a response returns its tag.

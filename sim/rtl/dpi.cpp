@@ -68,13 +68,15 @@ void nica_push_beat(void* bridge, int side, const svBitVecVal* beat) {
 }
 
 svBit nica_start_access(void* bridge, svBit* write, unsigned* address, unsigned* data) {
-  const std::optional<BusAccess> started = board(bridge).start_access();
   // The outputs are copied into traced signals even when there is no access.
-  const BusAccess access = started.value_or(BusAccess{});
+  *write = 0;
+  *address = *data = 0;
+  if (!board(bridge).has_access()) return false;
+  const BusAccess access = board(bridge).start_access();
   *write = access.write;
   *address = access.address;
   *data = access.value;
-  return started.has_value();
+  return true;
 }
 
 void nica_finish_access(void* bridge, unsigned data) {

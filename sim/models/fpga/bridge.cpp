@@ -138,8 +138,12 @@ Beat Bridge::pull_beat(int side) {
 
 bool Bridge::will_accept(int side) {
   if (sides_[side].out_of_fpga.will_accept(cycle_)) return true;
-  for (Tap* tap : taps_) tap->refusal(cycle_, kOutputs[side]);
+  note_refusal(side);
   return false;
+}
+
+void Bridge::note_refusal(int side) {
+  for (Tap* tap : taps_) tap->refusal(cycle_, kOutputs[side]);
 }
 
 void Bridge::push_beat(int side, const Beat& beat) {
@@ -147,8 +151,11 @@ void Bridge::push_beat(int side, const Beat& beat) {
   sides_[side].out_of_fpga.push(cycle_, beat);
 }
 
-std::optional<BusAccess> Bridge::start_access() {
-  if (accesses_.empty() || !is_due(accesses_.front().not_before)) return std::nullopt;
+bool Bridge::has_access() {
+  return !accesses_.empty() && is_due(accesses_.front().not_before);
+}
+
+BusAccess Bridge::start_access() {
   const RegisterAccess& next = accesses_.front();
   const BusAccess access{next.write, next.address, next.value};
   for (Tap* tap : taps_) tap->access_started(cycle_, access);

@@ -91,7 +91,8 @@ class Bridge final : private Board {
   Beat pull_beat(int side) override;
   bool will_accept(int side) override;
   void push_beat(int side, const Beat& beat) override;
-  std::optional<BusAccess> start_access() override;
+  bool has_access() override;
+  BusAccess start_access() override;
   void finish_access(std::uint32_t value_read) override;
   void read_dram(std::uint32_t address, std::uint8_t tag) override;
   void write_dram(std::uint32_t address, const DramWord& data, std::uint64_t bytes,
@@ -100,6 +101,8 @@ class Bridge final : private Board {
   std::uint8_t take_dram_response(DramWord& data) override;
   void clock(Model& model, bool reset) override;
 
+  // Out of line, to keep the common case short: will_accept() runs twice in every cycle.
+  [[gnu::noinline]] void note_refusal(int side);
   // Cycle 0 is the reset, when nothing enters.
   bool is_due(Cycle cycle) const { return cycle <= cycle_ && cycle_ != 0; }
   void reset();
