@@ -103,7 +103,7 @@ Monitor::Monitor(std::uint32_t groups) : socket_(open_socket(NETLINK_ROUTE, SOCK
   throw std::system_error(errno, std::generic_category(), "cannot watch the network interfaces");
 }
 
-void Monitor::clear() {
+void Monitor::clear() const {
   while (::recv(fd(), nullptr, 0, MSG_TRUNC) >= 0 || errno == ENOBUFS) {
   }
 }

@@ -116,7 +116,7 @@ class Monitor {
   int fd() const { return socket_.get(); }
   // Drops the notifications. Too many at once overflow the socket, so the caller must ask for the
   // new state in any case.
-  void clear();
+  void clear() const;
 
  private:
   UniqueFd socket_;

@@ -49,15 +49,15 @@ std::unique_ptr<Watch> Poller::watch(int fd, Scheduler::Callback callback) {
   return std::make_unique<EpollWatch>(*this, fd, std::move(callback));
 }
 
-void Poller::poll(std::optional<WallClock::duration> patience) {
-  if (patience > 0s) {
+void Poller::poll(std::optional<WallClock::duration> timeout) {
+  if (timeout > 0s) {
     // epoll_wait counts in milliseconds, which is too coarse for a retry timer.
-    const timespec limit{.tv_sec = *patience / 1s, .tv_nsec = *patience % 1s / 1ns};
+    const timespec limit{.tv_sec = *timeout / 1s, .tv_nsec = *timeout % 1s / 1ns};
     pollfd any{.fd = epoll_.get(), .events = POLLIN};
     if (::ppoll(&any, 1, &limit, nullptr) == 0) return;
   }
   std::array<epoll_event, 64> events;
-  const int count = ::epoll_wait(epoll_.get(), events.data(), events.size(), patience ? 0 : -1);
+  const int count = ::epoll_wait(epoll_.get(), events.data(), events.size(), timeout ? 0 : -1);
   if (count < 0 && errno != EINTR) throw_errno("cannot wait for descriptors");
   for (int i = count - 1; i >= 0; --i) ready_.push_back(+events[i].data.u64);
   next_poll_ = WallClock::now() + kPollInterval;

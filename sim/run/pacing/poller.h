@@ -24,8 +24,8 @@ class Poller {
 
   // These note which descriptors are ready, and run no callback.
 
-  // Waits for one as long as `patience`, or for ever.
-  void poll(std::optional<WallClock::duration> patience);
+  // Waits for one as long as `timeout`, or for ever.
+  void poll(std::optional<WallClock::duration> timeout);
   // For a caller that is busy: it does not wait, and does nothing if the last look was recent.
   void poll_if_due(WallClock::time_point wall);
   // For a caller that is idle: it waits until `deadline`, or for ever.
