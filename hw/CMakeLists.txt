@@ -39,7 +39,7 @@ endforeach()
 set(dpi dpi/fpga.sv dpi/dpi_source.sv dpi/dpi_sink.sv dpi/dpi_axil_initiator.sv dpi/dpi_dram.sv)
 list(TRANSFORM dpi PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
 nicasim_model(fpga TOP fpga SOURCES ${dpi} ${CMAKE_CURRENT_SOURCE_DIR}/dpi/dpi_slots.sv
-  ARGUMENTS -DNICA_CRC_TABLES -DNICA_GATE_CLOCKS)
+  ARGUMENTS -DNICA_CRC_TABLES -DNICA_GATE_CLOCKS -DNICA_OPTIONAL_DEBUG_ASSERTS)
 
 # The synthesizable top as one model, with these ikernels in its slots.
 function(nicasim_single_model model)

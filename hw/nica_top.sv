@@ -1,3 +1,5 @@
+`include "assert.svh"
+
 // The whole FPGA as one synthesizable design, with the ikernels that ship.
 module nica_top
   import regs_pkg::*;
@@ -10,13 +12,14 @@ module nica_top
     input logic   rst_i,  // synchronous; hold it for four cycles
     input cycle_t now_i,  // grows by one in every cycle
 
-    // The network cannot be told to wait.
+    // Network to host, as AXI4-Stream. The network cannot be told to wait
     input  logic  from_net_valid_i,
     input  axis_t from_net_i,
     output logic  to_host_valid_o,
     input  logic  to_host_ready_i,
     output axis_t to_host_o,
 
+    // Host to network, as AXI4-Stream
     input  logic  from_host_valid_i,
     output logic  from_host_ready_o,
     input  axis_t from_host_i,
@@ -24,17 +27,18 @@ module nica_top
     input  logic  to_net_ready_i,
     output axis_t to_net_o,
 
-    // Responses cannot be told to wait.
+    // The card's memory. Responses come in order, and cannot be told to wait
     output logic             memory_valid_o,
     input  logic             memory_ready_i,
     output memory_request_t  memory_o,
     input  logic             memory_response_valid_i,
     input  memory_response_t memory_response_i,
 
+    // Registers, as AXI4-Lite
     input  axil_request_t  axil_i,
     output axil_response_t axil_o,
 
-    output logic idle_o
+    output logic idle_o  // neither the shell nor a slot has work
 );
   `include "shipped_ikernels.svh"
   localparam int unsigned IKERNELS = `NICA_SHIPPED_IKERNELS;
@@ -101,6 +105,7 @@ module nica_top
     assign slots.h2n_offers[s] = status[s].offer[TO_NET];
   end
 
+  // What the shell takes from a slot reaches it through these registers.
   take_t n2h_take, h2n_take;
   assign {h2n_take, n2h_take} = slots.control.take;
 
@@ -114,12 +119,17 @@ module nica_top
     end
   end
 
+  slot_mask_t answering;
+
   always_comb begin
     slots.response = '0;
     idle_o = shell_idle;
     for (int s = 0; s < CARD_SLOTS; s++) begin
       slots.response |= status[s].bus;
+      answering[s] = status[s].bus.valid;
       idle_o &= status[s].idle;
     end
   end
+
+  `DEBUG_ASSERT(at_most_one_slot_answers, $onehot0(answering))
 endmodule

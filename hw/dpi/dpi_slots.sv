@@ -126,7 +126,7 @@ module dpi_slots
       wake_at_q <= nica_earliest_wake(bridge_i);
     end
 
-    if (slots.control.watched) begin
+    if (slots.control.monitored) begin
       for (int s = 0; s < CARD_SLOTS; s++) begin
         if (awake[s]) slots.lines[s] <= nica_slot_lines(bridge_i, s);
         else slots.lines[s] <= '0;

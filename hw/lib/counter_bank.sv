@@ -1,3 +1,5 @@
+`include "assert.svh"
+
 // 64-bit counters, of which one at a time grows, readable on the bus from BASE.
 // Reading a low word latches the high word that belongs to it.
 module counter_bank
@@ -10,10 +12,12 @@ module counter_bank
     input logic clk_i,
     input logic rst_i,
 
+    // Adds `amount_i` to one counter
     input logic            add_i,
     input logic [BITS-1:0] index_i,
     input logic [    15:0] amount_i,
 
+    // Register bus
     /* verilator lint_off UNUSEDSIGNAL */  // writes have no effect
     input  bus_request_t  bus_i,
     /* verilator lint_on UNUSEDSIGNAL */
@@ -43,4 +47,6 @@ module counter_bank
       high_q <= '0;
     end
   end
+
+  `DEBUG_ASSERT(the_counter_exists, add_i -> 32'(index_i) < COUNTERS)
 endmodule

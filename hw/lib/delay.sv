@@ -6,12 +6,14 @@ module delay #(
     input logic clk_i,
     input logic rst_i,
 
+    // Input, in any cycle
     input logic   valid_i,
     input value_t value_i,
 
+    // The same, CYCLES later
     output logic   valid_o,
     output value_t value_o,
-    output logic   idle_o
+    output logic   idle_o  // no value is on its way
 );
   logic [CYCLES:1] valid_q;
 

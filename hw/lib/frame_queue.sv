@@ -9,6 +9,7 @@ module frame_queue
     input logic clk_i,
     input logic rst_i,
 
+    // Write side, as in frame_store
     input  logic        push_i,
     input  beat_t       beat_i,
     input  logic        commit_i,
@@ -17,6 +18,7 @@ module frame_queue
     output logic        overflow_o,
     output logic [15:0] free_o,
 
+    // Read side: a valid/ready stream, with the descriptor beside every beat
     output logic        valid_o,
     input  logic        ready_i,
     output logic        first_o,
@@ -47,4 +49,7 @@ module frame_queue
     if (pop) first_o <= !in_frame;
     if (rst_i) valid_o <= 1'b0;
   end
+
+  stream_checker #(.payload_t(beat_t)) u_read_checker (
+      .clk_i, .rst_i, .valid_i(valid_o), .ready_i, .payload_i(beat_o));
 endmodule

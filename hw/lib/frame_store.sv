@@ -17,6 +17,7 @@ module frame_store
     input logic clk_i,
     input logic rst_i,
 
+    // Write side. The descriptor comes with the commit, and `free_o` counts beats
     input  logic [QUEUE_BITS-1:0] write_queue_i,
     input  logic                  push_i,
     input  beat_t                 beat_i,
@@ -26,6 +27,7 @@ module frame_store
     output logic                  overflow_o,
     output logic [          15:0] free_o       [QUEUES],
 
+    // Read side. `waiting_o` marks the queues that hold committed beats
     output logic [    QUEUES-1:0] waiting_o,
     output logic                  in_frame_o,    // the next pop continues a frame
     input  logic [QUEUE_BITS-1:0] read_queue_i,
@@ -70,28 +72,28 @@ module frame_store
       // An adder for each queue, so that none has to wait for the choice.
       for (int q = 0; q < QUEUES; q++) begin
         if (read_queue_i == QUEUE_BITS'(q)) begin
-          automatic pointer_t next = pointer_t'(read_q[q] + 1);
-          read_q[q] <= 32'(next);
-          waiting_o[q] <= 32'(next) != committed_q[q];
+          automatic pointer_t read_d = pointer_t'(read_q[q] + 1);
+          read_q[q] <= 32'(read_d);
+          waiting_o[q] <= 32'(read_d) != committed_q[q];
         end
       end
     end
 
     if (push_i || commit_i || discard_i) begin
-      automatic pointer_t start = pointer_t'(committed_q[write_queue_i]);
-      automatic pointer_t next = pointer_t'(write_q[write_queue_i]);
+      automatic pointer_t frame_start = pointer_t'(committed_q[write_queue_i]);
+      automatic pointer_t write_d = pointer_t'(write_q[write_queue_i]);
       if (push_i && !overflow_o) begin
-        beats[address(write_queue_i, next[BITS-1:0])] <= beat_i;
-        next += 1'b1;
+        beats[address(write_queue_i, write_d[BITS-1:0])] <= beat_i;
+        write_d += 1'b1;
       end
       if (commit_i && !overflow_o) begin
-        descriptors[address(write_queue_i, start[BITS-1:0])] <= descriptor_i;
-        committed_q[write_queue_i] <= 32'(next);
+        descriptors[address(write_queue_i, frame_start[BITS-1:0])] <= descriptor_i;
+        committed_q[write_queue_i] <= 32'(write_d);
         waiting_o[write_queue_i] <= 1'b1;
       end else if (commit_i || discard_i) begin
-        next = start;
+        write_d = frame_start;
       end
-      write_q[write_queue_i] <= 32'(next);
+      write_q[write_queue_i] <= 32'(write_d);
       overflow_q <= overflow_o && !commit_i && !discard_i;
     end
 
@@ -105,5 +107,10 @@ module frame_store
     end
   end
 
-  `ASSERT(only_committed_beats_are_popped, !pop_i || waiting_o[read_queue_i])
+  `ASSERT(only_committed_beats_are_popped, pop_i -> waiting_o[read_queue_i])
+
+  for (genvar q = 0; q < QUEUES; q++) begin : g_contract
+    `DEBUG_ASSERT(a_queue_never_overflows, 32'(pointer_t'(write_q[q] - read_q[q])) <= BEATS)
+    `DEBUG_ASSERT(waiting_means_committed_beats, waiting_o[q] == (read_q[q] != committed_q[q]))
+  end
 endmodule

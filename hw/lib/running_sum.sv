@@ -5,10 +5,12 @@ module running_sum
 (
     input logic clk_i,
 
+    // Beats, with zeros after the end of the packet
     input logic  valid_i,
     input logic  first_i,
     input data_t data_i,
 
+    // The sum of the packet so far, which fold() makes a checksum
     output sum_t sum_o
 );
   localparam int unsigned PARTS = 4;

@@ -18,6 +18,7 @@ module path
     input logic clk_i,
     input logic rst_i,
 
+    // The Ethernet ports, as AXI4-Stream
     input  logic  in_valid_i,
     output logic  in_ready_o,
     input  axis_t in_i,
@@ -25,22 +26,30 @@ module path
     input  logic  out_ready_i,
     output axis_t out_o,
 
+    // Payloads for the slots' input queues
     input  slot_mask_t  loaded_i,
     output delivery_t   delivery_o,
     output beat_t       delivery_beat_o,
     output meta_t       delivery_meta_o,
+
+    // Payloads from the slots' output queues. A beat arrives in the cycle after its take
     input  offers_t     offers_i,
     output take_t       take_o,
     input  beat_t       taken_beat_i,
     input  emitted_t    taken_packet_i,
+
+    // The traffic classes in which ikernels may send
     output class_mask_t uncongested_o,
 
-    input  logic         watched_i,
+    // Events, for the monitor and the simulator
+    input  logic         monitored_i,
     output path_events_t events_o,
 
+    // Register bus
     input  bus_request_t  bus_i,
     output bus_response_t bus_o,
-    output logic          idle_o
+
+    output logic idle_o  // the clock may stop until a port, a slot or the bus has something new
 );
   localparam int unsigned BASE = DIRECTION == TO_HOST ? CARD_N2H_BASE : CARD_H2N_BASE;
 
@@ -118,13 +127,15 @@ module path
 
   ring_origin_t ring_origin;
   ring_context_t ring_context;
-  logic draft_valid, draft_first, draft_last, built_valid, sealed_valid, finisher_idle, rings_idle;
+
+  // A frame is a draft without checksums, then built with them, and final once it has any ICRC.
+  logic draft_valid, draft_first, draft_last, built_valid, final_valid, finisher_idle, rings_idle;
   data_t draft_data;
   draft_t draft;
-  beat_t built_beat, sealed_beat;
+  beat_t built_beat, final_beat;
   /* verilator lint_off UNUSEDSIGNAL */  // what concerns rings ends at the ICRC
   logic ring_sent, built_first;
-  built_t built, sealed;
+  built_t built, final_info;
   /* verilator lint_on UNUSEDSIGNAL */
 
   frame_builder u_frame_builder (
@@ -186,9 +197,9 @@ module path
         .first_i(built_first),
         .beat_i (built_beat),
         .built_i(built),
-        .valid_o(sealed_valid),
-        .beat_o (sealed_beat),
-        .built_o(sealed),
+        .valid_o(final_valid),
+        .beat_o (final_beat),
+        .built_o(final_info),
         .idle_o (icrc_idle)
     );
 
@@ -197,9 +208,9 @@ module path
     assign ring_bus = '0;
     assign ring_origin = '0;
     assign ring_context = '0;
-    assign sealed_valid = built_valid;
-    assign sealed_beat = built_beat;
-    assign sealed = built;
+    assign final_valid = built_valid;
+    assign final_beat = built_beat;
+    assign final_info = built;
     assign rings_idle = 1'b1;
 
     `ASSERT(no_ring_message_goes_to_the_network, !ring_sent)
@@ -220,10 +231,10 @@ module path
       .bypass_frame_i(bypass_frame),
       .bypass_overflow_o(bypass_overflow),
       .bypass_room_o(bypass_room),
-      .built_valid_i(sealed_valid),
-      .built_beat_i(sealed_beat),
-      .built_class_i(sealed.traffic_class),
-      .built_frame_i(sealed.frame),
+      .built_valid_i(final_valid),
+      .built_beat_i(final_beat),
+      .built_class_i(final_info.traffic_class),
+      .built_frame_i(final_info.frame),
       .room_o(room),
       .uncongested_o,
       .backlogged_o(backlogged),
@@ -254,7 +265,7 @@ module path
   path_events u_events (
       .clk_i,
       .rst_i,
-      .watched_i,
+      .monitored_i,
       .in_valid_i,
       .in_ready_i(in_ready_o),
       .in_last_i(in_i.last),
@@ -262,9 +273,9 @@ module path
       .judged_i(judged),
       .outcome_i(outcome),
       .judged_frame_i(judged_frame),
-      .built_i(sealed_valid && sealed_beat.last),
-      .built_class_i(sealed.traffic_class),
-      .built_frame_i(sealed.frame),
+      .built_i(final_valid && final_beat.last),
+      .built_class_i(final_info.traffic_class),
+      .built_frame_i(final_info.frame),
       .started_i(started),
       .started_class_i(started_class),
       .started_length_i(started_length),
@@ -275,6 +286,8 @@ module path
       .events_o
   );
 
-  assign idle_o = ingress_idle && !payload_valid && payload_ready && !draft_valid && finisher_idle &&
-      rings_idle && egress_idle && !flow_access.valid && !arbiter_access.valid;
+  assign idle_o = ingress_idle && !payload_valid && payload_ready && !draft_valid &&
+      finisher_idle && rings_idle && egress_idle && !flow_access.valid && !arbiter_access.valid;
+
+  `DEBUG_ASSERT(an_idle_path_drives_nothing, idle_o -> !out_valid_o && delivery_o == '0)
 endmodule

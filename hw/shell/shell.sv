@@ -1,3 +1,5 @@
+`include "assert.svh"
+
 // The FPGA apart from its slots: a path in each direction, the way to memory, and the register bus.
 module shell
   import stream_pkg::*;
@@ -9,13 +11,14 @@ module shell
     input logic   rst_i,
     input cycle_t now_i,
 
-    // The network cannot be told to wait.
+    // Network to host, as AXI4-Stream. The network cannot be told to wait
     input  logic  from_net_valid_i,
     input  axis_t from_net_i,
     output logic  to_host_valid_o,
     input  logic  to_host_ready_i,
     output axis_t to_host_o,
 
+    // Host to network, as AXI4-Stream
     input  logic  from_host_valid_i,
     output logic  from_host_ready_o,
     input  axis_t from_host_i,
@@ -23,19 +26,21 @@ module shell
     input  logic  to_net_ready_i,
     output axis_t to_net_o,
 
-    // Responses cannot be told to wait.
+    // The card's memory. Responses come in order, and cannot be told to wait
     output logic             memory_valid_o,
     input  logic             memory_ready_i,
     output memory_request_t  memory_o,
     input  logic             memory_response_valid_i,
     input  memory_response_t memory_response_i,
 
+    // Registers, as AXI4-Lite
     input  axil_request_t  axil_i,
     output axil_response_t axil_o,
 
+    // The slots, which hold the ikernels
     slot_bus_if.shell slots,
 
-    // For a simulation, which may follow every event.
+    // Events, for a simulation that follows every packet
     input  logic         observed_i,
     output path_events_t n2h_events_o,
     output path_events_t h2n_events_o,
@@ -58,14 +63,14 @@ module shell
 
   card_identity u_identity (.clk_i, .bus_i(bus), .bus_o(identity_bus));
 
-  logic monitor_watches, watched;
-  assign watched = monitor_watches || observed_i;
+  logic monitor_armed, monitored;
+  assign monitored = monitor_armed || observed_i;
 
   event_monitor u_monitor (
       .clk_i,
       .rst_i,
       .now_i,
-      .watching_o(monitor_watches),
+      .armed_o(monitor_armed),
       .n2h_lines_i(n2h_events_o.lines),
       .h2n_lines_i(h2n_events_o.lines),
       .slot_lines_i(slots.lines),
@@ -82,7 +87,7 @@ module shell
   logic resetting_q, paths_run, n2h_clk, h2n_clk, memory_clk;
 
   always_ff @(posedge clk_i) resetting_q <= rst_i;
-  assign paths_run = resetting_q || !bus_idle || watched;
+  assign paths_run = resetting_q || !bus_idle || monitored;
 
   clock_gate u_n2h_gate (
       .clk_i,
@@ -123,7 +128,7 @@ module shell
       .taken_beat_i(slots.n2h_taken_beat),
       .taken_packet_i(slots.n2h_taken_packet),
       .uncongested_o(n2h_uncongested),
-      .watched_i(watched),
+      .monitored_i(monitored),
       .events_o(n2h_events_o),
       .bus_i(bus),
       .bus_o(n2h_bus),
@@ -148,7 +153,7 @@ module shell
       .taken_beat_i(slots.h2n_taken_beat),
       .taken_packet_i(slots.h2n_taken_packet),
       .uncongested_o(h2n_uncongested),
-      .watched_i(watched),
+      .monitored_i(monitored),
       .events_o(h2n_events_o),
       .bus_i(bus),
       .bus_o(h2n_bus),
@@ -191,7 +196,7 @@ module shell
   );
 
   assign slots.control = '{
-      watched: watched,
+      monitored: monitored,
       dram_take: dram_take,
       dram_answer: dram_answer,
       delivery: {h2n_delivery, n2h_delivery},
@@ -200,4 +205,12 @@ module shell
       bus: bus
   };
   assign idle_o = bus_idle && monitor_idle && n2h_idle && h2n_idle && mmu_idle && cleaner_idle;
+
+  `DEBUG_ASSERT(at_most_one_bus_target_answers,
+                $onehot0({identity_bus.valid, monitor_bus.valid, n2h_bus.valid, h2n_bus.valid,
+                          mmu_bus.valid, slots.response.valid}))
+  `DEBUG_ASSERT(only_loaded_slots_use_memory, (slots.dram_pending & ~slots.loaded) == '0)
+
+  stream_checker #(.payload_t(axis_t)) u_from_host_checker (
+      .*, .valid_i(from_host_valid_i), .ready_i(from_host_ready_o), .payload_i(from_host_i));
 endmodule

@@ -16,6 +16,11 @@ package shell_pkg;
   // the way of the others.
   localparam int unsigned DEEP_QUEUE_BEATS = 2 * QUEUE_BEATS;
 
+  // Only a packet's last beat may be short.
+  function automatic logic has_legal_size(logic last, count_t bytes);
+    return last ? bytes <= count_t'(BEAT_BYTES) : bytes == count_t'(BEAT_BYTES);
+  endfunction
+
   // A beat on the way in.
   typedef struct packed {
     logic first;
@@ -25,17 +30,17 @@ package shell_pkg;
 
   // What the first beat of a frame says.
   typedef struct packed {
-    logic is_candidate;  // for an ikernel, at first sight
+    logic is_candidate;  // UDP over IPv4 and not RoCE, so its flow is looked up
     logic has_udp_checksum;
     length_t datagram_end;  // in bytes from the start of the frame
     meta_t meta;
   } header_t;
 
-  // What is to be made of that.
+  // How the parser classifies a frame by its headers.
   typedef struct packed {
-    census_e  census;
-    outcome_e outcome;  // STEERED while nothing speaks against it
-  } finding_t;
+    census_e  census;  // which protocol counter it counts toward
+    outcome_e outcome;  // STEERED if the headers pass every check
+  } classification_t;
 
   typedef struct packed {
     logic [31:0] source_ip;
@@ -81,6 +86,7 @@ package shell_pkg;
 
   typedef offer_t [CARD_SLOTS-1:0] offers_t;
 
+  // The shell takes one beat from a slot's output queue.
   typedef struct packed {
     slot_t slot;
     logic  first;
@@ -89,7 +95,7 @@ package shell_pkg;
 
   typedef logic [24:0] word_address_t;
 
-  // As the ikernel made it.
+  // A memory request as the ikernel made it, with an address within its instance's region.
   typedef struct packed {
     logic write;
     instance_t owner;
@@ -116,6 +122,7 @@ package shell_pkg;
     MAKE_BLANK  // `data` has a bit for each page of the address's row
   } memory_action_e;
 
+  // A memory request after the MMU, with a physical address.
   typedef struct packed {
     slot_t slot;
     memory_action_e action;
@@ -153,7 +160,7 @@ package shell_pkg;
 
   // All that the shell tells all slots in a cycle, apart from payloads. Pairs are by direction_e.
   typedef struct packed {
-    logic watched;  // someone wants its events
+    logic monitored;  // the event monitor or the simulator wants the slot's events
     dram_take_t dram_take;
     dram_answer_t dram_answer;
     delivery_t [1:0] delivery;
@@ -214,7 +221,7 @@ package shell_pkg;
   } built_t;
 
   // Events, a bit each. The monitor records these lines. Only a simulation asks which packets they
-  // were about, in sim/models/fpga/shell_events.cpp, so synthesis drops the mentions.
+  // were about, in sim/models/fpga/shell_events.cpp, so synthesis drops the references.
   typedef logic [31:0] lines_t;
   typedef lines_t [CARD_SLOTS-1:0] slot_lines_t;
 
@@ -222,21 +229,21 @@ package shell_pkg;
     logic [15:0] traffic_class;
     length_t length;
     packet_id_t id;
-  } mention_t;
+  } packet_ref_t;
 
-  function automatic mention_t mention(packet_id_t id, length_t length, class_t traffic_class);
-    return '{id: id, length: length, traffic_class: 16'(traffic_class)};
+  function automatic packet_ref_t packet_ref(packet_id_t id, length_t length, class_t of_class);
+    return '{id: id, length: length, traffic_class: 16'(of_class)};
   endfunction
 
   typedef struct packed {
-    mention_t sent, built, judged, entered;
-    lines_t   lines;
+    packet_ref_t sent, built, judged, entered;
+    lines_t lines;
   } path_events_t;
 
-  typedef struct packed {mention_t forwarded, emitted, consumed, arriving;} lane_mentions_t;
+  typedef struct packed {packet_ref_t forwarded, emitted, consumed, arriving;} lane_packets_t;
 
   typedef struct packed {
-    lane_mentions_t h2n, n2h;
+    lane_packets_t h2n, n2h;
     lines_t lines;
   } slot_events_t;
 

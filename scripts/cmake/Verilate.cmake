@@ -23,8 +23,8 @@ add_custom_target(nicasim_rtl_registers DEPENDS ${NICASIM_GENERATED_DIR}/hw/regs
 function(nicasim_shell_rtl sources_variable arguments_variable)
   set(hw ${NICASIM_DATA_DIR}/hw)
   set(arguments
-      ${NICASIM_GENERATED_DIR}/hw/regs_pkg.sv ${hw}/lib/stream_pkg.sv ${hw}/lib/net_pkg.sv
-      ${hw}/lib/bus_pkg.sv ${hw}/lib/round_robin_pkg.sv ${hw}/lib/wide_pkg.sv
+      ${NICASIM_GENERATED_DIR}/hw/regs_pkg.sv ${hw}/lib/assert_pkg.sv ${hw}/lib/stream_pkg.sv
+      ${hw}/lib/net_pkg.sv ${hw}/lib/bus_pkg.sv ${hw}/lib/round_robin_pkg.sv ${hw}/lib/wide_pkg.sv
       ${hw}/ikernels/ports/ikernel_pkg.sv ${hw}/shell/shell_pkg.sv)
   set(sources ${NICASIM_GENERATED_DIR}/hw/regs_pkg.sv)
   foreach(folder lib ikernels/ports shell shell/control shell/ingress shell/egress shell/memory
@@ -101,7 +101,8 @@ function(nicasim_model name)
   target_link_libraries(${name} PUBLIC nicasim::verilated)
   set_target_properties(${name} PROPERTIES POSITION_INDEPENDENT_CODE ON)
   target_compile_options(${name} PRIVATE -w -g0 -fvisibility=hidden)
-  set_source_files_properties(${folder}/cycle.cpp PROPERTIES COMPILE_OPTIONS -O2)
+  # Verilator's scheduler runs short loops over its triggers several times in each cycle.
+  set_source_files_properties(${folder}/cycle.cpp PROPERTIES COMPILE_OPTIONS "-O2;-fpeel-loops")
   set_source_files_properties(${folder}/trace.cpp PROPERTIES COMPILE_OPTIONS -Og)
   set_source_files_properties(${folder}/setup.cpp PROPERTIES COMPILE_OPTIONS -O0)
   if(NICASIM_COVERAGE)

@@ -24,6 +24,8 @@ constexpr Cycle kHungCycles = 200'000;
 
 std::unique_ptr<fpga::RtlContext> make_context(const BenchConfig& config) {
   auto rtl = std::make_unique<fpga::RtlContext>(config.waves);
+  const char* debug_asserts = "+nica_debug_asserts";  // see hw/lib/assert.svh
+  rtl->activate().commandArgsAdd(1, &debug_asserts);
   if (config.power_up_seed) {
     constexpr int kRandomBits = 2;
     rtl->activate().randReset(kRandomBits);

@@ -43,6 +43,8 @@ void open_waves(VerilatedFstC& waves, auto& context, const std::vector<Model*>& 
 RtlContext::RtlContext(std::optional<std::filesystem::path> waves)
     : verilated_(std::make_unique<VerilatedContext>()) {
   verilated_->threads(1);
+  // Without a list, even an empty one, it is fatal for the RTL to ask for a plusarg.
+  verilated_->commandArgs(0, static_cast<const char**>(nullptr));
   if (!waves) return;
 
   // Verilator would not say that it failed.

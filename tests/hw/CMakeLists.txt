@@ -15,10 +15,17 @@ foreach(source ${ikernel_tests})
   include(ikernels/${name}.cmake OPTIONAL)
 endforeach()
 
+# Without a shell around them, some of the shared packages' constants go unused.
+nicasim_model(stream_checker TOP stream_checker NO_TRACE
+  SOURCES ${PROJECT_SOURCE_DIR}/hw/lib/stream_checker.sv
+  ARGUMENTS -DNICA_OPTIONAL_DEBUG_ASSERTS -Wno-UNUSEDPARAM)
+nicasim_model(register_port TOP register_port NO_TRACE
+  SOURCES ${CMAKE_CURRENT_SOURCE_DIR}/register_port/register_port.sv ARGUMENTS -Wno-UNUSEDPARAM)
+
 nicasim_test(hw_test
-  SOURCES checker_test.cpp containment_test.cpp control_test.cpp datapath_test.cpp flow_table_test.cpp
-          memory_test.cpp model_slot_test.cpp timing_test.cpp
-  LIBRARIES nicasim_hw_kit)
+  SOURCES assertion_test.cpp checker_test.cpp containment_test.cpp control_test.cpp
+          datapath_test.cpp flow_table_test.cpp memory_test.cpp model_slot_test.cpp timing_test.cpp
+  LIBRARIES nicasim_hw_kit stream_checker)
 target_compile_definitions(hw_test PRIVATE
   NICASIM_BURGLAR_PLUGIN="$<TARGET_FILE:ikernel-burglar>"
   NICASIM_REGISTER_TABLE="${PROJECT_SOURCE_DIR}/docs/registers.md"
@@ -37,8 +44,5 @@ target_compile_definitions(hw_simulation_test PRIVATE
   NICASIM_STALE_PLUGIN="$<TARGET_FILE:stale_plugin>")
 add_dependencies(hw_simulation_test stale_plugin)
 
-# Without a shell around it, some of the shared packages' constants go unused.
-nicasim_model(register_port TOP register_port NO_TRACE
-  SOURCES ${CMAKE_CURRENT_SOURCE_DIR}/register_port/register_port.sv ARGUMENTS -Wno-UNUSEDPARAM)
 nicasim_test(register_port_test SOURCES register_port/register_port_test.cpp
              LIBRARIES register_port nicasim_registers)

@@ -5,11 +5,13 @@ module ack_finder #(
     input logic clk_i,
     input logic rst_i,
 
+    // Frames from the network
     input logic [  DATA_WIDTH-1:0] data_i,
     input logic [DATA_WIDTH/8-1:0] keep_i,
     input logic                    last_i,
     input logic                    valid_i,
 
+    // An acknowledgement, and its AETH's syndrome
     output logic       found_o,
     output logic [7:0] syndrome_o
 );

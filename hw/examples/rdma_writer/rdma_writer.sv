@@ -6,18 +6,21 @@ module rdma_writer #(
     input logic aclk,
     input logic aresetn,
 
+    // Frames from the network, as AXI4-Stream
     input  logic [  DATA_WIDTH-1:0] s_axis_rx_tdata,
     input  logic [DATA_WIDTH/8-1:0] s_axis_rx_tkeep,
     input  logic                    s_axis_rx_tlast,
     input  logic                    s_axis_rx_tvalid,
     output logic                    s_axis_rx_tready,
 
+    // Frames to the network, as AXI4-Stream
     output logic [  DATA_WIDTH-1:0] m_axis_tx_tdata,
     output logic [DATA_WIDTH/8-1:0] m_axis_tx_tkeep,
     output logic                    m_axis_tx_tlast,
     output logic                    m_axis_tx_tvalid,
     input  logic                    m_axis_tx_tready,
 
+    // Registers, as AXI4-Lite
     input  logic [ 7:0] s_axil_awaddr,
     input  logic        s_axil_awvalid,
     output logic        s_axil_awready,
@@ -34,6 +37,7 @@ module rdma_writer #(
     output logic        s_axil_rvalid,
     input  logic        s_axil_rready,
 
+    // The addresses of both ends
     input logic [47:0] local_mac,
     input logic [47:0] remote_mac,
     input logic [31:0] local_ip,

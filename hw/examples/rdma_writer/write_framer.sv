@@ -6,6 +6,7 @@ module write_framer #(
     input logic clk_i,
     input logic rst_i,
 
+    // The fields of the headers
     input logic [47:0] local_mac_i,
     input logic [47:0] remote_mac_i,
     input logic [31:0] local_ip_i,
@@ -15,12 +16,14 @@ module write_framer #(
     input logic [31:0] rkey_i,
     input logic [63:0] address_i,
 
+    // The WRITE to send, and its progress
     input  logic        start_i,
     input  logic [31:0] first_word_i,
     input  logic [29:0] words_i,
     output logic        busy_o,
     output logic        packet_sent_o,
 
+    // Frames, as AXI4-Stream
     output logic [  DATA_WIDTH-1:0] data_o,
     output logic [DATA_WIDTH/8-1:0] keep_o,
     output logic                    last_o,

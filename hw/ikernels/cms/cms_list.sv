@@ -11,6 +11,7 @@ module cms_list #(
     input logic clk_i,
     input logic rst_i,
 
+    // A job for one list: a wipe, a peek, or else an insertion
     input logic                 valid_i,
     input logic                 wipe_i,
     input logic                 peek_i,
@@ -18,6 +19,7 @@ module cms_list #(
     input logic [         31:0] key_i,
     input logic [         31:0] count_i,
 
+    // The result of a peek
     output logic        peeked_o,
     output logic [31:0] value_o,
     output logic [31:0] count_o,

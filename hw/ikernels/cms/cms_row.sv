@@ -9,6 +9,7 @@ module cms_row
     input logic clk_i,
     input logic rst_i,
 
+    // A job for one instance: set a coefficient of its hash, clear its counters, or count a value
     input instance_t   owner_i,
     input logic        set_a_i,
     input logic        set_b_i,
@@ -17,6 +18,7 @@ module cms_row
     input logic        add_i,
     input logic [31:0] value_i,
 
+    // The value's counter, after the addition
     output logic [31:0] count_o
 );
   // 272 is 17 times 16, and 256 is 1 modulo 17. So a column is the hash's low four bits, and the

@@ -14,10 +14,15 @@ module coap
     input logic clk_i,
     input logic rst_i,
 
+    // Payloads from the network, and toward the host
     packet_in_if.ikernel  from_net,
     packet_out_if.ikernel to_host,
+
+    // Payloads from the host, and toward the network
     packet_in_if.ikernel  from_host,
     packet_out_if.ikernel to_net,
+
+    // The instances' registers and memory, and the state shared with the shell
     register_if.ikernel   registers,
     dram_if.ikernel       dram,
     status_if.ikernel     status
@@ -34,7 +39,7 @@ module coap
   logic has_key;
   logic [511:0] key;
   logic [31:0] seconds;
-  tenure_t tenure;
+  epoch_t epoch;
   ring_t ring;
   verdict_e verdict;
 
@@ -103,7 +108,7 @@ module coap
       .beat_i(leaving_beat),
       .request_i(leaving.request),
       .verdict_i(leaving.verdict),
-      .tenure_i(tenure),
+      .epoch_i(epoch),
       .ring_i(ring),
       .may_send_i(status.may_send),
       .judges_o(judges),
@@ -122,13 +127,13 @@ module coap
       .data_i(registers.data),
       .reply_o(settings_reply),
       .arriving_i(from_net.meta.owner),
-      .arriving_tenure_o(arriving.tenure),
+      .arriving_epoch_o(arriving.epoch),
       .verifying_i(verifying.request.meta.owner),
       .has_key_o(has_key),
       .key_o(key),
       .time_o(seconds),
       .leaving_i(leaving.request.meta.owner),
-      .leaving_tenure_o(tenure),
+      .leaving_epoch_o(epoch),
       .ring_o(ring)
   );
 

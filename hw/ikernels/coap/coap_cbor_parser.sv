@@ -6,10 +6,12 @@
 module coap_cbor_parser (
     input logic clk_i,
 
+    // The payload, a byte for each step
     input logic       start_i,
     input logic       step_i,
     input logic [7:0] byte_i,
 
+    // What the bytes so far amount to
     output logic in_token_o,  // the next byte is
     output logic complete_o,  // the map has ended
     output logic failed_o

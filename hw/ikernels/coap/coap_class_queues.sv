@@ -11,17 +11,20 @@ module coap_class_queues
     input logic clk_i,
     input logic rst_i,
 
+    // Requests from the network, which cannot be told to wait
     input  logic     push_i,
     input  beat_t    beat_i,
     input  request_t request_i,
     output logic     overflow_o,  // the request that ends now is lost
 
+    // The request whose turn it is, for the verifier
     input  logic     may_begin_i,
     output logic     valid_o,
     input  logic     take_i,
     output beat_t    beat_o,
     output request_t request_o,
 
+    // A class's deficit, for its register
     input  class_t             class_i,
     output logic signed [15:0] deficit_o,  // of class_i
     output logic               idle_o

@@ -8,6 +8,7 @@ module coap_counters
 (
     input logic clk_i,
 
+    // A register access, which is answered in its own cycle
     input  logic        access_i,
     input  operation_e  operation_i,
     input  instance_t   owner_i,
@@ -15,9 +16,11 @@ module coap_counters
     input  logic [31:0] data_i,
     output reply_t      reply_o,      // zeros for a register that is not here
 
+    // A request of this instance is lost, because its queue is full
     input instance_t arriving_i,
     input logic      overflow_i,
 
+    // A request of this instance has got its verdict
     input instance_t  leaving_i,
     input logic       judged_i,
     input verdict_e   verdict_i,

@@ -8,6 +8,7 @@ module coap_delivery
     input logic clk_i,
     input logic rst_i,
 
+    // Verified requests
     input  logic     valid_i,
     output logic     ready_o,
     input  logic     first_i,
@@ -16,13 +17,15 @@ module coap_delivery
     input  verdict_e verdict_i,
 
     // Of the request's instance.
-    input tenure_t   tenure_i,
+    input epoch_t    epoch_i,
     input ring_t     ring_i,
     input may_send_t may_send_i,
 
+    // The final verdict, for the counters
     output logic     judges_o,
     output verdict_e verdict_o,
 
+    // The requests that pass
     packet_out_if.ikernel to_host
 );
   logic fits_ring, passes, passing_q;
@@ -30,7 +33,7 @@ module coap_delivery
   assign fits_ring = request_i.meta.length <= MAX_PREFIXED_BYTES;
 
   always_comb begin
-    if (request_i.tenure != tenure_i) verdict_o = OWNER_LEFT;
+    if (request_i.epoch != epoch_i) verdict_o = OWNER_LEFT;
     else if (verdict_i != PASSED) verdict_o = verdict_i;
     else if (ring_i != '0 && !fits_ring) verdict_o = TOO_LONG_FOR_RING;
     else if (!may_send(may_send_i, TO_HOST, request_i.meta.owner, ring_i)) verdict_o = MAY_NOT_SEND;

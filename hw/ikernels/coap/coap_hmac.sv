@@ -4,14 +4,17 @@ module coap_hmac (
     input logic clk_i,
     input logic rst_i,
 
+    // Begins a message
     input logic         start_i,  // at any time
     input logic [511:0] key_i,    // its first byte highest, padded with zeros
 
+    // The message's bytes
     input  logic       valid_i,
     output logic       ready_o,
     input  logic       end_i,    // in place of a byte
     input  logic [7:0] byte_i,
 
+    // The result
     output logic         done_o,
     output logic [255:0] mac_o,
     output logic [  7:0] inner_blocks_o,

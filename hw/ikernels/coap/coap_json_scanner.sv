@@ -6,6 +6,7 @@
 module coap_json_scanner (
     input logic clk_i,
 
+    // The text, a byte for each step, and the time in seconds
     input logic        start_i,
     input logic        step_i,
     input logic [ 7:0] byte_i,

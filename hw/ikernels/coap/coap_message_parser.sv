@@ -2,10 +2,12 @@
 module coap_message_parser (
     input logic clk_i,
 
+    // The message, a byte for each step
     input logic       start_i,
     input logic       step_i,
     input logic [7:0] byte_i,
 
+    // What the bytes so far amount to
     output logic in_payload_o,  // the next byte is
     output logic failed_o
 );

@@ -2,10 +2,10 @@
 package coap_request_pkg;
 
   // Counts the owners of an instance, so that a new one gets nothing that came for the last.
-  typedef logic [15:0] tenure_t;
+  typedef logic [15:0] epoch_t;
 
   typedef struct packed {
-    tenure_t tenure;
+    epoch_t epoch;
     ikernel_pkg::meta_t meta;
   } request_t;
 

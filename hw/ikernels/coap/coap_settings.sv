@@ -8,6 +8,7 @@ module coap_settings
 (
     input logic clk_i,
 
+    // A register access, which is answered in its own cycle
     input  logic        access_i,
     input  operation_e  operation_i,
     input  instance_t   owner_i,
@@ -15,16 +16,19 @@ module coap_settings
     input  logic [31:0] data_i,
     output reply_t      reply_o,      // zeros for a register that is not here
 
+    // For the request that arrives
     input  instance_t arriving_i,
-    output tenure_t   arriving_tenure_o,
+    output epoch_t    arriving_epoch_o,
 
+    // For the request that is being verified
     input  instance_t    verifying_i,
     output logic         has_key_o,
     output logic [511:0] key_o,
     output logic [ 31:0] time_o,
 
+    // For the request that leaves
     input  instance_t leaving_i,
-    output tenure_t   leaving_tenure_o,
+    output epoch_t    leaving_epoch_o,
     output ring_t     ring_o
 );
   localparam int unsigned KEY_WORDS = 16;
@@ -32,7 +36,7 @@ module coap_settings
 
   logic [31:0] times[CARD_INSTANCES];
   ring_t rings[CARD_INSTANCES];
-  tenure_t tenures[CARD_INSTANCES];  // may start at any value
+  epoch_t epochs[CARD_INSTANCES];  // may start at any value
 
   logic clears, writes;
   assign clears = access_i && operation_i == CLEAR;
@@ -50,7 +54,7 @@ module coap_settings
       if (clears || address_i inside {[REG_KEY0 : REG_KEY15]}) has_key_q[owner_i] <= writes;
       if (clears || address_i == REG_TIME) times[owner_i] <= value;
       if (clears || address_i == REG_RING_ID) rings[owner_i] <= ring_t'(value);
-      if (clears) tenures[owner_i] <= tenures[owner_i] + 1'b1;
+      if (clears) epochs[owner_i] <= epochs[owner_i] + 1'b1;
     end
   end
 
@@ -62,10 +66,10 @@ module coap_settings
     end
   end
 
-  assign arriving_tenure_o = tenures[arriving_i];
+  assign arriving_epoch_o = epochs[arriving_i];
   assign has_key_o = has_key_q[verifying_i];
   assign key_o = keys[verifying_i];
   assign time_o = times[verifying_i];
-  assign leaving_tenure_o = tenures[leaving_i];
+  assign leaving_epoch_o = epochs[leaving_i];
   assign ring_o = rings[leaving_i];
 endmodule

@@ -8,11 +8,13 @@ module coap_sha256 (
     input logic         has_prefix_i,
     input logic [511:0] prefix_i,
 
+    // The message's bytes
     input  logic       valid_i,
     output logic       ready_o,
     input  logic       end_i,    // in place of a byte
     input  logic [7:0] byte_i,
 
+    // Progress, and the result
     output logic         compresses_o,  // another block, in this cycle
     output logic         done_o,
     output logic [255:0] digest_o,

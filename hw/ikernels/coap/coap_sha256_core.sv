@@ -4,10 +4,12 @@ module coap_sha256_core (
     input logic clk_i,
     input logic rst_i,
 
+    // A block to compress
     input logic         start_i,  // abandons a block in progress
     input logic         first_i,  // of a message
     input logic [511:0] block_i,
 
+    // The digest so far, which is valid once `busy_o` has fallen
     output logic         busy_o,
     output logic [255:0] digest_o
 );

@@ -2,10 +2,12 @@
 module coap_token_decoder (
     input logic clk_i,
 
+    // The token, a character for each step
     input logic       start_i,
     input logic       step_i,
     input logic [7:0] char_i,
 
+    // Which characters are signed
     output logic in_signature_o,     // the next character is; until then they are signed
     output logic ends_signed_text_o, // char_i is the second dot
 
@@ -14,6 +16,7 @@ module coap_token_decoder (
     output logic [7:0] byte_o,
     output logic       header_ended_o,
 
+    // The result
     output logic         has_signature_o,  // of the right length, and in its one valid spelling
     output logic [255:0] signature_o,
     output logic         failed_o

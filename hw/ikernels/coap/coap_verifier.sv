@@ -8,6 +8,7 @@ module coap_verifier
     input logic clk_i,
     input logic rst_i,
 
+    // The request's beats
     input  logic  valid_i,
     output logic  takes_o,
     input  beat_t beat_i,
@@ -17,6 +18,7 @@ module coap_verifier
     input logic [511:0] key_i,
     input logic [ 31:0] time_i,
 
+    // The result, as the last beat is taken
     output verdict_e   verdict_o,
     output logic [7:0] inner_blocks_o,
     output logic       idle_o

@@ -11,10 +11,15 @@ module pktgen
     input logic clk_i,
     input logic rst_i,
 
+    // Payloads from the network, and toward the host
     packet_in_if.ikernel  from_net,
     packet_out_if.ikernel to_host,
+
+    // Payloads from the host, and toward the network
     packet_in_if.ikernel  from_host,
     packet_out_if.ikernel to_net,
+
+    // The instances' registers and memory, and the state shared with the shell
     register_if.ikernel   registers,
     dram_if.ikernel       dram,
     status_if.ikernel     status

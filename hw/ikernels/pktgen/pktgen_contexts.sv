@@ -10,6 +10,7 @@ module pktgen_contexts
     input logic clk_i,
     input logic rst_i,
 
+    // The instances' registers
     register_if.ikernel registers,
 
     // A packet of this instance begins: the host's, which may fit as a template, or a copy.
@@ -19,10 +20,12 @@ module pktgen_contexts
     input logic      copied_i,
     input length_t   wire_bytes_i,
 
+    // About that packet
     output logic        repeats_o,
     output logic [15:0] copy_number_o,
     output logic        turn_ends_o,    // with this copy
 
+    // For the scheduler
     output logic [CARD_INSTANCES-1:0] active_o  // has copies to send
 );
   localparam length_t QUANTUM_BYTES = 64;

@@ -9,13 +9,16 @@ module pktgen_scheduler
     input logic clk_i,
     input logic rst_i,
 
+    // Who could send
     input logic                      enable_i,
     input logic [CARD_INSTANCES-1:0] active_i,       // has copies to send
     input logic [  CARD_CLASSES-1:0] uncongested_i,
 
+    // Who is to send next
     output logic      chosen_o,
     output instance_t owner_o,
 
+    // A copy has begun
     input logic      copied_i,
     input instance_t owner_i,
     input logic      turn_ends_i

@@ -11,19 +11,23 @@ module pktgen_templates
     input logic clk_i,
     input logic rst_i,
 
+    // The instance whose template is written or read
     input  instance_t owner_i,
     output length_t   wire_bytes_o,  // of its template, with headers, padding and gap
 
+    // Stores a template
     input logic  write_i,
     input logic  first_i,
     input data_t data_i,
     input meta_t meta_i,
 
+    // Starts a copy
     input  logic        start_i,
     input  logic [15:0] ip_id_i,
     output logic        can_start_o,
     output logic        reading_o,    // beats after the first are still to be read
 
+    // The copy's beats
     output logic  valid_o,
     input  logic  ready_i,
     output beat_t beat_o,

@@ -9,6 +9,7 @@ module sender_prefix
     input logic clk_i,
     input logic rst_i,
 
+    // From the ikernel, and on to the shell
     packet_out_if.shell   in,
     packet_out_if.ikernel out
 );

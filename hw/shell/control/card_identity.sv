@@ -5,6 +5,7 @@ module card_identity
 (
     input logic clk_i,
 
+    // Register bus
     /* verilator lint_off UNUSEDSIGNAL */  // writes have no effect
     input  bus_request_t  bus_i,
     /* verilator lint_on UNUSEDSIGNAL */

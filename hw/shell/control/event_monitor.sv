@@ -1,3 +1,5 @@
+`include "assert.svh"
+
 // Records the shell's events on chip, around a trigger: `monitor` in registers.toml.
 //
 // An entry holds all the selected events of one cycle, so none is lost however many coincide, and
@@ -14,18 +16,20 @@ module event_monitor
     input cycle_t now_i,
     /* verilator lint_on UNUSEDSIGNAL */
 
-    // The sources give their lines a cycle late, and only if they were watched.
-    output logic        watching_o,
+    // Event lines, a cycle late. The sources drive them only while the monitor is armed
+    output logic        armed_o,
     input  lines_t      n2h_lines_i,
     input  lines_t      h2n_lines_i,
     input  slot_lines_t slot_lines_i,
 
+    // Register bus
     input  bus_request_t  bus_i,
     output bus_response_t bus_o,
-    output logic          idle_o
+
+    output logic idle_o  // there is no event to record
 );
   localparam int unsigned BITS = $clog2(MONITOR_ENTRIES);
-  typedef logic [BITS-1:0] place_t;
+  typedef logic [BITS-1:0] index_t;
   typedef lines_t [MONITOR_SOURCES-1:0] all_lines_t;
 
   typedef struct packed {
@@ -36,11 +40,12 @@ module event_monitor
   entry_t entries[MONITOR_ENTRIES];
   entry_t entry_q;
   all_lines_t select_q, trigger_q;
-  logic starting_q, recording_q, triggered_q, full_q;
+  logic starting_q, recording_q, triggered_q, wrapped_q;
   logic [54:0] last_cycle_q;
-  place_t next_q, after_q, since_q;
+  index_t write_index_q;
+  index_t post_trigger_q, since_trigger_q;  // entries after the trigger: wanted, and recorded
 
-  assign watching_o = starting_q || recording_q;
+  assign armed_o = starting_q || recording_q;
 
   always_comb begin
     idle_o = 1'b1;
@@ -54,15 +59,15 @@ module event_monitor
 
   function automatic monitor_status_t status();
     return '{
-        recording: watching_o,
+        recording: armed_o,
         triggered: triggered_q,
-        since_trigger: 14'(since_q),
-        entries: full_q ? 16'(MONITOR_ENTRIES) : 16'(next_q)
+        since_trigger: 14'(since_trigger_q),
+        entries: wrapped_q ? 16'(MONITOR_ENTRIES) : 16'(write_index_q)
     };
   endfunction
 
   always_ff @(posedge clk_i) begin
-    if (watching_o) begin
+    if (armed_o) begin
       starting_q <= 1'b0;
       recording_q <= 1'b1;
       last_cycle_q <= 55'(now_i);
@@ -72,14 +77,14 @@ module event_monitor
       automatic all_lines_t lines = {slot_lines_i, h2n_lines_i, n2h_lines_i};
       if ((lines & select_q) != '0) begin
         automatic logic triggers = (lines & select_q & trigger_q) != '0;
-        entries[next_q] <= '{cycle: last_cycle_q, lines: lines & select_q};
-        next_q <= next_q + 1'b1;
-        if (next_q == '1) full_q <= 1'b1;
-        if (triggers) triggered_q <= 1'b1;
-        if (triggered_q) since_q <= since_q + 1'b1;
-        if (triggered_q ? since_q + 1'b1 == after_q : triggers && after_q == '0) begin
-          recording_q <= 1'b0;
-        end
+        automatic index_t since_trigger_d = since_trigger_q + index_t'(triggered_q);
+        automatic logic triggered_d = triggered_q || triggers;
+        entries[write_index_q] <= '{cycle: last_cycle_q, lines: lines & select_q};
+        write_index_q <= write_index_q + 1'b1;
+        if (write_index_q == '1) wrapped_q <= 1'b1;
+        triggered_q <= triggered_d;
+        since_trigger_q <= since_trigger_d;
+        if (triggered_d && since_trigger_d == post_trigger_q) recording_q <= 1'b0;
       end
     end
 
@@ -88,20 +93,20 @@ module event_monitor
       automatic logic [31:0] offset = 32'(bus_i.address[7:0]);
       automatic logic [3:0] source = bus_i.address[5:2];
       automatic logic [31:0] row = 32'(source) < MONITOR_SOURCES ? offset & ~32'h3c : '0;
-      automatic logic configures = bus_i.write && !watching_o;
+      automatic logic configures = bus_i.write && !armed_o;
 
       if (offset == MONITOR_ARM) begin
-        bus_o <= answer(32'(watching_o));
+        bus_o <= answer(32'(armed_o));
         if (bus_i.write) begin
           starting_q  <= bus_i.data[0];
           recording_q <= 1'b0;
-          if (bus_i.data[0]) {triggered_q, full_q, next_q, since_q} <= '0;
+          if (bus_i.data[0]) {triggered_q, wrapped_q, write_index_q, since_trigger_q} <= '0;
         end
       end else if (offset == MONITOR_STATUS) begin
         bus_o <= answer(status());
       end else if (offset == MONITOR_AFTER) begin
-        bus_o <= answer(32'(after_q));
-        if (configures) after_q <= place_t'(bus_i.data);
+        bus_o <= answer(32'(post_trigger_q));
+        if (configures) post_trigger_q <= index_t'(bus_i.data);
       end else if (offset == MONITOR_LOAD) begin
         bus_o <= answer('0);
       end else if (offset == MONITOR_STAMP_LOW) begin
@@ -119,15 +124,20 @@ module event_monitor
       end
 
       if (offset == MONITOR_LOAD && bus_i.write) begin
-        entry_q <= entries[place_t'((full_q ? next_q : '0)+place_t'(bus_i.data))];
+        entry_q <= entries[index_t'((wrapped_q ? write_index_q : '0)+index_t'(bus_i.data))];
       end
     end
 
     if (rst_i) begin
-      {starting_q, recording_q, triggered_q, full_q} <= '0;
-      {next_q, after_q, since_q} <= '0;
+      {starting_q, recording_q, triggered_q, wrapped_q} <= '0;
+      {write_index_q, post_trigger_q, since_trigger_q} <= '0;
       select_q  <= '0;
       trigger_q <= '0;
     end
   end
+
+  `DEBUG_ASSERT(starting_ends_as_recording_begins, !(starting_q && recording_q))
+  `DEBUG_ASSERT(nothing_is_counted_before_the_trigger, !triggered_q -> since_trigger_q == '0)
+  `DEBUG_ASSERT(recording_stops_after_the_trigger,
+                recording_q && triggered_q -> since_trigger_q < post_trigger_q)
 endmodule

@@ -1,3 +1,5 @@
+`include "assert.svh"
+
 // NICA's window onto a block of registers that may take their time: `gateway` in registers.toml.
 module gateway
   import regs_pkg::*;
@@ -8,9 +10,11 @@ module gateway
     input logic clk_i,
     input logic rst_i,
 
+    // Register bus
     input  bus_request_t  bus_i,
     output bus_response_t bus_o,
 
+    // The block behind the gateway. An access stands until its reply, or until it times out
     output access_t access_o,
     input  reply_t  reply_i
 );
@@ -19,6 +23,15 @@ module gateway
   logic busy_q, done_q;
   logic [1:0] status_q;
   logic [$clog2(GATEWAY_TIMEOUT_CYCLES)-1:0] waited_q;
+
+  logic completes;
+  logic [1:0] status_d;
+  logic [31:0] data_out_d;
+
+  assign completes = reply_i.done || waited_q == '1;
+  assign status_d =
+      2'(!reply_i.done ? GATEWAY_TIMED_OUT : reply_i.failed ? GATEWAY_FAILED : GATEWAY_OK);
+  assign data_out_d = reply_i.done && !reply_i.failed ? reply_i.data : '1;
 
   assign access_o = '{
       valid: busy_q,
@@ -56,12 +69,11 @@ module gateway
 
     if (busy_q) begin
       waited_q <= waited_q + 1'b1;
-      if (reply_i.done || waited_q == '1) begin
+      if (completes) begin
         busy_q <= 1'b0;
         done_q <= 1'b1;
-        data_out_q <= reply_i.done && !reply_i.failed ? reply_i.data : '1;
-        status_q <= 2'(reply_i.failed ? GATEWAY_FAILED : GATEWAY_OK);
-        if (!reply_i.done) status_q <= 2'(GATEWAY_TIMED_OUT);
+        data_out_q <= data_out_d;
+        status_q <= status_d;
       end
     end
 
@@ -74,4 +86,10 @@ module gateway
       done_q <= 1'b0;
     end
   end
+
+  `DEBUG_ASSERT(an_access_is_busy_or_done, !(busy_q && done_q))
+  `DEBUG_ASSERT(only_a_command_with_go_is_busy, busy_q -> command_q.go)
+
+  stream_checker #(.payload_t(access_t)) u_access_checker (
+      .clk_i, .rst_i, .valid_i(busy_q), .ready_i(completes), .payload_i(access_o));
 endmodule

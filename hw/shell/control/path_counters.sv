@@ -1,3 +1,5 @@
+`include "assert.svh"
+
 // The counters of one direction.
 module path_counters
   import regs_pkg::*;
@@ -8,14 +10,17 @@ module path_counters
     input logic clk_i,
     input logic rst_i,
 
+    // The ingress has decided where a frame goes
     input logic     judged_i,
     input census_e  census_i,
     input outcome_e outcome_i,
 
+    // A frame has begun to leave
     input logic                started_i,
     input ikernel_pkg::class_t started_class_i,
     input stream_pkg::length_t started_length_i,
 
+    // Register bus
     input  bus_request_t  bus_i,
     output bus_response_t bus_o
 );
@@ -34,4 +39,8 @@ module path_counters
   counter_bank #(.BASE(BASE + PATH_CLASS_BYTES), .COUNTERS(CARD_CLASSES)) u_bytes (
       .*, .add_i(started_i), .index_i(started_class_i), .amount_i(started_length_i),
       .bus_o(bytes_bus));
+
+  `DEBUG_ASSERT(only_udp_is_steered, judged_i && outcome_i == STEERED -> census_i == RECEIVED_UDP)
+  `DEBUG_ASSERT(a_sent_frame_has_a_legal_length, started_i -> started_length_i inside
+                {[net_pkg::MIN_FRAME_BYTES : net_pkg::MAX_FRAME_BYTES]})
 endmodule

@@ -1,3 +1,5 @@
+`include "assert.svh"
+
 // Deficit round robin over the traffic classes, charged in bytes on the wire.
 //
 // A class keeps its turn until it is in debt, and a round pays each debtor its quantum once no
@@ -13,30 +15,35 @@ module class_arbiter
     input logic clk_i,
     input logic rst_i,
 
+    // The classes that have a frame, and the one to send next
     input  class_mask_t waiting_i,
     output logic        chosen_o,
     output class_t      class_o,
 
-    input logic    started_i,  // a frame began in the last cycle
+    // A frame began in the last cycle, and its class pays for it
+    input logic    started_i,
     input class_t  started_class_i,
     input length_t length_i,
 
+    // The host's accesses, from a gateway
     input  access_t access_i,
     output reply_t  reply_o,
-    output logic    idle_o
+
+    output logic idle_o  // every deficit is 0
 );
   localparam int unsigned LOG_BORROW_LIMIT_BYTES = 14;
 
   // Holds the greatest quantum, and the debt of the few frames that start before a charge shows.
   typedef logic signed [16+$clog2(ARBITER_QUANTUM_BYTES):0] deficit_t;
+  localparam int unsigned SIGN = $bits(deficit_t) - 1;
 
   logic [CARD_CLASSES-1:0][15:0] quantum_q;
   logic [CARD_CLASSES-1:0][31:0] deficit_q;  // a word each, which simulates faster
   class_mask_t unsettled_q, in_debt_q, at_limit_q;  // a settled class has a deficit of 0
-  class_mask_t charged_q;
+  class_mask_t charged_d, charged_q;
   length_t cost_q;
-  class_t turn_q;
-  logic free_q;
+  class_t turn_d, turn_q;
+  logic exempt_d, exempt_q;  // the frame that starts is not charged
 
   function automatic logic at_most_one(class_mask_t classes);
     class_mask_t above = classes << 1 | classes << 2;
@@ -45,24 +52,30 @@ module class_arbiter
   endfunction
 
   // A class that waits alone takes nothing from others, so it sends for free once at its limit.
-  class_mask_t solvent, candidates;
-  assign solvent = waiting_i & ~in_debt_q;
+  class_mask_t in_credit, candidates;
+  assign in_credit = waiting_i & ~in_debt_q;
   assign chosen_o = candidates != '0;
   assign idle_o = (unsettled_q | charged_q) == '0;
 
   always_comb begin
-    candidates = solvent;
+    candidates = in_credit;
     class_o = '0;
     if (waiting_i != '0) begin
-      if (solvent == '0) candidates = at_most_one(waiting_i) ? waiting_i : waiting_i & ~at_limit_q;
+      if (in_credit == '0) begin
+        candidates = at_most_one(waiting_i) ? waiting_i : waiting_i & ~at_limit_q;
+      end
       class_o = round_robin_pkg::next_request(candidates, turn_q);
     end
   end
 
+  assign charged_d = started_i && !exempt_q ? class_mask_t'(1) << started_class_i : '0;
+  assign turn_d = started_class_i + class_t'(in_debt_q[started_class_i]);
+  assign exempt_d = (candidates & at_limit_q) != '0;
+
   always_ff @(posedge clk_i) begin
     if (!idle_o) begin
       automatic class_mask_t sending = charged_q | class_mask_t'(started_i) << started_class_i;
-      automatic class_mask_t paid = solvent == '0 ? in_debt_q : '0;
+      automatic class_mask_t paid = in_credit == '0 ? in_debt_q : '0;
       // An empty queue saves nothing up.
       automatic class_mask_t settles = unsettled_q & ~(in_debt_q | waiting_i | sending);
 
@@ -70,26 +83,26 @@ module class_arbiter
       if ((charged_q | paid | settles) != '0) begin
         for (int c = 0; c < CARD_CLASSES; c++) begin
           if (charged_q[c] || paid[c]) begin
-            automatic deficit_t pay = paid[c] ? deficit_t'(quantum_q[c] * ARBITER_QUANTUM_BYTES) : 0;
+            automatic deficit_t quantum = deficit_t'(quantum_q[c] * ARBITER_QUANTUM_BYTES);
+            automatic deficit_t pay = paid[c] ? quantum : 0;
             automatic deficit_t cost = charged_q[c] ? deficit_t'(cost_q) : 0;
-            automatic deficit_t deficit = deficit_t'(deficit_q[c]) + pay - cost;
-            automatic logic in_debt = deficit[$bits(deficit)-1];
-            deficit_q[c]  <= 32'(deficit);
-            in_debt_q[c]  <= in_debt;
-            at_limit_q[c] <= in_debt && deficit[$bits(deficit)-2:LOG_BORROW_LIMIT_BYTES] != '1;
+            automatic deficit_t deficit_d = deficit_t'(deficit_q[c]) + pay - cost;
+            automatic logic in_debt_d = deficit_d[SIGN];
+            deficit_q[c]  <= 32'(deficit_d);
+            in_debt_q[c]  <= in_debt_d;
+            at_limit_q[c] <= in_debt_d && deficit_d[SIGN-1:LOG_BORROW_LIMIT_BYTES] != '1;
           end
           if (settles[c]) deficit_q[c] <= '0;
         end
       end
     end
 
-    charged_q <= '0;
+    charged_q <= charged_d;
+    exempt_q  <= exempt_d;
     if (started_i) begin
-      if (!free_q) charged_q <= class_mask_t'(1) << started_class_i;
       cost_q <= length_i + net_pkg::WIRE_OVERHEAD_BYTES;
-      turn_q <= started_class_i + class_t'(in_debt_q[started_class_i]);
+      turn_q <= turn_d;
     end
-    free_q <= (candidates & at_limit_q) != '0;
 
     if (rst_i) begin
       deficit_q <= '0;
@@ -119,4 +132,9 @@ module class_arbiter
     end
     if (rst_i) quantum_q <= {CARD_CLASSES{16'(ARBITER_DEFAULT_QUANTUM)}};
   end
+
+  `DEBUG_ASSERT(only_a_waiting_class_is_chosen, chosen_o -> waiting_i[class_o])
+  `DEBUG_ASSERT(a_debt_is_never_forgotten, (in_debt_q & ~unsettled_q) == '0)
+  `DEBUG_ASSERT(only_a_debtor_is_at_its_limit, (at_limit_q & ~in_debt_q) == '0)
+  `DEBUG_ASSERT(only_an_access_gets_a_reply, reply_o.done -> access_i.valid)
 endmodule

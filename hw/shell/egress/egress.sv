@@ -11,6 +11,7 @@ module egress
     input logic clk_i,
     input logic rst_i,
 
+    // The write side of the bypass queue
     input  logic   bypass_push_i,
     input  beat_t  bypass_beat_i,
     input  logic   bypass_commit_i,
@@ -19,41 +20,53 @@ module egress
     output logic   bypass_overflow_o,
     output logic   bypass_room_o,  // for one more beat at the port
 
+    // Frames from the slots, which cannot be told to wait
     input  logic        built_valid_i,
     input  beat_t       built_beat_i,
     input  class_t      built_class_i,
     input  frame_t      built_frame_i,
+
+    // How full each class queue is
     output class_mask_t room_o,  // for one more frame from a slot
     output class_mask_t uncongested_o,  // ikernels may send
     output class_mask_t backlogged_o,  // they have sent regardless, and are to get no more
 
+    // The Ethernet port, as AXI4-Stream
     output logic  valid_o,
     input  logic  ready_i,
     output axis_t axis_o,
 
+    // A frame has begun to leave
     output logic    started_o,
     output class_t  started_class_o,
     output length_t started_length_o,
 
+    // The host's accesses to the class arbiter
     input  access_t arbiter_access_i,
     output reply_t  arbiter_reply_o,
-    output logic    idle_o
+
+    output logic idle_o  // every queue is empty, and so is the port
 );
   // The stages before a queue do not stall, so room is granted early enough for what they hold.
   localparam int unsigned BEATS_IN_FLIGHT = 16;
 
+  // The free beats a class queue needs to have room, to be uncongested, and to have no backlog.
+  localparam int unsigned ROOM_BEATS = BEATS_IN_FLIGHT + net_pkg::MAX_FRAME_BEATS;
+  localparam int unsigned UNCONGESTED_BEATS = DEEP_QUEUE_BEATS - QUEUE_BEATS / 2;
+  localparam int unsigned NO_BACKLOG_BEATS = DEEP_QUEUE_BEATS - QUEUE_BEATS;
+
   class_mask_t waiting;
   logic in_frame, bypass_in_frame, built_in_frame, chosen, sends, built_overflow, arbiter_idle;
-  logic has_room, popped_q, first_q, began_q;
-  class_t chosen_class, next_class, class_q;
+  logic port_free, popped_q, first_q, began_q;
+  class_t chosen_class, class_d, class_q;
   logic [15:0] bypass_free[1], built_free[CARD_CLASSES-1];
   beat_t bypass_beat, built_beat;
   frame_t bypass_frame, built_frame;
 
   assign in_frame = bypass_in_frame || built_in_frame;
-  assign next_class = in_frame ? class_q : chosen_class;
-  assign has_room = !valid_o || ready_i;
-  assign sends = (in_frame || chosen) && (!popped_q || has_room);
+  assign class_d = in_frame ? class_q : chosen_class;
+  assign port_free = !valid_o || ready_i;
+  assign sends = (in_frame || chosen) && (!popped_q || port_free);
 
   // Bypass traffic has a memory of its own, because it arrives beside that of the ikernels.
   frame_store #(.descriptor_t(frame_t), .BEATS(QUEUE_BEATS)) u_bypass (
@@ -70,7 +83,7 @@ module egress
       .waiting_o(waiting[BYPASS_CLASS]),
       .in_frame_o(bypass_in_frame),
       .read_queue_i('0),
-      .pop_i(sends && next_class == BYPASS_CLASS),
+      .pop_i(sends && class_d == BYPASS_CLASS),
       .beat_o(bypass_beat),
       .descriptor_o(bypass_frame)
   );
@@ -90,8 +103,8 @@ module egress
       .free_o(built_free),
       .waiting_o(waiting[BYPASS_CLASS-1:0]),
       .in_frame_o(built_in_frame),
-      .read_queue_i(next_class),
-      .pop_i(sends && next_class != BYPASS_CLASS),
+      .read_queue_i(class_d),
+      .pop_i(sends && class_d != BYPASS_CLASS),
       .beat_o(built_beat),
       .descriptor_o(built_frame)
   );
@@ -104,12 +117,12 @@ module egress
   always_ff @(posedge clk_i) begin
     if (levels_moved_q) begin
       for (int c = 0; c < BYPASS_CLASS; c++) begin
-        room_o[c] <= built_free[c] >= 16'(BEATS_IN_FLIGHT + net_pkg::MAX_FRAME_BEATS);
-        uncongested_o[c] <= built_free[c] >= 16'(DEEP_QUEUE_BEATS - QUEUE_BEATS / 2);
-        backlogged_o[c] <= built_free[c] < 16'(DEEP_QUEUE_BEATS - QUEUE_BEATS);
+        room_o[c] <= built_free[c] >= 16'(ROOM_BEATS);
+        uncongested_o[c] <= built_free[c] >= 16'(UNCONGESTED_BEATS);
+        backlogged_o[c] <= built_free[c] < 16'(NO_BACKLOG_BEATS);
       end
     end
-    levels_moved_q <= built_valid_i || (sends && next_class != BYPASS_CLASS);
+    levels_moved_q <= built_valid_i || (sends && class_d != BYPASS_CLASS);
     if (rst_i) begin
       room_o <= '1;
       uncongested_o <= '1;
@@ -127,7 +140,7 @@ module egress
 
   always_ff @(posedge clk_i) begin
     started_o <= 1'b0;
-    if (has_room) begin
+    if (port_free) begin
       valid_o <= popped_q;
       if (popped_q) begin
         if (class_q == BYPASS_CLASS) axis_o <= to_axis(bypass_beat, bypass_frame.id);
@@ -143,7 +156,7 @@ module egress
     if (sends) begin
       popped_q <= 1'b1;
       first_q  <= !in_frame;
-      class_q  <= next_class;
+      class_q  <= class_d;
     end
 
     if (rst_i) {popped_q, began_q, valid_o, started_o} <= '0;
@@ -166,4 +179,11 @@ module egress
   assign idle_o = waiting == '0 && !popped_q && !valid_o && arbiter_idle;
 
   `ASSERT(built_frames_always_fit, !built_overflow)
+  `DEBUG_ASSERT(slots_never_use_the_bypass_class, built_valid_i -> built_class_i != BYPASS_CLASS)
+  `DEBUG_ASSERT(frames_are_not_interleaved, !(bypass_in_frame && built_in_frame))
+  `DEBUG_ASSERT(only_the_last_beat_is_short, valid_o && !axis_o.last -> &axis_o.keep)
+  `DEBUG_ASSERT(a_frame_leaves_without_gaps, valid_o && !axis_o.last -> popped_q)
+
+  stream_checker #(.payload_t(axis_t)) u_port_checker (
+      .clk_i, .rst_i, .valid_i(valid_o), .ready_i, .payload_i(axis_o));
 endmodule

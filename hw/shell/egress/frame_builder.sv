@@ -1,3 +1,5 @@
+`include "assert.svh"
+
 // Puts headers before a payload: those of a UDP datagram, or of a RoCE v2 UC SEND Only for a ring
 // message. Payloads end in zeros, which become the padding and the room for an ICRC. The checksums
 // are left to the frame finisher, which gets their sums.
@@ -11,6 +13,7 @@ module frame_builder
     input logic clk_i,
     input logic rst_i,
 
+    // Payloads from the slots. `packet_i` is read with the first beat
     input  logic     valid_i,
     output logic     ready_o,
     input  beat_t    beat_i,
@@ -18,10 +21,12 @@ module frame_builder
     input  emitted_t packet_i,
     /* verilator lint_on UNUSEDSIGNAL */
 
+    // The addresses for a ring message, and the pulse that advances its sequence number
     input  ring_origin_t  ring_origin_i,
     input  ring_context_t ring_context_i,  // of the ring that packet_i names
     output logic          ring_sent_o,
 
+    // Frames without checksums, for the finisher, which cannot stall
     output logic   valid_o,
     output logic   first_o,
     output logic   last_o,
@@ -52,28 +57,31 @@ module frame_builder
     logic [15:0] destination_port;
     logic [31:0] source_ip;
     logic [31:0] destination_ip;
-  } envelope_t;
+  } addressing_t;
 
-  function automatic sum_t halves(logic [31:0] address);
+  typedef logic [$bits(udp_t)+$bits(ipv4_t)+15:0] headers_t;  // from the EtherType on
+
+  function automatic sum_t sum_words(logic [31:0] address);
     return sum_t'(address[31:16]) + sum_t'(address[15:0]);
   endfunction
 
-  function automatic logic [$bits(udp_t)+$bits(ipv4_t)+15:0] udp_ip_headers(envelope_t envelope);
+  function automatic headers_t udp_ip_headers(addressing_t addressing);
+    length_t added = length_t'(addressing.added);
     ipv4_t ip = '{
         version: 4,
         words: 5,
-        length: swap16(packet_i.meta.length + length_t'(envelope.added) + (IPV4_BYTES + UDP_BYTES)),
+        length: swap16(packet_i.meta.length + added + (IPV4_BYTES + UDP_BYTES)),
         id: swap16(packet_i.meta.ip_id),
         ttl: TTL,
         protocol: PROTOCOL_UDP,
-        source: swap32(envelope.source_ip),
-        destination: swap32(envelope.destination_ip),
+        source: swap32(addressing.source_ip),
+        destination: swap32(addressing.destination_ip),
         default: '0
     };
     udp_t udp = '{
-        source: swap16(envelope.source_port),
-        destination: swap16(envelope.destination_port),
-        length: swap16(packet_i.meta.length + length_t'(envelope.added) + UDP_BYTES),
+        source: swap16(addressing.source_port),
+        destination: swap16(addressing.destination_port),
+        length: swap16(packet_i.meta.length + added + UDP_BYTES),
         checksum: '0
     };
     return {udp, ip, swap16(ETHERTYPE_IPV4)};
@@ -114,8 +122,8 @@ module frame_builder
       automatic logic is_ring = first_q ? packet_i.meta.ring != '0 : is_ring_q;
       automatic logic has_tag = first_q ? packet_i.meta.has_tag && !is_ring : has_tag_q;
       automatic count_t room = is_ring ? RING_ROOM : has_tag ? TAGGED_ROOM : PLAIN_ROOM;
-      automatic logic spills = !extra_beat_q && beat_i.last && beat_i.bytes > room;
-      automatic logic last = extra_beat_q || (beat_i.last && !spills);
+      automatic logic extra_beat_d = !extra_beat_q && beat_i.last && beat_i.bytes > room;
+      automatic logic last = extra_beat_q || (beat_i.last && !extra_beat_d);
 
       // The payload's part of the beat, and below it the headers or the rest of the beat before.
       if (extra_beat_q) data_o <= '0;
@@ -130,11 +138,11 @@ module frame_builder
       end else begin
         automatic logic [1:0] pad = -packet_i.meta.length[1:0];
         automatic logic [95:0] macs;
-        automatic logic [$bits(udp_t)+$bits(ipv4_t)+15:0] headers;
-        automatic envelope_t envelope;
+        automatic headers_t headers;
+        automatic addressing_t addressing;
 
         if (is_ring) begin
-          envelope = '{
+          addressing = '{
               added: 5'(BTH_BYTES + ICRC_BYTES) | 5'(pad),
               source_port: ring_origin_i.source_port,
               destination_port: ring_origin_i.destination_port,
@@ -143,7 +151,7 @@ module frame_builder
           };
           macs = {swap48(ring_origin_i.mac), swap48(ring_context_i.mac)};
         end else begin
-          envelope = '{
+          addressing = '{
               added: '0,
               source_port: packet_i.meta.source_port,
               destination_port: packet_i.meta.destination_port,
@@ -153,7 +161,7 @@ module frame_builder
           macs = {swap48(packet_i.meta.source_mac), swap48(packet_i.meta.destination_mac)};
         end
 
-        headers = udp_ip_headers(envelope);
+        headers = udp_ip_headers(addressing);
         if (has_tag) begin
           data_o[TAGGED-1:0] <= {headers, swap16(packet_i.meta.tag), swap16(ETHERTYPE_VLAN), macs};
         end else begin
@@ -165,12 +173,12 @@ module frame_builder
             is_ring: is_ring,
             has_tag: has_tag,
             traffic_class: class_of(packet_i.meta.owner),
-            address_sum: halves(envelope.source_ip) + halves(envelope.destination_ip),
-            ip_sum: ip_sum(envelope.added),
+            address_sum: sum_words(addressing.source_ip) + sum_words(addressing.destination_ip),
+            ip_sum: ip_sum(addressing.added),
             udp_sum: udp_sum(),
             frame: '{
                 id: packet_i.meta.id,
-                length: packet_i.meta.length + length_t'(envelope.added) +
+                length: packet_i.meta.length + length_t'(addressing.added) +
                     length_t'(has_tag ? TAGGED / 8 : PLAIN / 8)
             }
         };
@@ -182,7 +190,7 @@ module frame_builder
       is_ring_q <= is_ring;
       has_tag_q <= has_tag;
       first_q <= last;
-      extra_beat_q <= spills;
+      extra_beat_q <= extra_beat_d;
     end
     if (rst_i) begin
       valid_o <= 1'b0;
@@ -190,4 +198,11 @@ module frame_builder
       extra_beat_q <= 1'b0;
     end
   end
+
+  `DEBUG_ASSERT(only_the_last_beat_is_short, valid_i -> has_legal_size(beat_i.last, beat_i.bytes))
+  `DEBUG_ASSERT(a_payload_comes_without_gaps, !first_q -> valid_i || extra_beat_q)
+  `DEBUG_ASSERT(no_frame_is_oversize, valid_o -> draft_o.frame.length <= MAX_FRAME_BYTES)
+
+  stream_checker #(.payload_t(beat_t)) u_payload_checker (
+      .clk_i, .rst_i, .valid_i, .ready_i(ready_o), .payload_i(beat_i));
 endmodule

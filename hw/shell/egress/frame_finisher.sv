@@ -1,3 +1,5 @@
+`include "assert.svh"
+
 // Completes a built frame in two cycles: folds its sums into checksums, and pads it.
 module frame_finisher
   import stream_pkg::*;
@@ -7,17 +9,20 @@ module frame_finisher
     input logic clk_i,
     input logic rst_i,
 
+    // Frames without checksums. `draft_i` stands beside every beat
     input logic   valid_i,
     input logic   first_i,
     input logic   last_i,
     input data_t  data_i,
     input draft_t draft_i,
 
+    // Complete frames, but for the ICRC of a ring message
     output logic   valid_o,
     output logic   first_o,
     output beat_t  beat_o,
     output built_t built_o,
-    output logic   idle_o
+
+    output logic idle_o  // the pipeline is empty
 );
   // In bits from the start of an untagged frame.
   localparam int unsigned IP_CHECKSUM = 8 * 24;
@@ -73,4 +78,7 @@ module frame_finisher
       end
     end
   end
+
+  `DEBUG_ASSERT(frames_come_whole, valid_i && !first_i -> valid_q && !beat_q.last)
+  `DEBUG_ASSERT(no_frame_is_undersize, valid_o -> built_o.frame.length >= MIN_FRAME_BYTES)
 endmodule

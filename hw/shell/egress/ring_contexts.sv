@@ -1,3 +1,5 @@
+`include "assert.svh"
+
 // Where each ring's messages go, and the sequence number of its next one.
 module ring_contexts
   import regs_pkg::*;
@@ -8,14 +10,17 @@ module ring_contexts
     input logic clk_i,
     input logic rst_i,
 
+    // A message leaves on this ring, and gets its addresses in the same cycle
     input  ring_t         ring_i,
     input  logic          sent_i,
     output ring_context_t context_o,
     output ring_origin_t  origin_o,
 
+    // The host's accesses, from a gateway
     input  access_t access_i,
     output reply_t  reply_o,
-    output logic    idle_o
+
+    output logic idle_o  // initialization is over
 );
   localparam ring_origin_t DEFAULT_ORIGIN = '{
       mac: 48'h1,
@@ -29,9 +34,13 @@ module ring_contexts
   ring_context_t contexts[CARD_RINGS];
   logic [23:0] messages[CARD_RINGS];
   ring_context_t staged_q;
-  logic [$bits(ring_t):0] swept_q;  // after reset, the rings emptied so far
+  logic [$bits(ring_t):0] init_ring_q;  // after reset, the rings emptied so far
 
-  assign idle_o = swept_q[$bits(ring_t)];
+  logic initializing, accessing;
+
+  assign initializing = !init_ring_q[$bits(ring_t)];
+  assign accessing = access_i.valid && !reply_o.done;
+  assign idle_o = !initializing;
 
   function automatic ring_context_t current(ring_t ring);
     ring_context_t entry = contexts[ring];
@@ -46,10 +55,10 @@ module ring_contexts
 
   always_ff @(posedge clk_i) begin
     reply_o <= '0;
-    if (!idle_o) begin
-      contexts[ring_t'(swept_q)] <= '0;
-      swept_q <= swept_q + 1'b1;
-    end else if (access_i.valid && !reply_o.done && access_i.write) begin
+    if (initializing) begin
+      contexts[ring_t'(init_ring_q)] <= '0;
+      init_ring_q <= init_ring_q + 1'b1;
+    end else if (accessing && access_i.write) begin
       automatic ring_t ring = ring_t'(access_i.data);
       automatic logic is_ring = ring != '0 && access_i.data < CARD_RINGS;
       reply_o <= reply('0);
@@ -77,7 +86,7 @@ module ring_contexts
         else reply_o <= REFUSED;
         default: reply_o <= REFUSED;
       endcase
-    end else if (access_i.valid && !reply_o.done) begin
+    end else if (accessing) begin
       case (access_i.address)
         RING_DESTINATION_MAC_LOW: reply_o <= reply(staged_q.mac[31:0]);
         RING_DESTINATION_MAC_HIGH: reply_o <= reply(32'(staged_q.mac[47:32]));
@@ -94,13 +103,16 @@ module ring_contexts
       endcase
     end
 
-    if (!idle_o) messages[ring_t'(swept_q)] <= '0;
+    if (initializing) messages[ring_t'(init_ring_q)] <= '0;
     else if (sent_i) messages[ring_i] <= messages[ring_i] + 1'b1;
 
     if (rst_i) begin
       origin_o <= DEFAULT_ORIGIN;
       staged_q <= '0;
-      swept_q  <= '0;
+      init_ring_q <= '0;
     end
   end
+
+  `DEBUG_ASSERT(ring_0_carries_no_messages, sent_i -> ring_i != '0)
+  `DEBUG_ASSERT(only_an_access_gets_a_reply, reply_o.done -> access_i.valid)
 endmodule

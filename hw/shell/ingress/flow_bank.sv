@@ -1,22 +1,27 @@
+`include "assert.svh"
+
 // Half of the flow table's keys. Packets and the host each have a port, which answers in the next
 // cycle with the way that holds the key, as a mask.
 module flow_bank
   import shell_pkg::*;
 (
     input logic clk_i,
+    input logic rst_i,  // for the assertions alone
 
+    // The packets' port
     input  logic       lookup_i,
     input  flow_key_t  key_i,
     input  flow_set_t  set_i,
     output flow_ways_t hit_o,
 
+    // The host's port, with the key that it has staged in the registers
     input  logic       probe_i,
     input  flow_key_t  staged_key_i,
     input  flow_set_t  staged_set_i,
     output flow_ways_t found_o,
     output flow_ways_t used_o,
 
-    // In the staged set, these ways take the staged key, and those become free.
+    // In the staged set, these ways take the staged key, and those become free
     input logic       write_i,
     input flow_ways_t fill_i,
     input flow_ways_t free_i
@@ -49,4 +54,7 @@ module flow_bank
       used[staged_set_i] <= used[staged_set_i] & ~free_i | fill_i;
     end
   end
+
+  `DEBUG_ASSERT(a_new_key_takes_one_free_way,
+                write_i -> $onehot0(fill_i) && (fill_i & used[staged_set_i]) == '0)
 endmodule

@@ -4,9 +4,11 @@ module flow_hash
 (
     input logic clk_i,
 
+    // A key, in any cycle
     input logic      valid_i,
     input flow_key_t key_i,
 
+    // By bank. They stand until the next result
     output flow_set_t [1:0] sets_o
 );
   logic [2:0][31:0] products_q;

@@ -1,3 +1,5 @@
+`include "assert.svh"
+
 // 1024 flows in two banks of 64 sets of 8 ways. A key may live in one set of each bank, and a new
 // one goes to the emptier, which keeps sets even, so only a nearly full table refuses one.
 // A lookup takes five cycles and may start in every one; its result stands until the next.
@@ -10,13 +12,16 @@ module flow_table
     input logic clk_i,
     input logic rst_i,
 
+    // Lookups, for packets
     input  logic        lookup_i,
     input  flow_key_t   key_i,
     output flow_match_t match_o,
 
+    // The host's accesses, from a gateway
     input  access_t access_i,
     output reply_t  reply_o,
-    output logic    idle_o
+
+    output logic idle_o  // initialization is over, and no reply is out
 );
   localparam int unsigned HASH_CYCLES = 3;
 
@@ -24,12 +29,12 @@ module flow_table
     logic bank;
     flow_set_t row;
     logic [2:0] way;
-  } place_t;  // a flow's id is this plus one
+  } location_t;  // a flow's id is this plus one
 
   flow_rule_t rules[CARD_FLOWS];
 
   // The lowest of the ways, in the first bank that has one.
-  function automatic place_t place_of(flow_ways_t [1:0] ways, flow_set_t [1:0] sets);
+  function automatic location_t location_of(flow_ways_t [1:0] ways, flow_set_t [1:0] sets);
     logic bank = ways[0] == '0;
     return '{bank: bank, row: sets[bank], way: round_robin_pkg::next_request(ways[bank], '0)};
   endfunction
@@ -52,7 +57,7 @@ module flow_table
 
   flow_hash u_hash (.clk_i, .valid_i(lookup_i), .key_i(masked_key), .sets_o(sets));
 
-  delay #(.value_t(flow_key_t), .CYCLES(HASH_CYCLES)) u_beside_hash (
+  delay #(.value_t(flow_key_t), .CYCLES(HASH_CYCLES)) u_key_delay (
       .clk_i,
       .rst_i,
       .valid_i(lookup_i),
@@ -66,9 +71,9 @@ module flow_table
 
   always_ff @(posedge clk_i) begin
     if (searched_q) begin
-      automatic place_t place = place_of(hits, sets_q);
-      match_o.flow <= hits != '0 ? 11'(place) + 1'b1 : '0;
-      match_o.rule <= rules[place];
+      automatic location_t location = location_of(hits, sets_q);
+      match_o.flow <= hits != '0 ? 11'(location) + 1'b1 : '0;
+      match_o.rule <= rules[location];
     end
     searched_q <= hashed;
     if (hashed) sets_q <= sets;
@@ -86,13 +91,14 @@ module flow_table
   flow_rule_t staged_rule_q;
   flow_set_t [1:0] staged_sets;
   flow_ways_t [1:0] found, used, vacant_q, fill_q, free_q;
-  logic [2:0] step_q;
-  logic [$bits(flow_set_t):0] swept_q;  // after reset, the sets emptied so far
-  logic sweeping, accessing;
+  logic [2:0] step_d, step_q;
+  logic [$bits(flow_set_t):0] init_set_q;  // after reset, the sets emptied so far
+  logic initializing, accessing;
 
-  assign sweeping = !swept_q[$bits(flow_set_t)];
-  assign accessing = access_i.valid && !reply_o.done && !sweeping;
-  assign idle_o = !sweeping && !reply_o.done;
+  assign initializing = !init_set_q[$bits(flow_set_t)];
+  assign accessing = access_i.valid && !reply_o.done && !initializing;
+  assign step_d = accessing && step_q != ACT ? step_q + 1'b1 : HASH;
+  assign idle_o = !initializing && !reply_o.done;
 
   flow_hash u_staged_hash (
       .clk_i, .valid_i(accessing), .key_i(staged_key_q), .sets_o(staged_sets));
@@ -100,33 +106,35 @@ module flow_table
   for (genvar bank = 0; bank < 2; bank++) begin : g_bank
     flow_bank u_bank (
         .clk_i,
+        .rst_i,
         .lookup_i(hashed),
         .key_i(key),
         .set_i(sets[bank]),
         .hit_o(hits[bank]),
         .probe_i(step_q == PROBE),
         .staged_key_i(staged_key_q),
-        .staged_set_i(sweeping ? flow_set_t'(swept_q) : staged_sets[bank]),
+        .staged_set_i(initializing ? flow_set_t'(init_set_q) : staged_sets[bank]),
         .found_o(found[bank]),
         .used_o(used[bank]),
-        .write_i(sweeping || reply_o.done),
+        .write_i(initializing || reply_o.done),
         .fill_i(fill_q[bank]),
         .free_i(free_q[bank])
     );
   end
 
+  function automatic logic [2*$bits(flow_ways_t)-1:0] free_ways_of_emptier_bank();
+    return $countones(used[1]) < $countones(used[0]) ? {~used[1], 8'h0} : {8'h0, ~used[0]};
+  endfunction
+
   always_ff @(posedge clk_i) begin
     reply_o <= '0;
-    step_q  <= HASH;
-    if (sweeping) begin
-      swept_q <= swept_q + 1'b1;
+    step_q  <= step_d;
+    if (initializing) begin
+      init_set_q <= init_set_q + 1'b1;
     end else if (accessing && step_q != ACT) begin
-      step_q <= step_q + 1'b1;
       fill_q <= '0;
       free_q <= '0;
-      if (step_q == CHOOSE) begin
-        vacant_q <= $countones(used[1]) < $countones(used[0]) ? {~used[1], 8'h0} : {8'h0, ~used[0]};
-      end
+      if (step_q == CHOOSE) vacant_q <= free_ways_of_emptier_bank();
     end else if (accessing && access_i.write) begin
       reply_o <= reply('0);
       case (access_i.address)
@@ -143,12 +151,12 @@ module flow_table
     end else if (accessing) begin
       case (access_i.address)
         FLOW_INSERT: begin
-          automatic place_t place = place_of(vacant_q, staged_sets);
+          automatic location_t location = location_of(vacant_q, staged_sets);
           reply_o <= reply('0);
           if (found == '0 && vacant_q != '0) begin
-            fill_q <= 16'd1 << {place.bank, place.way};
-            rules[place] <= staged_rule_q;
-            reply_o <= reply(32'(place) + 1);
+            fill_q <= 16'd1 << {location.bank, location.way};
+            rules[location] <= staged_rule_q;
+            reply_o <= reply(32'(location) + 1);
           end
         end
         FLOW_REMOVE: begin
@@ -167,7 +175,7 @@ module flow_table
       endcase
     end
     if (rst_i) begin
-      swept_q <= '0;
+      init_set_q <= '0;
       fill_q <= '0;
       free_q <= '1;
       mask_q <= '0;
@@ -175,4 +183,8 @@ module flow_table
       staged_rule_q <= '0;
     end
   end
+
+  `DEBUG_ASSERT(the_step_is_legal, step_q <= ACT)
+  `DEBUG_ASSERT(a_key_is_stored_once, searched_q -> $onehot0(hits))
+  `DEBUG_ASSERT(only_an_access_gets_a_reply, reply_o.done -> access_i.valid)
 endmodule

@@ -1,3 +1,5 @@
+`include "assert.svh"
+
 // Turns frames into payloads for a slot, without the headers and without any trailer.
 // Each beat waits here for the next, which holds the rest of its payload beat.
 module header_stripper
@@ -8,6 +10,7 @@ module header_stripper
     input logic clk_i,
     input logic rst_i,
 
+    // Frames that are steered to a slot. `meta_i` and `match_i` are read with the first beat
     input logic        valid_i,
     input logic        first_i,
     input logic        last_i,
@@ -16,33 +19,40 @@ module header_stripper
     /* verilator lint_off UNUSEDSIGNAL */  // the action is what brought the frame here
     input flow_match_t match_i,
     /* verilator lint_on UNUSEDSIGNAL */
-    input logic        sound_i,  // with the last beat: the frame has passed every check
+    input logic        passed_i,  // with the last beat: the frame has passed every check
+
+    // The traffic classes whose packets are to be dropped
     input class_mask_t backlogged_i,
 
+    // Payloads, for the slot's input queue
     output delivery_t delivery_o,
     output beat_t     beat_o,
     output meta_t     meta_o,  // with the commit
-    output logic      idle_o
+
+    output logic idle_o  // nothing changes until the next beat
 );
   localparam int unsigned UNTAGGED = 8 * 32'(net_pkg::udp_payload_offset(1'b0));
   localparam int unsigned TAGGED = 8 * 32'(net_pkg::udp_payload_offset(1'b1));
 
-  logic held_q, last_q, sound_q, in_payload_q;
+  logic held_q, last_q, passed_q, in_payload_q;
   logic [$bits(data_t)-1:UNTAGGED] tail_q;
   length_t left_q;
   meta_t meta_q;
   slot_t slot_q;
 
+  logic releases;  // the held beat moves on
+
+  assign releases = held_q && (last_q || valid_i);
   assign idle_o = !(held_q && last_q) && delivery_o == '0;
 
   always_ff @(posedge clk_i) begin
     delivery_o <= '0;
-    if (held_q && (last_q || valid_i)) begin
+    if (releases) begin
       delivery_o <= '{
           slot: slot_q,
           push: in_payload_q,
-          commit: last_q && sound_q,
-          discard: last_q && !sound_q,
+          commit: last_q && passed_q,
+          discard: last_q && !passed_q,
           backlogged: last_q && backlogged_i[class_of(meta_q.owner)]
       };
       if (in_payload_q) begin
@@ -60,10 +70,10 @@ module header_stripper
     end
 
     if (valid_i) begin
-      held_q  <= 1'b1;
-      tail_q  <= data_i[$bits(data_t)-1:UNTAGGED];
-      last_q  <= last_i;
-      sound_q <= sound_i;
+      held_q <= 1'b1;
+      tail_q <= data_i[$bits(data_t)-1:UNTAGGED];
+      last_q <= last_i;
+      passed_q <= passed_i;
       if (first_i) begin
         meta_q <= meta_i;
         meta_q.flow <= match_i.flow;
@@ -79,4 +89,7 @@ module header_stripper
       delivery_o <= '0;
     end
   end
+
+  `DEBUG_ASSERT(frames_come_whole, valid_i -> first_i == (!held_q || last_q))
+  `DEBUG_ASSERT(only_a_whole_payload_is_committed, delivery_o.commit -> beat_o.last)
 endmodule

@@ -9,9 +9,11 @@ module receiver
     input logic clk_i,
     input logic rst_i,
 
+    // Beats that the port has accepted
     input logic  valid_i,
     input axis_t axis_i,
 
+    // The same, a cycle later
     output logic       valid_o,
     output received_t  received_o,
     output packet_id_t id_o
@@ -37,11 +39,11 @@ module receiver
     valid_o <= valid_i;
     if (valid_i) begin
       automatic count_t bytes = count_t'(BEAT_BYTES);
-      automatic length_t length;
+      automatic length_t length_d;
       if (axis_i.last) bytes = kept_bytes(axis_i.keep);
-      length = grow(first_q ? '0 : length_q, bytes);
-      length_q <= length;
-      received_o.length <= length;
+      length_d = grow(first_q ? '0 : length_q, bytes);
+      length_q <= length_d;
+      received_o.length <= length_d;
       received_o.first <= first_q;
       received_o.beat.last <= axis_i.last;
       if (first_q && !axis_i.keep[32'(MIN_FRAME_BYTES)-1]) begin
@@ -60,6 +62,6 @@ module receiver
     end
   end
 
-  `ASSERT(only_the_last_beat_is_short, !valid_i || axis_i.last || &axis_i.keep)
-  `ASSERT(bytes_are_contiguous, !valid_i || (axis_i.keep[0] && $onehot0(axis_i.keep + 1)))
+  `ASSERT(only_the_last_beat_is_short, valid_i && !axis_i.last -> &axis_i.keep)
+  `ASSERT(bytes_are_contiguous, valid_i -> axis_i.keep[0] && $onehot0(axis_i.keep + 1))
 endmodule

@@ -5,12 +5,14 @@ module udp_checker
 (
     input logic clk_i,
 
-    input logic    valid_i,  // a beat of a frame that has a checksum
+    // The beats of frames that have a checksum. The last two ports are read with the first beat
+    input logic    valid_i,
     input logic    first_i,
     input data_t   data_i,
     input logic    has_tag_i,
     input length_t datagram_end_i,
 
+    // The checksum is wrong
     output logic bad_o
 );
   // The sum starts at the IP addresses, which make up most of the pseudo-header. The rest of it
@@ -20,7 +22,7 @@ module udp_checker
   localparam int unsigned TAG = 32'(TAG_BYTES);
 
   logic [4:1] valid_q;
-  logic first_q, right_q;
+  logic first_q, correct_q;
   data_t data_q;
   length_t left_q;
   sum_t sum;
@@ -28,8 +30,8 @@ module udp_checker
   running_sum u_sum (.clk_i, .valid_i(valid_q[1]), .first_i(first_q), .data_i(data_q), .sum_o(sum));
 
   always_ff @(posedge clk_i) begin
-    bad_o <= valid_q[4] && !right_q;
-    if (valid_q[3]) right_q <= folds_to_ones(sum);
+    bad_o <= valid_q[4] && !correct_q;
+    if (valid_q[3]) correct_q <= folds_to_ones(sum);
 
     valid_q <= {valid_q[3:1], valid_i};
     if (valid_i) begin

@@ -1,3 +1,5 @@
+`include "assert.svh"
+
 // Gives eight requesters a word each in turn. One whose write had a page zeroed sits out as many
 // rounds as that took words, unless nobody else waits.
 module dram_arbiter
@@ -7,26 +9,31 @@ module dram_arbiter
     input logic clk_i,
     input logic rst_i,
 
+    // Requests, and the one that is granted in this cycle
     input  logic [7:0] pending_i,
     input  logic       ready_i,
     output logic       grant_o,
     output slot_t      granted_o,
 
+    // A page is being zeroed for this requester
     input logic  charge_i,
     input slot_t charged_i
 );
   logic [7:0][7:0] debt_q;
-  logic [7:0] solvent;
+  logic [7:0] debt_free;
   slot_t last_q;
+  logic new_round;
 
+  assign new_round = granted_o <= last_q;
   assign grant_o = ready_i && pending_i != '0;
 
   always_comb begin
-    solvent   = '0;
+    debt_free = '0;
     granted_o = '0;
     if (pending_i != '0) begin
-      for (int r = 0; r < 8; r++) solvent[r] = pending_i[r] && debt_q[r] == '0;
-      granted_o = round_robin_pkg::next_request(solvent != '0 ? solvent : pending_i, last_q + 1'b1);
+      for (int r = 0; r < 8; r++) debt_free[r] = pending_i[r] && debt_q[r] == '0;
+      granted_o =
+          round_robin_pkg::next_request(debt_free != '0 ? debt_free : pending_i, last_q + 1'b1);
     end
   end
 
@@ -36,9 +43,9 @@ module dram_arbiter
       debt_q[charged_i] <= debt_q[charged_i] + 8'(CARD_PAGE_WORDS);
     end else if (grant_o) begin
       last_q <= granted_o;
-      if (solvent == '0) begin
+      if (debt_free == '0) begin
         debt_q <= '0;
-      end else if (granted_o <= last_q && debt_q != '0) begin
+      end else if (new_round && debt_q != '0) begin
         for (int r = 0; r < 8; r++) if (debt_q[r] != '0) debt_q[r] <= debt_q[r] - 1'b1;
       end
     end
@@ -47,4 +54,8 @@ module dram_arbiter
       last_q <= '0;
     end
   end
+
+  `ASSERT(a_charge_never_meets_a_grant, !(charge_i && grant_o))
+  `ASSERT(only_a_request_is_granted, grant_o -> pending_i[granted_o])
+  `DEBUG_ASSERT(a_debt_never_overflows, charge_i -> 32'(debt_q[charged_i]) + CARD_PAGE_WORDS < 256)
 endmodule

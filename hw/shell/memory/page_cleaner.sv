@@ -1,3 +1,5 @@
+`include "assert.svh"
+
 // Hides what a page held before its present owner, with one bit for each page of the memory.
 // A blank page reads as zeros, and is really zeroed before its first write. So a region changes
 // hands in the time it takes to clear its bits, and the memory needs to know nothing of this.
@@ -12,21 +14,27 @@ module page_cleaner
     input logic clk_i,
     input logic rst_i,
 
+    // Requests from the MMU, whose pipeline moves in a cycle with `advance_o`
     output logic        advance_o,
     input  logic        valid_i,
     input  translated_t translated_i,
-    output logic        charge_o,  // begins to zero a page
+
+    // Zeroing begins, and the arbiter charges it to this slot
+    output logic        charge_o,
     output slot_t       charged_o,
 
+    // The card's memory. Responses come in order, and cannot be told to wait
     output logic             memory_valid_o,
     input  logic             memory_ready_i,
     output memory_request_t  memory_o,
     input  logic             memory_response_valid_i,
     input  memory_response_t memory_response_i,
 
+    // Responses, for the slots
     output dram_answer_t answer_o,
     output data_t        answer_data_o,
-    output logic         idle_o
+
+    output logic idle_o  // no request or response is in this module
 );
   localparam int unsigned WORD_BITS = $clog2(CARD_PAGE_WORDS);
   localparam int unsigned PAGE_BITS = $clog2(CARD_ROW_PAGES);
@@ -42,22 +50,22 @@ module page_cleaner
 
   logic [ROW_BITS-1:0] row;
   logic [PAGE_BITS-1:0] page;
-  logic room, blank, zeroes, erases;
+  logic room, blank, zeroes, marks_blank;
 
   assign {row, page} = current_q.address[$bits(word_address_t)-1:WORD_BITS];
   assign room = !memory_valid_o || memory_ready_i;
 
   always_comb begin
-    {blank, zeroes, erases} = '0;
+    {blank, zeroes, marks_blank} = '0;
     if (valid_q) begin
       blank  = !row_q[page];
       zeroes = current_q.action == STORE && blank && !step_q[WORD_BITS];
-      erases = current_q.action == MAKE_BLANK && step_q == '0;
+      marks_blank = current_q.action == MAKE_BLANK && step_q == '0;
     end
   end
 
   // A row is written in a cycle in which nothing advances, so the next request reads it afresh.
-  assign advance_o = room && !zeroes && !erases;
+  assign advance_o = room && !zeroes && !marks_blank;
   assign charge_o = room && zeroes && step_q == '0;
   assign charged_o = current_q.slot;
 
@@ -84,11 +92,11 @@ module page_cleaner
       if (valid_q) begin
         memory_o <= next_request();
         step_q   <= step_q + 1'b1;
-        if (erases || charge_o) begin
-          automatic logic [CARD_ROW_PAGES-1:0] next = row_q;
-          if (erases) next &= ~current_q.data;
-          else next[page] = 1'b1;
-          written[row] <= next;
+        if (marks_blank || charge_o) begin
+          automatic logic [CARD_ROW_PAGES-1:0] row_d = row_q;
+          if (marks_blank) row_d &= ~current_q.data;
+          else row_d[page] = 1'b1;
+          written[row] <= row_d;
         end
       end
       memory_valid_o <= valid_q && current_q.action != MAKE_BLANK;
@@ -124,4 +132,12 @@ module page_cleaner
   end
 
   assign idle_o = !valid_q && !memory_valid_o && answer_o == '0;
+
+  `ASSERT(a_response_has_a_legal_tag, memory_response_valid_i ->
+          32'(memory_response_i.tag.slot) < CARD_SLOTS &&
+          memory_response_i.tag.purpose <= FOR_REFUSAL)
+  `DEBUG_ASSERT(zeroing_stays_within_its_page, valid_q -> 32'(step_q) <= CARD_PAGE_WORDS)
+
+  stream_checker #(.payload_t(memory_request_t)) u_memory_checker (
+      .clk_i, .rst_i, .valid_i(memory_valid_o), .ready_i(memory_ready_i), .payload_i(memory_o));
 endmodule

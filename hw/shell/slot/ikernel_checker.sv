@@ -11,6 +11,7 @@ module ikernel_checker
     input  logic   at_rest_i,  // only the register bus could keep the slot's clock running
     output logic   idle_o,
 
+    // The ikernel's ports, which are only read
     packet_in_if  from_net,
     packet_out_if to_host,
     packet_in_if  from_host,
@@ -19,7 +20,7 @@ module ikernel_checker
     dram_if       dram,
     status_if     status
 );
-  localparam int unsigned PATIENCE_CYCLES = 1 << 16;
+  localparam int unsigned STALL_WARNING_CYCLES = 1 << 16;
 
   typedef enum logic [2:0] {
     FROM_NET,
@@ -43,42 +44,44 @@ module ikernel_checker
     NO_ANSWER,
     STOPPED,
     SPINNING
-  } finding_e;
+  } violation_e;
 
   // Out of line, since a string costs time in every cycle in which it is so much as declared.
-  task automatic report(cycle_t now, port_e port, finding_e finding, cycle_t detail);
+  task automatic report(cycle_t now, port_e port, violation_e violation, cycle_t detail);
     /* verilator no_inline_task */
-    string lead, stop;
+    string prefix, stall;
     case (port)
-      FROM_NET: lead = "from_net";
-      FROM_HOST: lead = "from_host";
-      TO_HOST_PORT: lead = "to_host";
-      TO_NET_PORT: lead = "to_net";
-      DRAM: lead = "dram";
-      REGISTERS: lead = "registers";
-      default: lead = "status";
+      FROM_NET: prefix = "from_net";
+      FROM_HOST: prefix = "from_host";
+      TO_HOST_PORT: prefix = "to_host";
+      TO_NET_PORT: prefix = "to_net";
+      DRAM: prefix = "dram";
+      REGISTERS: prefix = "registers";
+      default: prefix = "status";
     endcase
-    lead = {"port ", lead, " breaks the rule"};
-    if (finding >= NO_ANSWER) lead = $sformatf("nicasim: warning in cycle %0d: %m: %s", now, lead);
+    prefix = {"port ", prefix, " breaks the rule"};
+    if (violation >= NO_ANSWER) begin
+      prefix = $sformatf("nicasim: warning in cycle %0d: %m: %s", now, prefix);
+    end
     case (port)
-      FROM_NET, FROM_HOST: stop = "input_is_read: a packet waits";
-      TO_HOST_PORT, TO_NET_PORT: stop = "a_packet_is_finished: one is half sent";
-      DRAM: stop = "responses_are_taken: one waits";
-      default: stop = "work_ends: status.idle is low";
+      FROM_NET, FROM_HOST: stall = "input_is_read: a packet waits";
+      TO_HOST_PORT, TO_NET_PORT: stall = "a_packet_is_finished: one is half sent";
+      DRAM: stall = "responses_are_taken: one waits";
+      default: stall = "work_ends: status.idle is low";
     endcase
 
-    case (finding)
-      LONG_BEAT: $error("%s no_beat_is_long: `bytes` is %0d", lead, detail);
-      SHORT_BEAT: $error("%s only_the_last_beat_is_short: `bytes` is %0d", lead, detail);
-      EMPTY_BEAT: $error("%s only_an_empty_payload_has_an_empty_beat", lead);
-      CLEAR_REFUSED: $error("%s clear_succeeds: it was refused for instance %0d", lead, detail);
-      CLEAR_IGNORED: $error("%s clear_succeeds: it timed out for instance %0d", lead, detail);
+    case (violation)
+      LONG_BEAT: $error("%s no_beat_is_long: `bytes` is %0d", prefix, detail);
+      SHORT_BEAT: $error("%s only_the_last_beat_is_short: `bytes` is %0d", prefix, detail);
+      EMPTY_BEAT: $error("%s only_an_empty_payload_has_an_empty_beat", prefix);
+      CLEAR_REFUSED: $error("%s clear_succeeds: it was refused for instance %0d", prefix, detail);
+      CLEAR_IGNORED: $error("%s clear_succeeds: it timed out for instance %0d", prefix, detail);
       NOT_AT_REST:
-      $error("%s idle_means_at_rest: it acts with no cause, though idle since cycle %0d", lead,
+      $error("%s idle_means_at_rest: it acts with no cause, though idle since cycle %0d", prefix,
              detail);
-      NO_ANSWER: $display("%s an_access_is_answered: address 0x%0x timed out", lead, detail);
-      STOPPED: $display("%s %s, and the ikernel is idle with no timer", lead, stop);
-      default: $display("%s %s, and nothing has moved for %0d cycles", lead, stop, detail);
+      NO_ANSWER: $display("%s an_access_is_answered: address 0x%0x timed out", prefix, detail);
+      STOPPED: $display("%s %s, and the ikernel is idle with no timer", prefix, stall);
+      default: $display("%s %s, and nothing has moved for %0d cycles", prefix, stall, detail);
     endcase
   endtask
 
@@ -87,9 +90,9 @@ module ikernel_checker
     for (int p = int'(STATUS); p >= 0; p--) if (ports[p]) first_of = port_e'(p);
   endfunction
 
-  // All the state is in one process, so that a cycle without news costs only a few tests.
+  // All the state is in one process, so that a quiet cycle costs only a few tests.
   logic [TO_NET_PORT:TO_HOST_PORT] in_packet;
-  int unsigned asked_cycles, still_cycles, dram_requests;
+  int unsigned access_cycles, stalled_cycles, dram_requests;
   ports_t warned;
   logic was_at_rest;
   logic [6:0] offers_at_rest;
@@ -125,7 +128,7 @@ module ikernel_checker
     else if (!last && bytes != count_t'(BEAT_BYTES)) report(now_i, port, SHORT_BEAT, 64'(bytes));
     else if (bytes == '0 && in_packet[port[1:0]]) report(now_i, port, EMPTY_BEAT, '0);
     in_packet[port[1:0]] = !last;
-    still_cycles = 0;
+    stalled_cycles = 0;
   endtask
 
   task automatic check_access();
@@ -133,18 +136,18 @@ module ikernel_checker
       if (registers.operation == CLEAR && registers.reply.failed) begin
         report(now_i, REGISTERS, CLEAR_REFUSED, 64'(registers.owner));
       end
-      asked_cycles = 0;
-      still_cycles = 0;
-    end else if (asked_cycles == GATEWAY_TIMEOUT_CYCLES - 1) begin
+      access_cycles = 0;
+      stalled_cycles = 0;
+    end else if (access_cycles == GATEWAY_TIMEOUT_CYCLES - 1) begin
       if (registers.operation == CLEAR) begin
         report(now_i, REGISTERS, CLEAR_IGNORED, 64'(registers.owner));
       end else if (!warned[REGISTERS]) begin
         report(now_i, REGISTERS, NO_ANSWER, 64'(registers.address));
         warned[REGISTERS] = 1'b1;
       end
-      asked_cycles = 0;
+      access_cycles = 0;
     end else begin
-      asked_cycles += 1;
+      access_cycles += 1;
     end
   endtask
 
@@ -162,24 +165,24 @@ module ikernel_checker
     };
     if (waiting != '0) begin
       port_e port = first_of(waiting);
-      logic excused = !to_host.ready || !to_net.ready || status.may_send.uncongested != '1 ||
+      logic may_wait = !to_host.ready || !to_net.ready || status.may_send.uncongested != '1 ||
           (dram_requests != 0 && !dram.response_valid) ||
           (status.wake_at < KEEP_TIME && status.wake_at >= status.now);
-      if (!excused && !warned[port]) begin
-        report(now_i, port, at_rest_i ? STOPPED : SPINNING, 64'(PATIENCE_CYCLES));
+      if (!may_wait && !warned[port]) begin
+        report(now_i, port, at_rest_i ? STOPPED : SPINNING, 64'(STALL_WARNING_CYCLES));
         warned[port] = 1'b1;
       end
     end
-    still_cycles = 0;
+    stalled_cycles = 0;
   endtask
 
   always @(posedge clk_i) begin
     if (rst_i) begin
-      {in_packet, asked_cycles, still_cycles, dram_requests, warned, was_at_rest} = '0;
+      {in_packet, access_cycles, stalled_cycles, dram_requests, warned, was_at_rest} = '0;
     end else begin
-      still_cycles += 1;
+      stalled_cycles += 1;
       if ((from_net.valid && from_net.ready) || (from_host.valid && from_host.ready)) begin
-        still_cycles = 0;
+        stalled_cycles = 0;
       end
       if (to_host.valid && to_host.ready) begin
         check_beat(TO_HOST_PORT, to_host.beat.last, to_host.beat.bytes);
@@ -191,7 +194,7 @@ module ikernel_checker
       if (dram.request_valid && dram.request_ready) dram_requests += 1;
       if (dram.response_valid && dram.response_ready) begin
         dram_requests -= 1;
-        still_cycles = 0;
+        stalled_cycles = 0;
       end
 
       if (was_at_rest) begin
@@ -204,7 +207,7 @@ module ikernel_checker
         wake_at = status.wake_at;
       end
       was_at_rest = at_rest_i;
-      if (at_rest_i || still_cycles > PATIENCE_CYCLES) check_progress();
+      if (at_rest_i || stalled_cycles > STALL_WARNING_CYCLES) check_progress();
     end
   end
   /* verilator lint_on BLKSEQ */

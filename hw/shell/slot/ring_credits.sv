@@ -1,3 +1,5 @@
+`include "assert.svh"
+
 // Which rings a slot may send to, and whether each has room for another message.
 // A ring has credit while its count of messages differs from the host's limit; both wrap.
 module ring_credits
@@ -8,13 +10,17 @@ module ring_credits
     input logic clk_i,
     input logic rst_i,
 
+    // A message from this instance to this ring: whether it is allowed, and that it is sent
     input  ring_t                 ring_i,
     input  instance_t             owner_i,
     output logic                  owned_o,
     input  logic                  spend_i,
     output logic                  spends_last_o,
+
+    // The rings that have room, for the ikernel
     output logic [CARD_RINGS-1:0] credit_o,
 
+    // Register bus, on which the host opens rings and returns credits
     input  bus_request_t  bus_i,
     output bus_response_t bus_o
 );
@@ -52,13 +58,13 @@ module ring_credits
       automatic slot_credit_t update = bus_i.data;
       automatic ring_t ring = ring_t'(update.ring);
       automatic logic [15:0] last = update.limit - 1'b1;
-      automatic logic spent = count(ring) == update.limit;
-      if (spend_i && ring_i == ring) spent = count(ring) == last;
-      if (update.reset) spent = update.limit == '0;
+      automatic logic exhausted = count(ring) == update.limit;
+      if (spend_i && ring_i == ring) exhausted = count(ring) == last;
+      if (update.reset) exhausted = update.limit == '0;
       if (ring != '0 && 32'(update.ring) < CARD_RINGS) begin
         grants[ring] <= '{owned: update.owned, owner: update.owner, last: last};
         open_q[ring] <= !update.close;
-        credit_o[ring] <= !update.close && !spent;
+        credit_o[ring] <= !update.close && !exhausted;
         if (update.reset) counting_q[ring] <= 1'b0;
       end
       bus_o <= answer('0);
@@ -70,4 +76,8 @@ module ring_credits
       credit_o <= '0;
     end
   end
+
+  `ASSERT(a_message_needs_its_own_ring_and_a_credit, spend_i -> owned_o && credit_o[ring_i])
+  `DEBUG_ASSERT(only_an_open_ring_has_credit, (credit_o & ~open_q) == '0)
+  `DEBUG_ASSERT(ring_0_is_never_open, !open_q[0])
 endmodule

@@ -1,3 +1,5 @@
+`include "assert.svh"
+
 // An ikernel with the part of the shell that contains it: queues, guards, credits and registers.
 // No output depends on an input of the same cycle.
 module slot
@@ -15,8 +17,10 @@ module slot
     input logic clk_i,
     input logic rst_i,
 
-    input cycle_t        now_i,
-    input slot_t         index_i,
+    input cycle_t now_i,
+    input slot_t  index_i,  // of this slot
+
+    // What the shell tells all slots, and the data that goes with it
     input slot_control_t control_i,
     input beat_t         n2h_beat_i,
     input meta_t         n2h_meta_i,
@@ -24,11 +28,15 @@ module slot
     input meta_t         h2n_meta_i,
     input data_t         dram_data_i,
 
+    // The oldest memory request, while `status_o` says that one is pending
     output dram_request_t dram_request_o,
 
+    // The slot's state and events, and the cycle at which its ikernel's timer is due
     output slot_status_t status_o,
     output slot_events_t events_o,
     output cycle_t       wake_at_o,
+
+    // The heads of the two output queues
     output beat_t        n2h_beat_o,
     output emitted_t     n2h_packet_o,
     output beat_t        h2n_beat_o,
@@ -205,7 +213,7 @@ module slot
 
   slot_events u_events (
       .clk_i,
-      .watched_i(control_i.watched),
+      .monitored_i(control_i.monitored),
       .n2h_arrives_i(n2h_arrives),
       .n2h_arrival_i(n2h_arrival),
       .n2h_consumes_i(n2h_consumes),
@@ -253,4 +261,12 @@ module slot
 `else
   ikernel_checker u_checker (.*, .at_rest_i(at_rest), .idle_o(checker_idle));
 `endif
+
+  `DEBUG_ASSERT(at_most_one_bus_target_answers,
+                $onehot0({registers_bus.valid, credits_bus.valid, from_net_bus.valid,
+                          to_host_bus.valid, from_host_bus.valid, to_net_bus.valid,
+                          dram_bus.valid}))
+  `DEBUG_ASSERT(packets_wait_until_instances_are_cleared,
+                from_net.valid || from_host.valid -> cleared)
+  `DEBUG_ASSERT(an_idle_slot_offers_nothing, status_o.idle -> offer == '0 && !dram_pending)
 endmodule

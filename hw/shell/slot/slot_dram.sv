@@ -1,3 +1,5 @@
+`include "assert.svh"
+
 // A slot's end of the way to memory. It accepts a request only with room set aside for the
 // response, so an ikernel that stalls never holds the shared path up.
 module slot_dram
@@ -9,30 +11,35 @@ module slot_dram
     input logic clk_i,
     input logic rst_i,
 
+    // The ikernel's memory port
     dram_if.shell dram,
 
+    // Requests, for the MMU
     output logic          pending_o,
     output dram_request_t request_o,
     input  logic          take_i,
 
+    // Responses, which cannot be told to wait
     input logic    answered_i,
     input memory_e outcome_i,
     input data_t   data_i,
 
+    // Register bus
     input  bus_request_t  bus_i,
     output bus_response_t bus_o,
-    output logic          idle_o
+
+    output logic idle_o  // nothing changes until the ikernel or the memory acts
 );
   localparam int unsigned BITS = $clog2(SLOT_DRAM_OUTSTANDING);
   typedef logic [BITS:0] pointer_t;
 
   // Requests accepted, responses stored, fetched into the output register, and read.
-  pointer_t accepted_q, stored_q, fetched_q, read_q;
-  logic has_spare_q, accepts, fetches, reads;
-  dram_request_t spare_q;
+  pointer_t accepted_q, stored_q, fetched_q, read_q, outstanding;
+  logic skid_valid_q, accepts, fetches, reads;
+  dram_request_t skid_q;  // a second request, so that `request_ready` need not wait for `take_i`
 
-  assign dram.request_ready = !has_spare_q &&
-      pointer_t'(accepted_q - read_q) != pointer_t'(SLOT_DRAM_OUTSTANDING);
+  assign outstanding = accepted_q - read_q;
+  assign dram.request_ready = !skid_valid_q && outstanding != pointer_t'(SLOT_DRAM_OUTSTANDING);
   assign accepts = dram.request_valid && dram.request_ready;
   assign reads = dram.response_valid && dram.response_ready;
   assign fetches = fetched_q != stored_q && (!dram.response_valid || dram.response_ready);
@@ -40,9 +47,9 @@ module slot_dram
 
   always_ff @(posedge clk_i) begin
     if (take_i) begin
-      if (has_spare_q) request_o <= spare_q;
-      pending_o   <= has_spare_q;
-      has_spare_q <= 1'b0;
+      if (skid_valid_q) request_o <= skid_q;
+      pending_o <= skid_valid_q;
+      skid_valid_q <= 1'b0;
     end
     if (accepts) begin
       automatic dram_request_t request = '{
@@ -53,8 +60,8 @@ module slot_dram
           data: dram.write_data
       };
       if (pending_o && !take_i) begin
-        spare_q <= request;
-        has_spare_q <= 1'b1;
+        skid_q <= request;
+        skid_valid_q <= 1'b1;
       end else begin
         request_o <= request;
         pending_o <= 1'b1;
@@ -63,7 +70,7 @@ module slot_dram
     end
     if (rst_i) begin
       pending_o <= 1'b0;
-      has_spare_q <= 1'b0;
+      skid_valid_q <= 1'b0;
       accepted_q <= '0;
     end
   end
@@ -97,4 +104,17 @@ module slot_dram
 
   counter_bank #(.BASE(SLOT_MEMORY), .COUNTERS(MEMORY_COUNT)) u_outcomes (
       .*, .add_i(answered_i), .index_i(outcome_i), .amount_i(16'd1));
+
+  `ASSERT(every_response_has_a_request, answered_i -> stored_q != accepted_q)
+  `DEBUG_ASSERT(every_response_has_room, 32'(outstanding) <= SLOT_DRAM_OUTSTANDING)
+  `DEBUG_ASSERT(only_a_pending_request_is_taken, take_i -> pending_o)
+  `DEBUG_ASSERT(the_skid_register_fills_last, skid_valid_q -> pending_o)
+
+  stream_checker #(.payload_t(data_t)) u_response_checker (
+      .clk_i,
+      .rst_i,
+      .valid_i(dram.response_valid),
+      .ready_i(dram.response_ready),
+      .payload_i(dram.read_data)
+  );
 endmodule

@@ -1,21 +1,30 @@
-// Tells what happened in a slot in the last cycle, if that was watched.
+// Tells what happened in a slot in the last cycle, if that was monitored.
 module slot_events
   import regs_pkg::*;
   import ikernel_pkg::*;
   import shell_pkg::*;
 (
     input logic clk_i,
-    input logic watched_i,
+    input logic monitored_i,
 
+    // For each direction, a packet reaches the input queue, leaves it, reaches the output queue, or
+    // leaves that
     input logic n2h_arrives_i, n2h_consumes_i, n2h_emits_i, n2h_forwards_i,
     input logic h2n_arrives_i, h2n_consumes_i, h2n_emits_i, h2n_forwards_i,
+
+    // Whether a queue kept the packet, or why not
     input arrival_e n2h_arrival_i, h2n_arrival_i,
     input emission_e n2h_verdict_i, h2n_verdict_i,
+
+    // The packet at each of those steps
     input meta_t n2h_arriving_i, n2h_consumed_i, n2h_emitted_i, n2h_forwarded_i,
     input meta_t h2n_arriving_i, h2n_consumed_i, h2n_emitted_i, h2n_forwarded_i,
+
+    // A ring has run out of credit, and the ikernel's own events
     input logic spends_last_i,
     input logic [SLOT_EVENTS-1:0] ikernel_i,
 
+    // A line for each event, and the packets that they concern
     output slot_events_t events_o
 );
   // In the order of the lane's counters.
@@ -26,14 +35,14 @@ module slot_events
     };
   endfunction
 
-  /* verilator lint_off UNUSEDSIGNAL */  // addresses are nobody's business
-  function automatic mention_t of(meta_t meta);
-    return mention(meta.id, meta.length, class_of(meta.owner));
+  /* verilator lint_off UNUSEDSIGNAL */  // an event does not carry addresses
+  function automatic packet_ref_t ref_to(meta_t meta);
+    return packet_ref(meta.id, meta.length, class_of(meta.owner));
   endfunction
   /* verilator lint_on UNUSEDSIGNAL */
 
   always_ff @(posedge clk_i) begin
-    if (watched_i) begin
+    if (monitored_i) begin
       automatic monitor_slot_lines_t lines = '{
           n2h: lane(n2h_arrives_i, n2h_arrival_i, n2h_consumes_i, n2h_forwards_i, n2h_emits_i,
                     n2h_verdict_i),
@@ -44,16 +53,16 @@ module slot_events
       };
       events_o.lines <= lines_t'(lines);
       events_o.n2h <= '{
-          arriving: of(n2h_arriving_i),
-          consumed: of(n2h_consumed_i),
-          emitted: of(n2h_emitted_i),
-          forwarded: of(n2h_forwarded_i)
+          arriving: ref_to(n2h_arriving_i),
+          consumed: ref_to(n2h_consumed_i),
+          emitted: ref_to(n2h_emitted_i),
+          forwarded: ref_to(n2h_forwarded_i)
       };
       events_o.h2n <= '{
-          arriving: of(h2n_arriving_i),
-          consumed: of(h2n_consumed_i),
-          emitted: of(h2n_emitted_i),
-          forwarded: of(h2n_forwarded_i)
+          arriving: ref_to(h2n_arriving_i),
+          consumed: ref_to(h2n_consumed_i),
+          emitted: ref_to(h2n_emitted_i),
+          forwarded: ref_to(h2n_forwarded_i)
       };
     end
   end

@@ -1,3 +1,5 @@
+`include "assert.svh"
+
 // A slot's input queue for one direction. It drops what does not fit, so that an ikernel which
 // stalls holds nobody else up.
 //
@@ -16,22 +18,27 @@ module slot_input
     input logic clk_i,
     input logic rst_i,
 
+    // Payloads from the ingress, of which this slot takes its own
     input slot_t     index_i,
     input delivery_t delivery_i,
     input beat_t     beat_i,
     input meta_t     meta_i,
 
-    input logic        enable_i,  // the ikernel is ready for packets
+    // The ikernel's port, which opens once its instances are cleared
+    input logic        enable_i,
     packet_in_if.shell packets,
 
+    // Events: a packet has been queued or dropped, and the ikernel has read one
     output logic     arrives_o,
     output arrival_e arrival_o,
     output meta_t    arriving_o,
     output logic     consumes_o,
 
+    // Register bus
     input  bus_request_t  bus_i,
     output bus_response_t bus_o,
-    output logic          idle_o
+
+    output logic idle_o  // nothing changes until a payload comes or the ikernel reads
 );
   typedef logic [$clog2(DEEP_QUEUE_BEATS):0] beats_t;
 
@@ -66,11 +73,13 @@ module slot_input
   // The beats that each class has put in and taken out. Both wrap.
   logic [CARD_CLASSES-1:0][15:0] entered_q, left_q;
 
+  function automatic beats_t queued_beats(class_t traffic_class);
+    return beats_t'(entered_q[traffic_class] - left_q[traffic_class]);
+  endfunction
+
   always_comb begin
     admits = 1'b0;
-    if (arrives_o && !delivery_q.backlogged) begin
-      admits = 16'(beats_t'(entered_q[class_q] - left_q[class_q])) < free;
-    end
+    if (arrives_o && !delivery_q.backlogged) admits = 16'(queued_beats(class_q)) < free;
   end
 
   always_ff @(posedge clk_i) begin
@@ -120,4 +129,10 @@ module slot_input
   counter_bank #(.BASE(BASE + LANE_CONSUMPTION)) u_consumption (
       .*, .add_i(consumes_o), .index_i('0), .amount_i(16'd1),
       .bus_o(consumption_bus));
+
+  `DEBUG_ASSERT(a_payload_is_committed_or_discarded, !(delivery_q.commit && delivery_q.discard))
+  `DEBUG_ASSERT(only_the_last_beat_is_short,
+                packets.valid -> has_legal_size(packets.beat.last, packets.beat.bytes))
+  `DEBUG_ASSERT(a_class_takes_out_only_what_it_put_in,
+                moves -> queued_beats(class_of(packets.meta.owner)) != '0)
 endmodule

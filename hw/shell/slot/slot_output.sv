@@ -15,27 +15,33 @@ module slot_output
     input logic clk_i,
     input logic rst_i,
 
+    // The ikernel's port
     packet_out_if.shell packets,
 
+    // The credit check, for the packet at the ikernel's port
     output ring_t     ring_o,
     output instance_t owner_o,
     input  logic      ring_owned_i,
     input  logic      ring_credit_i,
     output logic      ring_spend_o,
 
+    // The head of the queue, for the slot arbiter
     output offer_t   offer_o,
     input  logic     take_i,
     output beat_t    beat_o,
     output emitted_t packet_o,
 
+    // Events: a packet has been queued or dropped, and the shell has taken one
     output logic      emits_o,
     output emission_e verdict_o,
     output meta_t     emitted_o,
     output logic      forwards_o,
 
+    // Register bus
     input  bus_request_t  bus_i,
     output bus_response_t bus_o,
-    output logic          idle_o
+
+    output logic idle_o  // the queue is empty, and nothing is on its way there
 );
   localparam int unsigned SUM_CYCLES = 2;
   // Between the port and the queue, or not yet seen by `ready`.
@@ -48,24 +54,25 @@ module slot_output
   assign moves = packets.valid && packets.ready;
 
   // A message spends its credit as it ends, so all about a ring is settled at the port.
-  logic first_q, valid_q, began_q;
+  logic first_q, valid_q, began_q, exceeds_message;
   beat_t beat_q;
   meta_t meta_q;
   length_t length_q;
-  emission_e verdict, verdict_q;
+  emission_e verdict_d, verdict_q;
 
   assign ring_o = first_q ? packets.meta.ring : meta_q.ring;
   assign owner_o = first_q ? packets.meta.owner : meta_q.owner;
+  assign exceeds_message = !first_q && length_q >= length_t'(CARD_RING_MESSAGE_BYTES);
 
   always_comb begin
-    if (ring_o == '0) verdict = EMITTED_UDP;
-    else if (!first_q && length_q >= length_t'(CARD_RING_MESSAGE_BYTES)) verdict = DROPS_TOO_LONG;
-    else if (!ring_owned_i) verdict = DROPS_RING_NOT_OWNED;
-    else if (!ring_credit_i) verdict = DROPS_RING_NO_CREDIT;
-    else verdict = EMITTED_RING;
+    if (ring_o == '0) verdict_d = EMITTED_UDP;
+    else if (exceeds_message) verdict_d = DROPS_TOO_LONG;
+    else if (!ring_owned_i) verdict_d = DROPS_RING_NOT_OWNED;
+    else if (!ring_credit_i) verdict_d = DROPS_RING_NO_CREDIT;
+    else verdict_d = EMITTED_RING;
   end
 
-  assign ring_spend_o = moves && packets.beat.last && verdict == EMITTED_RING;
+  assign ring_spend_o = moves && packets.beat.last && verdict_d == EMITTED_RING;
 
   always_ff @(posedge clk_i) begin
     packets.ready <= has_room;
@@ -76,7 +83,7 @@ module slot_output
       beat_q <= '{last: packets.beat.last, bytes: bytes, data: truncate(packets.beat.data, bytes)};
       if (first_q) meta_q <= packets.meta;
       length_q <= grow(first_q ? '0 : length_q, bytes);
-      verdict_q <= verdict;
+      verdict_q <= verdict_d;
       began_q <= first_q;
       first_q <= packets.beat.last;
     end
@@ -87,10 +94,10 @@ module slot_output
     end
   end
 
-  // A datagram is judged while it is summed.
-  logic fits, pushes, beats_idle;
+  // A datagram's length and port are checked while it is summed.
+  logic fits, to_roce_port, pushes, beats_idle;
   logic [SUM_CYCLES:1] ends_q;
-  emission_e judged_q;
+  emission_e final_verdict_d, final_verdict_q;
   meta_t measured_q;
   beat_t beat;
   sum_t sum;
@@ -98,6 +105,8 @@ module slot_output
   assign fits = verdict_q != DROPS_TOO_LONG && length_q <=
       (meta_q.has_tag ? MAX_FRAME_BYTES - udp_payload_offset(1'b1) :
                         MAX_FRAME_BYTES - udp_payload_offset(1'b0));
+  assign to_roce_port = verdict_q == EMITTED_UDP && meta_q.destination_port == ROCE_PORT;
+  assign final_verdict_d = !fits ? DROPS_TOO_LONG : to_roce_port ? DROPS_ROCE_PORT : verdict_q;
 
   running_sum u_sum (
       .clk_i,
@@ -107,7 +116,7 @@ module slot_output
       .sum_o  (sum)
   );
 
-  delay #(.value_t(beat_t), .CYCLES(SUM_CYCLES)) u_beside_sum (
+  delay #(.value_t(beat_t), .CYCLES(SUM_CYCLES)) u_sum_delay (
       .clk_i,
       .rst_i,
       .valid_i(valid_q && fits),
@@ -119,15 +128,11 @@ module slot_output
 
   always_ff @(posedge clk_i) begin
     if (ends_q[1]) begin
-      verdict_o <= judged_q;
+      verdict_o <= final_verdict_q;
       emitted_o <= measured_q;
     end
     if (valid_q && beat_q.last) begin
-      judged_q <= verdict_q;
-      if (verdict_q == EMITTED_UDP && meta_q.destination_port == ROCE_PORT) begin
-        judged_q <= DROPS_ROCE_PORT;
-      end
-      if (!fits) judged_q <= DROPS_TOO_LONG;
+      final_verdict_q <= final_verdict_d;
       measured_q <= meta_q;
       measured_q.length <= length_q;
     end
@@ -173,4 +178,12 @@ module slot_output
       .*, .add_i(forwards_o), .index_i('0), .amount_i(16'd1), .bus_o(departure_bus));
 
   `ASSERT(an_ikernel_is_held_back_in_time, !overflow)
+  `DEBUG_ASSERT(only_an_offer_is_taken, take_i -> offering)
+
+  // These hold whatever the ikernel does.
+  `DEBUG_ASSERT(only_the_last_beat_is_short, offering -> has_legal_size(beat_o.last, beat_o.bytes))
+  `DEBUG_ASSERT(no_datagram_poses_as_roce,
+                offering && packet_o.meta.ring == '0 -> packet_o.meta.destination_port != ROCE_PORT)
+  `DEBUG_ASSERT(a_message_fits_its_ring, offering && packet_o.meta.ring != '0 ->
+                32'(packet_o.meta.length) <= CARD_RING_MESSAGE_BYTES)
 endmodule

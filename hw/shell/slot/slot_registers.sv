@@ -1,3 +1,5 @@
+`include "assert.svh"
+
 // The ikernel's UUID, gateway and event counters. After reset it clears every instance.
 module slot_registers
   import regs_pkg::*;
@@ -7,11 +9,15 @@ module slot_registers
     input logic clk_i,
     input logic rst_i,
 
+    // The ikernel's register port, and what it says about itself
     register_if.shell             registers,
     input logic [          127:0] uuid_i,
     input logic [SLOT_EVENTS-1:0] events_i,
-    output logic                  cleared_o,
 
+    // Every instance has been cleared since reset
+    output logic cleared_o,
+
+    // Register bus
     input  bus_request_t  bus_i,
     output bus_response_t bus_o
 );
@@ -67,4 +73,8 @@ module slot_registers
       high_q <= '0;
     end
   end
+
+  `DEBUG_ASSERT(each_instance_is_cleared_once, 32'(cleared_q) <= CARD_INSTANCES)
+  `DEBUG_ASSERT(clearing_comes_before_any_access,
+                !cleared_o -> registers.valid && registers.operation == CLEAR)
 endmodule

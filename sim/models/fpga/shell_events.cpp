@@ -7,7 +7,7 @@ namespace {
 
 using hw::Step;
 
-// Which of its source's mention_t names an event's packet.
+// Which of its source's packet_ref_t names an event's packet.
 std::size_t mention_of(const EventKind& kind) {
   constexpr std::size_t kPerLane = 4;
   const std::size_t lane = kind.way == hw::Way::kToHost ? 0 : kPerLane;

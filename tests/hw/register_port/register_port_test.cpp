@@ -2,7 +2,7 @@
 // once, with random gaps and back-pressure, in front of registers that take their time.
 
 #include <Vregister_port.h>
-#include <gtest/gtest.h>
+#include <gmock/gmock.h>
 
 #include <deque>
 #include <map>
@@ -11,6 +11,7 @@
 #include <utility>
 
 #include "hw/registers.h"
+#include "sim/rtl/runtime/hooks.h"
 
 namespace nicasim {
 namespace {
@@ -55,6 +56,11 @@ class RegisterPort : public testing::TestWithParam<double> {
     tick();
     if (address_taken) rtl_.awvalid_i = rtl_.wvalid_i = 0;
     if (read_taken) rtl_.arvalid_i = 0;
+  }
+
+  void answer_unasked() {
+    rtl_.answer_i = 1;
+    tick();
   }
 
   std::size_t responses_ = 0;
@@ -125,6 +131,13 @@ TEST_P(RegisterPort, AnswersEveryAccessOnceAndInOrder) {
     ASSERT_LT(cycles, 1'000'000) << "the port is stuck";
     ASSERT_NO_FATAL_FAILURE(cycle());
   }
+  EXPECT_EQ(fpga::take_rtl_failure(), std::nullopt);
+}
+
+TEST_P(RegisterPort, AssertsThatNoTargetAnswersUnasked) {
+  answer_unasked();
+  EXPECT_THAT(fpga::take_rtl_failure(),
+              testing::Optional(testing::HasSubstr("u_target.only_a_waiting_request_is_answered")));
 }
 
 INSTANTIATE_TEST_SUITE_P(Hesitation, RegisterPort, testing::Values(0, 0.3, 0.8));

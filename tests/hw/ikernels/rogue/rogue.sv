@@ -1,3 +1,5 @@
+`include "assert.svh"
+
 // For tests: does what the shipped ikernels never do. See ikernel.toml.
 module rogue
   import bus_pkg::*;
@@ -143,4 +145,8 @@ module rogue
   assign status.idle = !spin_q &&
       waited_q == '0 && !(stutter_q && (from_net.valid || from_host.valid));
   assign status.wake_at = asleep_q ? due_q : NEVER;
+
+  `DEBUG_ASSERT(the_rogue_keeps_its_promise,
+                registers.valid && registers.operation == WRITE ->
+                registers.address != REG_BREAK_PROMISE)
 endmodule
