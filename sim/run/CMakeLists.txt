@@ -1,3 +1,4 @@
+add_subdirectory(pacing)
 add_subdirectory(assembly)
 add_subdirectory(live)
 add_subdirectory(ranks)

@@ -8,26 +8,17 @@
 #include <vector>
 
 #include "hw/description.h"
+#include "sim/config/fpga.h"
 #include "sim/core/counters.h"
 #include "sim/core/frame.h"
 #include "sim/core/scheduler.h"
 #include "sim/core/transmitter.h"
-#include "sim/models/fpga/dram_config.h"
 
 namespace nicasim::fpga {
 
 class RtlContext;
 struct EventKind;
 struct ShellEvent;
-
-struct FpgaConfig {
-  std::vector<std::string> ikernels;  // names or plug-in paths; empty means all that ship
-  Time clock_period{3200};
-  DramConfig dram;
-  bool skip_idle = true;
-  double stall_probability = 0;  // random back-pressure on both outputs, per cycle
-  std::uint64_t seed = 1;
-};
 
 struct FpgaWiring {
   Transmitter& to_host;
@@ -61,6 +52,9 @@ class FpgaDevice {
   Time clock_period() const;
   std::uint64_t cycles() const;
   std::uint64_t cycles_evaluated() const;
+
+  // Those in the MACs, and the RoCE frames in the RTL.
+  void for_each_frame(const FrameVisitor& visit) const;
 
   // Those of the two transmitting MACs, as to_host.NAME and to_net.NAME.
   Counters mac_counters() const;

@@ -7,10 +7,10 @@
 #include <string>
 #include <string_view>
 
+#include "sim/config/nic.h"
 #include "sim/core/counters.h"
 #include "sim/core/scheduler.h"
 #include "sim/core/transmitter.h"
-#include "sim/models/nic/config.h"
 
 namespace nicasim::fpga {
 class RtlContext;
@@ -45,6 +45,8 @@ class NicDevice final : public FrameSink {
   Time last_traffic() const;
   std::uint64_t cycles() const;
   std::uint64_t cycles_evaluated() const;
+  // Those that it may still answer.
+  void for_each_frame(const FrameVisitor& visit) const;
   Counters counters() const;
 
  private:

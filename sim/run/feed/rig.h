@@ -24,7 +24,7 @@ struct Rig {
   std::uint32_t read_register(std::uint32_t address);
   void write_register(std::uint32_t address, std::uint32_t value);
 
-  SystemcScheduler scheduler{Pacing::kNone};
+  SystemcScheduler scheduler;
   fabric::FrameNumbers frame_numbers;
   fabric::Link from_host{scheduler, frame_numbers, {}};
   fabric::Link from_net{scheduler, frame_numbers, {}};

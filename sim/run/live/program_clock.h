@@ -8,7 +8,7 @@
 
 #include "driver/abi/clock_page.h"
 #include "driver/base/shared_memory.h"
-#include "sim/core/timekeeper.h"
+#include "sim/run/pacing/timekeeper.h"
 
 namespace nicasim::testbed {
 
