@@ -101,10 +101,12 @@ def test_no_name_reaches_the_ring_of_a_program(testbed, h0, sender):
 
 
 def test_a_key_can_be_neither_read_nor_borrowed_nor_inherited(h0, sender):
-    key = b"keys"
-    signed, keyless = coap.signed_request(key), coap.signed_request(bytes(4))
+    """An instance without a key passes nothing, so everyone writes the same second word."""
+    key, common = b"keys", b"both"
+    signed, keyless = coap.signed_request(key + common), coap.signed_request(bytes(4) + common)
 
     def first_to_pass(client, instance):
+        client.write(instance, coap.KEY + 1, int.from_bytes(common, "big"))
         server = h0.bound()
         client.attach(instance, server)
         for payload in signed, keyless:
