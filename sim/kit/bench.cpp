@@ -1,7 +1,6 @@
 #include "sim/kit/bench.h"
 
 #include <fmt/format.h>
-#include <verilated.h>
 
 #include <algorithm>
 #include <stdexcept>
@@ -24,13 +23,8 @@ constexpr Cycle kHungCycles = 200'000;
 
 std::unique_ptr<fpga::RtlContext> make_context(const BenchConfig& config) {
   auto rtl = std::make_unique<fpga::RtlContext>(config.waves);
-  const char* debug_asserts = "+nica_debug_asserts";  // see hw/lib/assert.svh
-  rtl->activate().commandArgsAdd(1, &debug_asserts);
-  if (config.power_up_seed) {
-    constexpr int kRandomBits = 2;
-    rtl->activate().randReset(kRandomBits);
-    rtl->activate().randSeed(*config.power_up_seed);
-  }
+  rtl->check_debug_assertions();
+  if (config.power_up_seed) rtl->randomise_power_up(*config.power_up_seed);
   return rtl;
 }
 
@@ -205,10 +199,10 @@ Cycle Bench::quiet_cycles(Cycle since) const {
 
 void Bench::drain() {
   const Cycle start = cycle();
-  const auto patience = [&] {
+  const auto quiet_cycles_needed = [&] {
     return bridge.next_work() == fpga::kNever ? kQuietCycles : kHungCycles;
   };
-  while (quiet_cycles(start) < patience()) run(kQuietCycles / 4);
+  while (quiet_cycles(start) < quiet_cycles_needed()) run(kQuietCycles / 4);
 }
 
 Counters Bench::counters() {

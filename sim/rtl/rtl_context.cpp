@@ -61,6 +61,11 @@ RtlContext::~RtlContext() {
   close_waves();
 }
 
+void RtlContext::check_debug_assertions() {
+  const char* plusarg = "+nica_debug_asserts";
+  verilated_->commandArgsAdd(1, &plusarg);
+}
+
 VerilatedContext& RtlContext::activate() {
   Verilated::threadContextp(verilated_.get());
   mute_rtl_output(muted_);
@@ -73,8 +78,10 @@ void RtlContext::add(Model& model) {
   models_.push_back(&model);
 }
 
-void RtlContext::announce(Bridge& bridge, const BridgeConfig& config) const {
-  if (on_new_fpga_) on_new_fpga_(bridge, config);
+void RtlContext::randomise_power_up(int seed) {
+  constexpr int kRandomBits = 2;
+  activate().randReset(kRandomBits);
+  activate().randSeed(seed);
 }
 
 void RtlContext::limit_waves(const std::vector<std::string>& scopes) {

@@ -22,10 +22,9 @@ struct StreamCycle {
 constexpr StreamCycle kStalled{.valid = true};
 
 // The first assertion that fails when a stream does this after reset.
-std::optional<std::string> check_stream(std::vector<StreamCycle> cycles,
-                                        const char* plusarg = "+nica_debug_asserts") {
+std::optional<std::string> check_stream(std::vector<StreamCycle> cycles, bool debug = true) {
   fpga::RtlContext rtl;
-  rtl.activate().commandArgsAdd(1, &plusarg);
+  if (debug) rtl.check_debug_assertions();
   Vstream_checker checker(&rtl.activate());
   cycles.insert(cycles.begin(), {.reset = true});
   for (const StreamCycle& cycle : cycles) {
@@ -59,8 +58,8 @@ TEST(StreamChecker, CatchesAChangedPayload) {
               Optional(HasSubstr("payload_is_held_until_ready")));
 }
 
-TEST(DebugAssertion, IsOffWithoutItsPlusarg) {
-  EXPECT_EQ(check_stream({kStalled, {}}, "+something_else"), std::nullopt);
+TEST(DebugAssertion, IsOffByDefault) {
+  EXPECT_EQ(check_stream({kStalled, {}}, /*debug=*/false), std::nullopt);
 }
 
 TEST(DebugAssertion, IsCheckedInEveryBench) {

@@ -31,7 +31,7 @@ Link::Link(Scheduler& scheduler, FrameNumbers& numbers, const LinkConfig& config
         if (!paused_ && on_resume_) on_resume_();
       })),
       // A timeout, since the frames that should overtake may come from a program.
-      straggler_timeout_(scheduler.make_timeout([this] { release_stragglers(next_deadline_); })) {}
+      hold_timeout_(scheduler.make_timeout([this] { release_held(next_deadline_); })) {}
 
 void Link::send(Frame frame, Time departure) {
   if (frame.id == 0) frame.id = numbers_.next();
@@ -44,13 +44,13 @@ void Link::launch(Frame frame, Time departure, FaultScript::Strike strike) {
   const Time start = std::max(departure, free_at_);
   const std::size_t wire_bytes =
       kPreambleBytes + std::max(frame.bytes.size(), kPaddedFrameBytes) + kFcsBytes;
-  const Time occupation = duration_of(wire_bytes + kGapBytes);
-  free_at_ = start + occupation;
+  const Time wire_time = duration_of(wire_bytes + kGapBytes);
+  free_at_ = start + wire_time;
 
   Time arrival = start + duration_of(wire_bytes) + config_.latency;
   if (does(strike, Action::kDelay)) arrival += strike.rule->delay;
   // Behind a late frame the others queue, and then follow at the line's rate.
-  if (has_faults()) arrival = std::max(arrival, last_arrival_ + occupation);
+  if (has_faults()) arrival = std::max(arrival, last_arrival_ + wire_time);
   last_arrival_ = arrival;
 
   Flight flight{std::move(frame), arrival, does(strike, Action::kDrop), std::move(strike.note)};
@@ -70,33 +70,33 @@ void Link::send_with_faults(Frame frame, Time departure) {
   FaultScript::Strike strike = script_.apply(frame.bytes);
   if (does(strike, Action::kReorder)) {
     const FaultRule& rule = *strike.rule;
-    stragglers_.push_back(
+    held_.push_back(
         {std::move(frame), std::move(strike), rule.overtaken_by, scheduler_.now() + rule.delay});
-    return release_stragglers(scheduler_.now());
+    return release_held(scheduler_.now());
   }
   if (does(strike, Action::kDuplicate)) {
     ++duplicated_;
     launch(frame, departure);
   }
   if (!does(strike, Action::kDrop)) {
-    for (Straggler& straggler : stragglers_) --straggler.overtakers_left;
+    for (HeldFrame& held : held_) --held.frames_to_pass;
   }
   launch(std::move(frame), departure, std::move(strike));
-  if (!stragglers_.empty()) release_stragglers(scheduler_.now());
+  if (!held_.empty()) release_held(scheduler_.now());
 }
 
-void Link::release_stragglers(Time due) {
+void Link::release_held(Time due) {
   Time next = Time::max();
-  for (auto straggler = stragglers_.begin(); straggler != stragglers_.end();) {
-    if (straggler->overtakers_left == 0 || straggler->deadline <= due) {
-      launch(std::move(straggler->frame), scheduler_.now(), std::move(straggler->strike));
-      straggler = stragglers_.erase(straggler);
+  for (auto held = held_.begin(); held != held_.end();) {
+    if (held->frames_to_pass == 0 || held->deadline <= due) {
+      launch(std::move(held->frame), scheduler_.now(), std::move(held->strike));
+      held = held_.erase(held);
     } else {
-      next = std::min(next, (straggler++)->deadline);
+      next = std::min(next, (held++)->deadline);
     }
   }
   if (next == std::exchange(next_deadline_, next)) return;
-  next == Time::max() ? straggler_timeout_->cancel() : straggler_timeout_->set(next);
+  next == Time::max() ? hold_timeout_->cancel() : hold_timeout_->set(next);
 }
 
 void Link::set_paused(bool paused) {

@@ -74,10 +74,10 @@ class Link final : public Transmitter {
 
   // sent + duplicated = delivered + drops + in_flight
   Counters counters() const;
-  std::size_t in_flight() const { return flights_.size() + stragglers_.size(); }
+  std::size_t in_flight() const { return flights_.size() + held_.size(); }
   void for_each_frame(const FrameVisitor& visit) const {
     for (const Flight& flight : flights_) visit(flight.frame);
-    for (const Straggler& straggler : stragglers_) visit(straggler.frame);
+    for (const HeldFrame& held : held_) visit(held.frame);
   }
   bool has_faults() const { return !script_.empty(); }
 
@@ -94,17 +94,17 @@ class Link final : public Transmitter {
 
  private:
   // A frame that is being reordered.
-  struct Straggler {
+  struct HeldFrame {
     Frame frame;
     FaultScript::Strike strike;
-    std::uint64_t overtakers_left;
+    std::uint64_t frames_to_pass;
     Time deadline;
   };
 
   Time duration_of(std::size_t bytes) const;
   void launch(Frame frame, Time departure, FaultScript::Strike strike = {});
   void send_with_faults(Frame frame, Time departure);
-  void release_stragglers(Time due);
+  void release_held(Time due);
   Fate decide_fate(const Flight& flight);
   void land_oldest();
 
@@ -119,11 +119,11 @@ class Link final : public Transmitter {
   FaultScript script_;
 
   std::deque<Flight> flights_;
-  std::vector<Straggler> stragglers_;
+  std::vector<HeldFrame> held_;
   std::unique_ptr<Alarm> arrival_alarm_;
   std::unique_ptr<Alarm> resume_alarm_;
-  std::unique_ptr<Alarm> straggler_timeout_;
-  Time next_deadline_ = Time::max();  // of a straggler
+  std::unique_ptr<Alarm> hold_timeout_;
+  Time next_deadline_ = Time::max();  // of a held frame
   Time free_at_{0};
   Time last_arrival_ = Time::min();
   bool paused_ = false;

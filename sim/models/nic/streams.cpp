@@ -38,7 +38,7 @@ bool RxStream::sample(Cycle now) {
   if (!offered_in_) return false;
   Frame& frame = queue_.front().frame;
   if (!pins_.ready.is_high(true)) {
-    if (now - *offered_in_ == kLullCycles && !std::exchange(warned_of_stall_, true)) {
+    if (now - *offered_in_ == kInactiveCycles && !std::exchange(warned_of_stall_, true)) {
       log("{}, cycle {}: {} has kept frame {} waiting since cycle {}", nic_, now,
           pins_.ready.name(), frame.id, *offered_in_);
     }
@@ -47,7 +47,7 @@ bool RxStream::sample(Cycle now) {
 
   offered_in_.reset();
   if (offset_ < frame.bytes.size()) return true;
-  recent_.emplace_back(now + kLullCycles, std::move(frame));
+  recent_.emplace_back(now + kInactiveCycles, std::move(frame));
   queued_bytes_ -= std::exchange(offset_, 0);
   queue_.pop_front();
   ++delivered_;

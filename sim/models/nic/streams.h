@@ -20,7 +20,7 @@ namespace nicasim::nic {
 using fpga::Cycle;
 
 // After this long without a beat, a design is taken to have done what it was going to do.
-inline constexpr Cycle kLullCycles = 10'000;
+inline constexpr Cycle kInactiveCycles = 10'000;
 
 // Frames into the design.
 class RxStream {
@@ -52,7 +52,8 @@ class RxStream {
   std::size_t queued_bytes_ = 0;
   std::size_t offset_ = 0;  // the end of the beat that is offered
   std::optional<Cycle> offered_in_;
-  // Kept for a lull, so that the sender's timeout does not overtake a slow design's answer.
+  // Kept for kInactiveCycles, so that the sender's timeout does not overtake a slow design's
+  // answer.
   std::deque<std::pair<Cycle, Frame>> recent_;
   bool warned_of_stall_ = false;
 

@@ -15,22 +15,22 @@
 namespace nicasim::replay {
 
 // A waveform around the first trigger. Tracing every cycle just in case would be very slow, so
-// each FPGA has a twin that replays it a little later: at the trigger, the twins have yet to run
-// the cycles before it, and only they are traced.
+// each FPGA has a shadow that replays it a little later: at the trigger, the shadows have yet to
+// run the cycles before it, and only they are traced.
 class TriggeredWaves {
  public:
   TriggeredWaves(const WaveOptions& options, const std::filesystem::path& path);
 
-  // The twins' context.
+  // The shadows' context.
   fpga::RtlContext& rtl() { return rtl_; }
 
-  void follow(fpga::Bridge& bridge, const fpga::BridgeConfig& config);
+  void follow(fpga::Bridge& bridge);
   void trigger(Trigger trigger, Time time, std::string_view what);
   // Completes the waveform, with as much of the time after the trigger as has passed.
   void close();
 
  private:
-  struct Twin {
+  struct Shadow {
     std::unique_ptr<Journal> journal;
     std::deque<Block> blocks;
     std::unique_ptr<Replayer> replayer;
@@ -41,12 +41,12 @@ class TriggeredWaves {
     std::string what;
   };
 
-  void watch_events(fpga::Bridge& bridge, const fpga::BridgeConfig& config);
-  void keep_up(Twin& twin, Time now);
+  void watch_events(fpga::Bridge& bridge);
+  void keep_up(Shadow& shadow, Time now);
 
   WaveOptions options_;
   fpga::RtlContext rtl_;
-  std::deque<Twin> twins_;
+  std::deque<Shadow> shadows_;
   std::optional<Event> first_;
   bool closed_ = false;
 };

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "sim/core/log.h"
-#include "sim/run/assembly/card_links.h"
+#include "sim/run/assembly/wired_fpga.h"
 #include "sim/wire/roce.h"
 
 namespace nicasim::testbed {
@@ -95,7 +95,7 @@ FrameSink& Hardware::add_endpoint(const Place& place, fabric::FrameNumbers& numb
   if (live == nullptr) throw std::logic_error(place.name + " needs a run with programs");
   if (place.kind == Place::Kind::kNic) {
     return nics_
-        .emplace_back(std::make_unique<NicNode>(context, place.index, to_net, live->on_lull))
+        .emplace_back(std::make_unique<NicNode>(context, place.index, to_net, live->on_ports_idle))
         ->from_net();
   }
   return uplink_.emplace(scheduler_, std::move(live->connections.uplink.value()), to_net);

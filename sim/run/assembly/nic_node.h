@@ -18,7 +18,7 @@ namespace nicasim::testbed {
 class NicNode {
  public:
   NicNode(const NodeContext& context, std::size_t index, fabric::Link& to_net,
-          std::function<void()> on_lull);
+          std::function<void()> on_ports_idle);
 
   FrameSink& from_net() { return device_; }
   const nic::NicDevice& device() const { return device_; }
