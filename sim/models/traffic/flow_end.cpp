@@ -4,10 +4,12 @@
 
 #include <algorithm>
 
+#include "sim/models/traffic/counters.h"
+
 namespace nicasim::traffic {
 
-static_assert(kMostFlows <= hca::ResidentConnection::kCount);
-static_assert(kMostDepth <= hca::ResidentConnection::kMostDepth);
+static_assert(kMostFlows <= hca::BuiltinConnection::kCount);
+static_assert(kMostDepth <= hca::BuiltinConnection::kMostDepth);
 
 namespace {
 
@@ -27,7 +29,7 @@ FlowEnd::FlowEnd(Scheduler& scheduler, hca::Hca& adapter, const Flow& flow, cons
       initiates_(host == flow.initiator().host),
       events_(std::move(events)),
       data_(std::make_shared<FlowData>(flow.index, std::bind_front(&FlowEnd::fail, this))),
-      qp_(adapter.make_resident_qp(
+      qp_(adapter.make_builtin_qp(
           {flow.index, transfer_.priority, transfer_.depth, transfer_.ack_timeout},
           {.own_address = (is_source_ ? flow.from : flow.to).address,
            .peer_address = (is_source_ ? flow.to : flow.from).address,
@@ -102,18 +104,20 @@ void FlowEnd::fail(const std::string& reason) const {
 }
 
 Counters FlowEnd::counters() const {
-  Counters counters;
+  PayloadCounters payload;
   if (is_source_) {
-    counters["sent_by." + flow_.from.host] = data_->bytes_read();
+    payload.sent_by[flow_.from.host] = data_->bytes_read();
   } else {
-    counters["checked_by." + flow_.to.host] = data_->bytes_checked();
+    payload.checked_by[flow_.to.host] = data_->bytes_checked();
   }
-  if (!initiates_) return counters;
-  counters["bytes"] = completed_bytes_;
-  counters["priority"] = transfer_.priority;
-  counters["start_ps"] = transfer_.start.count();
-  if (finished_) counters["completion_time_ps"] = (last_completion_ - transfer_.start).count();
-  return counters;
+  if (!initiates_) return counters_of(payload);
+  const auto picoseconds = [](Time time) { return static_cast<std::uint64_t>(time.count()); };
+  const FlowCounters flow{.start_ps = picoseconds(transfer_.start),
+                          .priority = transfer_.priority,
+                          .bytes = completed_bytes_};
+  if (!finished_) return counters_of(payload, flow);
+  return counters_of(payload, flow,
+                     FinishedFlowCounters{picoseconds(last_completion_ - transfer_.start)});
 }
 
 std::string FlowEnd::describe() const {
