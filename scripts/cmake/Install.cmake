@@ -82,14 +82,14 @@ if(NICASIM_SIMULATOR)
     nicasim_export(nicasim-${name} ${name} INCLUDES DESTINATION include/nicasim)
   endforeach()
   nicasim_install_matching(include/nicasim sim/core/*.h sim/kit/*.h sim/models/fpga/*.h
-                           sim/config/fpga.h sim/rtl/*.h sim/rtl/nic/*.h sim/rtl/plugin/*.h)
+                           sim/config/fpga.h sim/rtl/*.h sim/rtl/nic/*.h sim/rtl/plugin/*.h sim/systemc/module.h)
 
   # RTL, views, the demo, and what builds a plug-in.
   install(DIRECTORY hw waveforms scripts/package/apparmor DESTINATION ${data}
           USE_SOURCE_PERMISSIONS PATTERN CMakeLists.txt EXCLUDE PATTERN __pycache__ EXCLUDE)
   install(DIRECTORY sim/examples DESTINATION ${data}/sim USE_SOURCE_PERMISSIONS)
   install(PROGRAMS scripts/run_demo DESTINATION ${data}/scripts)
-  set(modules Ikernel Nic Registers RunVerilator TestbedTest Verilate VerilateNic)
+  set(modules Ikernel Module Nic Registers RunVerilator TestbedTest Verilate VerilateNic)
   list(TRANSFORM modules REPLACE ".+" "scripts/cmake/\\0.cmake")
   nicasim_install_matching(${data} ${modules} scripts/check_demo.py scripts/generate_registers.py
                            scripts/registers/*.py sim/rtl/plugin/*_main.cpp sim/rtl/nic/*_main.cpp)

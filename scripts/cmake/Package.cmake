@@ -22,8 +22,8 @@ if(NICASIM_SIMULATOR)
   set(CPACK_PACKAGE_DESCRIPTION
       "The FPGA of a NIC runs cycle by cycle under Verilator, behind a model of an\n"
       "RDMA adapter. Unmodified socket, verbs and libnica programs run against it.")
-  list(APPEND depends "cmake (>= 3.22)" g++ libfmt-dev libgtest-dev ninja-build "python3 (>= 3.11)"
-                      zlib1g-dev)
+  list(APPEND depends "cmake (>= 3.22)" g++ libfmt-dev libgtest-dev libsystemc-dev ninja-build
+                      "python3 (>= 3.11)" zlib1g-dev)
   # Plug-ins share the runtime of the Verilator that built nicasim.
   if(VERILATOR_ROOT STREQUAL "/usr/share/verilator")
     list(APPEND depends "verilator (>= ${verilator_VERSION})"

@@ -29,6 +29,7 @@ po::options_description describe_options() {
   // clang-format off
   options.add_options()
       ("ikernel", value("NAME|PATH")->required(), "the ikernel to create an instance of")
+      ("module", value<Arguments>("PATH"), "load a SystemC module, as PATH[,NAME=VALUE]...; repeatable")
       ("host-in", value("FILE"), "frames that the host sends")
       ("net-in", value("FILE"), "frames that come from the network")
       ("out", value("DIR")->required(), "where the results go")
@@ -120,6 +121,9 @@ FeedOptions collect(const CommandLine& line) {
     options.fpga.stall_probability = parse_probability(text);
     if (options.fpga.stall_probability < 1) return;
     throw std::invalid_argument("the probability must be less than 1");
+  });
+  line.with<Arguments>("module", [&](const auto& texts) {
+    for (const auto& text : texts) options.modules.push_back(ModuleSpec::parse(text));
   });
   line.with("dram", [&](const auto& size) { options.log_dram_size = parse_log_dram_size(size); });
   for (const std::string& setting : line.get<Arguments>("set").value_or(Arguments{})) {

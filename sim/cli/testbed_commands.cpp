@@ -67,6 +67,8 @@ po::options_description testbed_options() {
   add("lids", "give each port a LID, for programs that know only InfiniBand");
   add("no-namespaces", "for containers without user namespaces or TAP: RDMA only");
   add("nic", value("PATH"), "put your own design on the network: its top's file, or a plug-in");
+  add("module", value<Arguments>("PATH"),
+      "load a SystemC module, as PATH[,NAME=VALUE]...; repeatable");
   add("uplink", value("IFACE"), "join the network to this real interface");
   add_output_options(options);
   add("timeout", value("TIME"), "end with status 124 after this much wall time");
@@ -90,6 +92,9 @@ testbed::TestbedConfig read_config(const CommandLine& line) {
       config.add_nic();
     }
     config.nics.front().device.design = path;
+  });
+  line.with<Arguments>("module", [&](const auto& texts) {
+    for (const auto& text : texts) config.modules.push_back(ModuleSpec::parse(text));
   });
   line.with("fpga", [&](const auto& kind) {
     for (auto& host : config.hosts) host.has_fpga = testbed::parse_has_fpga(kind);
@@ -135,7 +140,7 @@ Launch read_launch(const CommandLine& line) {
     const auto& waves = launch.outputs.instruments.waves;
     if (waves && !waves->triggers.empty())
       throw std::invalid_argument("--waves-on needs an FPGA, and no host has one");
-    if (waves && launch.config.nics.empty())
+    if (waves && launch.config.nics.empty() && launch.config.modules.empty())
       throw std::invalid_argument("--waves needs an FPGA, and no host has one");
     if (launch.outputs.instruments.record)
       throw std::invalid_argument("--record needs an FPGA, and no host has one");
@@ -195,6 +200,11 @@ bool decide_split(const CommandLine& line, bool has_commands) {
   }
   if (has_commands || line.has("uplink") || line.has("nic"))
     throw std::invalid_argument(kOnlyTraffic);
+  if (line.has("module")) {
+    throw std::invalid_argument(
+        "a split run cannot load a module, since each process has a SystemC kernel of its own: "
+        "leave out mpirun");
+  }
   if (read_outputs(line).instruments.waves) {
     throw std::invalid_argument(
         "a split run cannot write one waveform: pass --record, and then run 'nicasim replay DIR "

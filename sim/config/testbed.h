@@ -18,6 +18,7 @@
 #include "sim/config/nic.h"
 #include "sim/config/patterns.h"
 #include "sim/config/switch.h"
+#include "sim/core/module_spec.h"
 #include "sim/wire/address.h"
 
 namespace nicasim::testbed {
@@ -78,6 +79,7 @@ struct Neighbour {
 struct TestbedConfig {
   std::vector<HostConfig> hosts{HostConfig::numbered(0), HostConfig::numbered(1)};
   std::vector<NicEndpoint> nics;
+  std::vector<ModuleSpec> modules;
   fabric::LinkConfig network;      // its seed is the whole run's
   fabric::SwitchConfig switching;  // of a switch that has no settings of its own
   bool wants_switch = false;       // even where a cable would do

@@ -56,7 +56,7 @@ add_subdirectory(plugin)
 
 nicasim_library(nicasim_rtl
   SOURCES dpi.cpp fpga_design.cpp fst_file.cpp ${fst_reader} nic/loader.cpp plugin/plugin.cpp
-          rtl_context.cpp
+          rtl_context.cpp signal_waves.cpp
   PUBLIC nicasim_core nicasim_registers
   PRIVATE fpga nicasim-verilated ${CMAKE_DL_LIBS})
 add_dependencies(nicasim_rtl ikernels)

@@ -9,6 +9,7 @@
 #include <optional>
 #include <vector>
 
+#include "sim/core/card_memory.h"
 #include "sim/rtl/plugin/interface.h"
 
 namespace nicasim::fpga {
@@ -34,11 +35,7 @@ class Board {
  public:
   using DramWord = std::array<std::uint8_t, kBeatBytes>;
 
-  struct DramStatus {
-    bool ready;
-    bool busy;
-    bool has_response;
-  };
+  using DramStatus = CardMemory::Status;
 
   struct Slot {
     std::unique_ptr<SlotModel> model;

@@ -29,12 +29,13 @@ std::unique_ptr<VerilatedFstC> make_waves() {
 
 // A newer Verilator adds all of a context's models at once, and ignores any that are made later.
 void open_waves(VerilatedFstC& waves, auto& context, const std::vector<Model*>& models,
-                const std::filesystem::path& path) {
+                SignalWaves& signals, const std::filesystem::path& path) {
   if constexpr (requires { context.trace(&waves, kAllLevels); }) {
     context.trace(&waves, kAllLevels);
   } else {
     for (Model* model : models) model->trace(waves);
   }
+  if (!signals.values.signals.empty()) signals.trace(waves);
   waves.open(path.c_str());
 }
 
@@ -84,7 +85,7 @@ void RtlContext::limit_waves(const std::vector<std::string>& scopes) {
   const std::unique_ptr<VerilatedFstC> everything = make_waves();
   {
     const WriteWatch watch(write_error_);
-    open_waves(*everything, *verilated_, models_, path_);
+    open_waves(*everything, *verilated_, models_, signals_, path_);
     everything->dump(std::uint64_t{0});
     everything->close();
   }
@@ -122,6 +123,12 @@ bool RtlContext::begin_edge(Time time, Time period) {
   return time == edge_;
 }
 
+void RtlContext::update_signals(Time time, const std::vector<std::uint32_t>& words) {
+  if (!tracing() || words.empty() || (in_window_ && words == signals_.values.words)) return;
+  begin_edge(time, period_);
+  signals_.values.words = words;
+}
+
 // An untraced cycle leaves the clock high, which would hide the first edge.
 void RtlContext::enter_window() {
   in_window_ = true;
@@ -143,7 +150,7 @@ void RtlContext::dump_before(Time end) {
 
 void RtlContext::dump(Time time) {
   const WriteWatch watch(write_error_);
-  if (!dumped_) open_waves(*waves_, *verilated_, models_, path_);
+  if (!dumped_) open_waves(*waves_, *verilated_, models_, signals_, path_);
   if (dumped_ >= time) return;
   waves_->dump(static_cast<std::uint64_t>(time.count()));
   dumped_ = time;
@@ -152,7 +159,7 @@ void RtlContext::dump(Time time) {
 void RtlContext::close_waves() {
   if (!tracing()) return;
   activate();
-  if (!models_.empty() && (in_window_ || window_.from == Time(0))) {
+  if (in_window_ || (!models_.empty() && window_.from == Time(0))) {
     dump_before(Time::max());
   } else {
     std::error_code ignored;

@@ -8,16 +8,18 @@
 #include <string>
 #include <vector>
 
+#include "sim/core/model_fault.h"
 #include "sim/core/time.h"
 #include "sim/core/wave_window.h"
 #include "sim/rtl/model.h"
+#include "sim/rtl/signal_waves.h"
 
 namespace nicasim::fpga {
 
 // A failed assertion in the RTL. The message names the rule, the module and the cycle.
-class RtlFault : public std::runtime_error {
+class RtlFault : public ModelFault {
  public:
-  using std::runtime_error::runtime_error;
+  using ModelFault::ModelFault;
 };
 
 // What the Verilated models of one run share, their waveform included. It must outlive them.
@@ -48,6 +50,11 @@ class RtlContext {
   // the last cycle to which one may run ahead by itself.
   Cycle last_untraced_cycle(Time period) const;
 
+  // Signals from outside the RTL, such as a SystemC module's. They are added once, before the
+  // waveform has begun, and each update is for a time that no model has gone past.
+  void add_signals(const SignalValues& values) { signals_.values = values; }
+  void update_signals(Time time, const std::vector<std::uint32_t>& words);
+
   // The rest is for the bridge.
 
   // Verilator finds its context through the thread, so this also makes it the thread's.
@@ -70,6 +77,7 @@ class RtlContext {
   void end_waves();
 
   std::unique_ptr<VerilatedContext> verilated_;
+  SignalWaves signals_;
   std::unique_ptr<VerilatedFstC> waves_;
   std::filesystem::path path_;
   int write_error_ = 0;

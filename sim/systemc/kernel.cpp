@@ -103,8 +103,8 @@ class QueueProcess : public sc_module {
       action();
     } catch (const sc_report& report) {
       fail(describe_failure(report));
-    } catch (const std::exception& error) {
-      fail(fmt::format("a module failed: {}", error.what()));
+    } catch (...) {
+      fail("a module failed: " + describe_exception());
     }
   }
 
@@ -134,11 +134,23 @@ void prepare_kernel() {
   std::ignore = sc_time(1, SC_PS);
 }
 
+std::string describe_exception() {
+  try {
+    throw;
+  } catch (const sc_report& report) {
+    return text_of(report);
+  } catch (const std::exception& error) {
+    return error.what();
+  } catch (...) {
+    return "an exception that is no std::exception";
+  }
+}
+
 void elaborate() {
   try {
     sc_get_curr_simcontext()->initialize(/*no_crunch=*/true);
-  } catch (const sc_report& report) {
-    throw std::invalid_argument("the modules cannot start: " + text_of(report));
+  } catch (...) {
+    throw std::invalid_argument("the modules cannot start: " + describe_exception());
   }
 }
 

@@ -3,6 +3,7 @@
 
 #include <functional>
 #include <optional>
+#include <string>
 
 #include "sim/core/time.h"
 
@@ -14,6 +15,9 @@ using Turn = std::function<std::optional<Time>(std::optional<Time> until_next_ev
 
 // Sends SystemC's reports to the log, and makes its errors exceptions. Before any module is made.
 void prepare_kernel();
+
+// What the exception that is being handled says, be it SystemC's or a module's own.
+std::string describe_exception();
 
 // Binds the ports of all modules. Throws std::invalid_argument.
 void elaborate();

@@ -82,6 +82,7 @@ class Link final : public Transmitter {
   bool has_faults() const { return !script_.empty(); }
 
   std::uint64_t gigabits_per_second() const { return config_.gigabits_per_second; }
+  std::size_t mtu() const { return config_.mtu; }
   std::size_t longest_frame() const;
   // No frame arrives sooner after its departure.
   Time least_delay() const;

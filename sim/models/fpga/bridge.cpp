@@ -27,7 +27,8 @@ Bridge::Bridge(RtlContext& rtl, const BridgeConfig& config, BridgePorts ports)
     : rtl_(rtl),
       config_(config),
       sides_{ports.host, ports.net},
-      dram_(config.dram, config.clock_period) {
+      dram_(config.dram, config.clock_period),
+      memory_(ports.memory != nullptr ? *ports.memory : dram_) {
   for (const PluginEntry* plugin : load_plugins(config.ikernels)) {
     // A space nests one scope of the waveform in another.
     const std::string scope = fmt::format("{} {}", config.name, plugin->description->name);
@@ -165,22 +166,21 @@ void Bridge::finish_access(std::uint32_t value_read) {
 
 void Bridge::read_dram(std::uint32_t address, std::uint8_t tag) {
   for (Tap* tap : taps_) tap->dram_read(cycle_, address);
-  dram_.read(address, tag);
+  memory_.read(address, tag);
 }
 
 void Bridge::write_dram(std::uint32_t address, const DramWord& data, std::uint64_t bytes,
                         std::uint8_t tag) {
   for (Tap* tap : taps_) tap->dram_write(cycle_, address, bytes, data);
-  dram_.write(address, data, bytes, tag);
+  memory_.write(address, data, bytes, tag);
 }
 
 Board::DramStatus Bridge::clock_dram() {
-  dram_.clock();
-  return {.ready = dram_.ready(), .busy = dram_.busy(), .has_response = dram_.has_response()};
+  return memory_.clock();
 }
 
 std::uint8_t Bridge::take_dram_response(DramWord& data) {
-  const Dram::Response response = dram_.take_response();
+  const Dram::Response response = memory_.take_response();
   data = response.data;
   return response.tag;
 }

@@ -38,6 +38,7 @@ struct BridgePorts {
   };
   Side host;
   Side net;
+  CardMemory* memory = nullptr;  // in place of the DRAM model
 };
 
 struct RegisterAccess {
@@ -83,6 +84,7 @@ class Bridge final : private Board {
   void tap(Tap& tap) { taps_.push_back(&tap); }
 
   const BridgeConfig& config() const { return config_; }
+  bool uses_dram_model() const { return &memory_ == &dram_; }
   // What each slot holds.
   const std::vector<hw::Ikernel>& ikernels() const { return ikernels_; }
 
@@ -111,6 +113,7 @@ class Bridge final : private Board {
   BridgeConfig config_;
   std::array<BridgePorts::Side, 2> sides_;
   Dram dram_;
+  CardMemory& memory_;
 
   std::vector<hw::Ikernel> ikernels_;
   std::unique_ptr<Design> design_;

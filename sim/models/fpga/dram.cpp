@@ -44,6 +44,14 @@ void Dram::respond(std::uint8_t tag, const Word& data) {
   under_way_.push_back({start + std::max(latency_, word_time_), {tag, data}});
 }
 
+Dram::Status Dram::clock() {
+  now_ += period_;
+  const bool busy = !under_way_.empty();
+  return {.ready = bus_free_at_ < now_ + period_,
+          .busy = busy,
+          .has_response = busy && under_way_.front().due <= now_};
+}
+
 Dram::Response Dram::take_response() {
   const Response response = under_way_.front().response;
   under_way_.pop_front();

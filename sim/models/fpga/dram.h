@@ -7,32 +7,20 @@
 #include <unordered_map>
 
 #include "sim/config/fpga.h"
+#include "sim/core/card_memory.h"
 
 namespace nicasim::fpga {
 
 // Only what has been written takes space. The rest holds junk, as real memory does.
-class Dram {
+class Dram final : public CardMemory {
  public:
-  using Word = std::array<std::uint8_t, 64>;
-
-  struct Response {
-    std::uint8_t tag;
-    Word data;  // of a read
-  };
-
   Dram(const DramConfig& config, Time clock_period);
 
-  // One of these in a cycle, while ready(). Each gets a response, in order.
-  void read(std::uint32_t address, std::uint8_t tag);
-  void write(std::uint32_t address, const Word& data, std::uint64_t bytes, std::uint8_t tag);
-
-  // Ends a cycle. It may be left out unless busy().
-  void clock() { now_ += period_; }
-
-  bool ready() const { return bus_free_at_ < now_ + period_; }
-  bool busy() const { return !under_way_.empty(); }
-  bool has_response() const { return busy() && under_way_.front().due <= now_; }
-  Response take_response();
+  void read(std::uint32_t address, std::uint8_t tag) override;
+  void write(std::uint32_t address, const Word& data, std::uint64_t bytes,
+             std::uint8_t tag) override;
+  Status clock() override;
+  Response take_response() override;
 
  private:
   static constexpr std::uint32_t kChunkWords = 16;

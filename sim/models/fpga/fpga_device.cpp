@@ -55,7 +55,9 @@ class FpgaDevice::Impl {
         to_net_(wiring.to_net, period_, {config.stall_probability, 2 * config.seed + 1},
                 from_host.inside),
         bridge_(rtl, {name, config.ikernels, config.skip_idle, period_, config.dram},
-                {.host = {from_host.mac, to_host_}, .net = {from_net.mac, to_net_}}),
+                {.host = {from_host.mac, to_host_},
+                 .net = {from_net.mac, to_net_},
+                 .memory = wiring.memory}),
         clock_(scheduler.make_alarm([this] { run(); })),
         timer_(scheduler.make_timer([this] { run(); })) {
     plan();
@@ -101,8 +103,10 @@ class FpgaDevice::Impl {
   Port from_net{*this};
 
  private:
-  // One waveform holds all FPGAs, so while it is written they take turns cycle by cycle.
+  // One waveform holds all FPGAs, so while it is written they take turns cycle by cycle. A memory
+  // from outside must see each request at its time, so it takes the same.
   Time stop_for(Cycle cycle) const {
+    if (!bridge_.uses_dram_model()) return period_ * cycle;
     const Cycle end_of_batch = (cycle + batch_ - 1) / batch_ * batch_;
     return period_ * std::clamp(rtl_.last_untraced_cycle(period_), cycle, end_of_batch);
   }

@@ -9,8 +9,10 @@
 
 #include "hw/description.h"
 #include "sim/config/fpga.h"
+#include "sim/core/card_memory.h"
 #include "sim/core/counters.h"
 #include "sim/core/frame.h"
+#include "sim/core/register_target.h"
 #include "sim/core/scheduler.h"
 #include "sim/core/transmitter.h"
 
@@ -25,24 +27,25 @@ struct FpgaWiring {
   Transmitter& to_host;
   Transmitter& to_net;
   std::function<void(bool)> pause_host;  // holds the host's transmitter back, or lets it go
+  CardMemory* memory = nullptr;          // in place of the DRAM model
 };
 
 // PFC frames end in the MACs, which obey them and pass them on out of the other port.
 //
 // A failed assertion in the RTL throws RtlFault from the scheduler's callback.
-class FpgaDevice {
+class FpgaDevice final : public RegisterTarget {
  public:
   // `name` is the FPGA's scope in the waveform.
   FpgaDevice(RtlContext& rtl, Scheduler& scheduler, const std::string& name,
              const FpgaConfig& config, FpgaWiring wiring);
-  ~FpgaDevice();
+  ~FpgaDevice() override;
 
   FrameSink& from_host();
   FrameSink& from_net();
 
   // Accesses cross the AXI-Lite port, and complete in order.
-  void read(std::uint32_t address, std::function<void(std::uint32_t)> done);
-  void write(std::uint32_t address, std::uint32_t value, std::function<void()> done);
+  void read(std::uint32_t address, std::function<void(std::uint32_t)> done) override;
+  void write(std::uint32_t address, std::uint32_t value, std::function<void()> done) override;
 
   // For instruments to tap.
   Bridge& bridge();

@@ -39,6 +39,12 @@ class Instruments::Impl {
   fpga::RtlContext& rtl() { return rtl_; }
 
   void attach(fpga::Bridge& bridge) {
+    if ((record_ || triggered_) && !bridge.uses_dram_model()) {
+      throw std::invalid_argument(fmt::format(
+          "a module is {}'s card memory, so its FPGA cannot be replayed: use --waves instead of "
+          "--record and --waves-on",
+          bridge.config().name));
+    }
     if (triggered_) triggered_->follow(bridge);
     if (!record_) return;
     const fs::path path = journal_path(directory_, bridge.config().name);

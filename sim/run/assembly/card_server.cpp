@@ -9,13 +9,13 @@
 
 namespace nicasim::testbed {
 
-CardServer::CardServer(Scheduler& scheduler, const std::filesystem::path& socket,
-                       fpga::FpgaDevice& fpga, QpOwner qp_owner)
+CardServer::CardServer(Scheduler& scheduler, const std::filesystem::path& socket, WiredFpga& fpga,
+                       QpOwner qp_owner)
     : scheduler_(scheduler),
-      fpga_(fpga),
+      registers_(fpga.registers),
       qp_owner_(std::move(qp_owner)),
       acceptor_(scheduler, listen_at(socket), std::bind_front(&CardServer::accept, this)) {
-  write_text(abi::catalog_beside(socket), abi::catalog_text(fpga.ikernels()));
+  write_text(abi::catalog_beside(socket), abi::catalog_text(fpga.device.ikernels()));
 }
 
 void CardServer::accept(UniqueFd socket) {
@@ -47,10 +47,10 @@ void CardServer::serve(ClientId id) {
 
   switch (request.operation) {
     case abi::CardOperation::kRead:
-      return fpga_.read(request.address,
-                        [this, id](std::uint32_t value) { reply(id, {.value = value}); });
+      return registers_.read(request.address,
+                             [this, id](std::uint32_t value) { reply(id, {.value = value}); });
     case abi::CardOperation::kWrite:
-      return fpga_.write(request.address, request.value, [this, id] { reply(id, {}); });
+      return registers_.write(request.address, request.value, [this, id] { reply(id, {}); });
     case abi::CardOperation::kQpOwner:
       if (!qp_owner_) break;
       if (const std::optional<pid_t> owner = qp_owner_(request.address)) {

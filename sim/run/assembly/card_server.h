@@ -13,7 +13,7 @@
 #include "driver/base/unique_fd.h"
 #include "sim/core/acceptor.h"
 #include "sim/core/scheduler.h"
-#include "sim/models/fpga/fpga_device.h"
+#include "sim/run/assembly/wired_fpga.h"
 
 namespace nicasim::testbed {
 
@@ -23,7 +23,7 @@ class CardServer {
   using QpOwner = std::function<std::optional<pid_t>(std::uint32_t qp_number)>;
 
   // `qp_owner` is empty if the adapter is a real one.
-  CardServer(Scheduler& scheduler, const std::filesystem::path& socket, fpga::FpgaDevice& fpga,
+  CardServer(Scheduler& scheduler, const std::filesystem::path& socket, WiredFpga& fpga,
              QpOwner qp_owner);
 
  private:
@@ -40,7 +40,7 @@ class CardServer {
   void reply(ClientId id, abi::CardReply reply);
 
   Scheduler& scheduler_;
-  fpga::FpgaDevice& fpga_;
+  RegisterTarget& registers_;
   QpOwner qp_owner_;
   Acceptor acceptor_;
   std::map<ClientId, Client> clients_;

@@ -17,6 +17,12 @@ wire::MacAddress mac_of_switch(std::size_t index) {
       {0x02, 0, 0, 0x01, static_cast<std::uint8_t>(index >> 8), static_cast<std::uint8_t>(index)}};
 }
 
+std::vector<systemc::HostSeams> seams_of_hosts(const TestbedConfig& config) {
+  std::vector<systemc::HostSeams> seams;
+  for (const HostConfig& host : config.hosts) seams.push_back({host.name, host.has_fpga});
+  return seams;
+}
+
 }  // namespace
 
 Hardware::Hardware(const TestbedConfig& config, SystemcScheduler& scheduler, Probes& probes)
@@ -24,7 +30,8 @@ Hardware::Hardware(const TestbedConfig& config, SystemcScheduler& scheduler, Pro
       scheduler_(scheduler),
       probes_(probes),
       topology_(config),
-      addresses_(config) {}
+      addresses_(config),
+      modules_(scheduler, probes.rtl(), config.modules, seams_of_hosts(config)) {}
 
 Hardware::Hardware(const TestbedConfig& config, SystemcScheduler& scheduler, Probes& probes,
                    Live live)
@@ -68,6 +75,7 @@ void Hardware::build(const Share& share, Live* live) {
           add_endpoint(place, numbers_of(number), live));
     }
   }
+  for (const auto& [name, link] : modules_.links()) probes_.capture(*link, name);
 }
 
 void Hardware::add_link(const Wire& wire, fabric::FrameNumbers& numbers) {
@@ -81,16 +89,16 @@ FrameSink& Hardware::add_endpoint(const Place& place, fabric::FrameNumbers& numb
   fabric::Link& to_net = links_[place.wires_out[0]];
   const NodeContext context{config_,    live != nullptr ? &live->directory : nullptr,
                             scheduler_, numbers,
-                            probes_,    addresses_,
-                            processes_};
+                            probes_,    modules_,
+                            addresses_, processes_};
   if (place.kind == Place::Kind::kHost) {
     std::optional<NetworkStack> stack;
     if (live != nullptr && !live->connections.stacks.empty()) {
       stack.emplace(std::move(live->connections.stacks[place.index]));
     }
-    return nodes_
-        .emplace_back(std::make_unique<Node>(context, place.index, to_net, std::move(stack)))
-        ->from_net();
+    fabric::Link& cable = modules_.insert_before(to_net, place.index, numbers);
+    nodes_.push_back(std::make_unique<Node>(context, place.index, cable, std::move(stack)));
+    return modules_.connect_host(place.index, nodes_.back()->from_net());
   }
   if (live == nullptr) throw std::logic_error(place.name + " needs a run with programs");
   if (place.kind == Place::Kind::kNic) {
@@ -142,7 +150,8 @@ Time Hardware::lookahead() const {
 }
 
 bool Hardware::carries_frames() const {
-  return std::ranges::any_of(links_, [](const auto& link) { return link.in_flight() != 0; }) ||
+  return modules_.has_work() ||
+         std::ranges::any_of(links_, [](const auto& link) { return link.in_flight() != 0; }) ||
          std::ranges::any_of(switches_, [](const auto& one) { return one.second->holds_frames(); });
 }
 
@@ -151,6 +160,7 @@ PacketsInFlight Hardware::packets_in_flight() const {
   const FrameVisitor add = [&](const Frame& frame) { wire::add_in_flight(frame.bytes, packets); };
   for (const fabric::Link& link : links_) link.for_each_frame(add);
   for (const auto& [name, device] : switches_) device->for_each_frame(add);
+  modules_.for_each_frame(add);
   for (const auto& nic : nics_) nic->device().for_each_frame(add);
   for (const auto& node : nodes_) {
     node->for_each_frame(add);
@@ -185,6 +195,7 @@ Stats Hardware::stats() {
   }
   for (const auto& node : nodes_) node->add_stats(stats);
   for (const auto& nic : nics_) nic->add_stats(stats);
+  modules_.add_stats(stats);
   return stats;
 }
 

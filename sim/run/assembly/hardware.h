@@ -43,6 +43,8 @@ class Hardware {
   const std::vector<std::unique_ptr<Node>>& nodes() const { return nodes_; }
   const std::vector<std::unique_ptr<NicNode>>& nics() const { return nics_; }
 
+  ModuleWiring& modules() { return modules_; }
+
   // Takes what another share has carried.
   void accept(std::size_t wire, fabric::Link::Flight flight);
   // Whatever a place sends arrives at least this much after the time at which it does so.
@@ -72,6 +74,7 @@ class Hardware {
   Probes& probes_;
   Topology topology_;
   AddressBook addresses_;
+  ModuleWiring modules_;
   std::shared_ptr<hca::ProcessTable> processes_ = hca::make_process_table();
 
   std::deque<fabric::FrameNumbers> frame_numbers_;

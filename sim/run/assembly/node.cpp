@@ -107,7 +107,7 @@ void write_listeners(const std::filesystem::path& file, const std::vector<cm::Li
 Node::Node(const NodeContext& context, std::size_t index, fabric::Link& to_net,
            std::optional<NetworkStack> stack)
     : host_(context.config.hosts[index]), to_net_(to_net) {
-  if (host_.has_fpga) add_fpga(context);
+  if (host_.has_fpga) add_fpga(context, index);
   add_hca(context, std::move(stack));
   if (!fpga_) return;
 
@@ -115,13 +115,14 @@ Node::Node(const NodeContext& context, std::size_t index, fabric::Link& to_net,
   if (context.directory == nullptr) return;
   card_server_ =
       std::make_unique<CardServer>(context.scheduler, context.directory->card_socket(name()),
-                                   fpga_->device, std::bind_front(&hca::Hca::qp_owner, hca_.get()));
+                                   *fpga_, std::bind_front(&hca::Hca::qp_owner, hca_.get()));
 }
 
-void Node::add_fpga(const NodeContext& context) {
-  fpga_ = std::make_unique<WiredFpga>(
-      WiredFpga::Context{context.scheduler, context.frame_numbers, context.probes}, name(),
-      context.config.fpga, kCardLinks, to_net_);
+void Node::add_fpga(const NodeContext& context, std::size_t index) {
+  fpga_ =
+      std::make_unique<WiredFpga>(WiredFpga::Context{context.scheduler, context.frame_numbers,
+                                                     context.probes, context.modules.seams(index)},
+                                  name(), context.config.fpga, kCardLinks, to_net_);
   context.probes.capture(fpga_->from_host, name() + ".to_fpga");
   context.probes.capture(fpga_->to_host, name() + ".to_host");
   context.probes.follow(fpga_->device, name());

@@ -28,6 +28,7 @@ struct NodeContext {
   Scheduler& scheduler;
   fabric::FrameNumbers& frame_numbers;
   Probes& probes;
+  ModuleWiring& modules;
   const AddressBook& addresses;
   const std::shared_ptr<hca::ProcessTable>& processes;
 };
@@ -55,7 +56,7 @@ class Node {
   void add_stats(Stats& stats);
 
  private:
-  void add_fpga(const NodeContext& context);
+  void add_fpga(const NodeContext& context, std::size_t index);
   void add_hca(const NodeContext& context, std::optional<NetworkStack> stack);
   void add_cm(const NodeContext& context);
   void show_port(const NodeContext& context);

@@ -7,6 +7,7 @@
 
 #include "sim/models/fabric/link.h"
 #include "sim/models/fpga/fpga_device.h"
+#include "sim/run/assembly/module_wiring.h"
 #include "sim/run/assembly/probes.h"
 
 namespace nicasim::testbed {
@@ -33,6 +34,7 @@ struct WiredFpga {
     Scheduler& scheduler;
     fabric::FrameNumbers& frame_numbers;
     Probes& probes;
+    systemc::HostSeams& seams;
   };
 
   WiredFpga(const Context& context, const std::string& name, const fpga::FpgaConfig& config,
@@ -41,12 +43,14 @@ struct WiredFpga {
   fabric::Link from_host;
   fabric::Link to_host;
   fpga::FpgaDevice device;
+  RegisterTarget& registers;  // as the host sees them, since a module may answer for some
 };
 
 // An FPGA outside any testbed, with a cable of its own on the network side too.
 struct StandaloneFpga {
-  StandaloneFpga(Scheduler& scheduler, Probes& probes, const std::string& name,
-                 const fpga::FpgaConfig& config, const HostLinks& links);
+  StandaloneFpga(SystemcScheduler& scheduler, Probes& probes, const std::string& name,
+                 const fpga::FpgaConfig& config, const HostLinks& links,
+                 std::span<const ModuleSpec> module_specs = {});
 
   // By the names that captures and counters use.
   std::map<std::string, fabric::Link*> links();
@@ -54,6 +58,7 @@ struct StandaloneFpga {
   fabric::FrameNumbers frame_numbers;
   fabric::Link from_net;
   fabric::Link to_net;
+  ModuleWiring modules;
   WiredFpga fpga;
 };
 

@@ -71,6 +71,12 @@ class BatchRun {
     // After a model has failed, its rank has work left from before that time.
     if (all.next_work > all.now) lockstep_.wait_until(all.now);
     if (status_ != 0) explain(all.status);
+    try {
+      lockstep_.hardware().modules().stop();
+    } catch (const ModelFault& fault) {
+      log_line(fault.what());
+      status_ = kFaultStatus;
+    }
   }
 
   // Returns the status with which this rank wants to stop, or 0.

@@ -74,7 +74,7 @@ class FeedRun {
         loop_(loop),
         host_in_(std::move(host_in)),
         net_in_(std::move(net_in)),
-        wiring_(scheduler_, loop.recorder(), kFpgaName, options.fpga, {}),
+        wiring_(scheduler_, loop.recorder(), kFpgaName, options.fpga, {}, options.modules),
         instance_(set_up_instance()),
         to_host_(scheduler_, options.out / results::kToHost),
         to_net_(scheduler_, options.out / results::kToNet),
@@ -110,19 +110,35 @@ class FeedRun {
     for (const char* name : {"from_net", "to_host", "from_host", "to_net"}) {
       timeline.follow(*links.at(name), name);
     }
+    for (const auto& [name, link] : wiring_.modules.links()) timeline.follow(*link, name);
     timeline.follow(fpga_, kFpgaName);
   }
 
   void capture_links(trace::PcapngWriter& file) {
-    for (const auto& [name, link] : wiring_.links()) {
-      const auto interface = file.add_interface(fmt::format("{}.{}", kFpgaName, name));
-      link->observe([&file, interface](const Frame& frame, Time arrival, auto... /*fate*/) {
+    const auto capture = [&file](fabric::Link& link, const std::string& name) {
+      link.observe([&file, interface = file.add_interface(name)](const Frame& frame, Time arrival,
+                                                                 auto... /*fate*/) {
         file.write(interface, arrival, frame);
       });
-    }
+    };
+    for (const auto& [name, link] : wiring_.links())
+      capture(*link, fmt::format("{}.{}", kFpgaName, name));
+    for (const auto& [name, link] : wiring_.modules.links()) capture(*link, name);
   }
 
   void simulate() {
+    try {
+      play_inputs();
+    } catch (const fpga::RtlFault&) {
+      throw;  // its counters can no longer be read
+    } catch (const ModelFault&) {
+      finish();
+      throw;
+    }
+    finish();
+  }
+
+  void play_inputs() {
     if (options_.host_first) {
       play({host_in_.get(), nullptr, options_.passes});
       play({nullptr, net_in_.get(), options_.passes});
@@ -130,9 +146,13 @@ class FeedRun {
       play({host_in_.get(), net_in_.get(), options_.passes});
     }
     registers_read_ = stop_signal() == 0 && instance_.print_registers();
+  }
+
+  void finish() {
     to_host_.close();
     to_net_.close();
     played_ = true;
+    wiring_.modules.stop();
   }
 
   // Until the FPGA has nothing left to do.
@@ -165,6 +185,7 @@ class FeedRun {
                              {"to_net", to_net_.frames()}}};
     fpga_counters_ = fpga_.read_counters();
     stats.add("fpga", fpga_counters_);
+    wiring_.modules.add_stats(stats);
     if (host_in_) stats.add("host_in", host_in_->counters());
     if (net_in_) stats.add("net_in", net_in_->counters());
     return stats;
@@ -195,7 +216,7 @@ class FeedRun {
   SystemcScheduler scheduler_;
   testbed::StandaloneFpga wiring_;
   fpga::FpgaDevice& fpga_ = wiring_.fpga.device;
-  BlockingBus bus_{scheduler_, fpga_};
+  BlockingBus bus_{scheduler_, wiring_.fpga.registers};
   Instance instance_;
   Output to_host_;
   Output to_net_;
@@ -220,7 +241,7 @@ int run_feed(const FeedOptions& options) {
                {});
   try {
     return FeedRun(options, loop, std::move(host_in), std::move(net_in)).run();
-  } catch (const fpga::RtlFault& fault) {
+  } catch (const ModelFault& fault) {
     // Even a register write before the first frame may cause one, and its waveform shows why.
     loop.keep_results();
     log_line(fault.what());

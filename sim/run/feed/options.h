@@ -8,6 +8,7 @@
 
 #include "sim/config/fpga.h"
 #include "sim/config/instruments.h"
+#include "sim/core/module_spec.h"
 #include "sim/run/feed/player.h"
 
 namespace nicasim::feed {
@@ -19,6 +20,7 @@ struct RegisterSetting {
 
 struct FeedOptions {
   fpga::FpgaConfig fpga;
+  std::vector<ModuleSpec> modules;
   std::optional<std::filesystem::path> host_in;
   std::optional<std::filesystem::path> net_in;
   std::filesystem::path out;

@@ -3,7 +3,7 @@
 #include <cstdint>
 
 #include "driver/card/seams.h"
-#include "sim/models/fpga/fpga_device.h"
+#include "sim/core/register_target.h"
 #include "sim/systemc/systemc_scheduler.h"
 
 namespace nicasim::feed {
@@ -11,7 +11,7 @@ namespace nicasim::feed {
 // Each access runs the simulation until it has crossed the FPGA's bus.
 class BlockingBus final : public manager::RegisterBus {
  public:
-  BlockingBus(SystemcScheduler& scheduler, fpga::FpgaDevice& fpga)
+  BlockingBus(SystemcScheduler& scheduler, RegisterTarget& fpga)
       : scheduler_(scheduler), fpga_(fpga) {}
 
   std::uint32_t read(std::uint32_t address) override;
@@ -21,7 +21,7 @@ class BlockingBus final : public manager::RegisterBus {
   void await(const bool& done);
 
   SystemcScheduler& scheduler_;
-  fpga::FpgaDevice& fpga_;
+  RegisterTarget& fpga_;
 };
 
 }  // namespace nicasim::feed

@@ -27,7 +27,7 @@ class InlineCard {
         host_side_(scheduler_, std::move(host_side), wiring_.fpga.from_host),
         net_side_(scheduler_, std::move(net_side), wiring_.from_net),
         address_(directory_.card_socket(kName)),
-        server_(scheduler_, address_, wiring_.fpga.device, /*qp_owner=*/{}) {
+        server_(scheduler_, address_, wiring_.fpga, /*qp_owner=*/{}) {
     wiring_.fpga.to_host.connect(host_side_);
     wiring_.to_net.connect(net_side_);
     for (const auto& [name, link] : wiring_.links()) loop_.recorder().capture(*link, name);

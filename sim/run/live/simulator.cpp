@@ -9,8 +9,8 @@
 #include "driver/base/unix_socket.h"
 #include "sim/core/first_failure.h"
 #include "sim/core/log.h"
+#include "sim/core/model_fault.h"
 #include "sim/launch/signals.h"
-#include "sim/rtl/rtl_context.h"
 #include "sim/run/assembly/hardware.h"
 #include "sim/run/live/program_clock.h"
 #include "sim/run/loop/run_loop.h"
@@ -45,6 +45,7 @@ class Simulator {
     const auto simulate = [this] {
       FirstFailure failure;
       failure.attempt([this] { serve_launcher(); });
+      failure.attempt([this] { hardware_.modules().stop(); });
       tell_launcher(SimulatorMessage::kFinishing);
       failure.rethrow();
     };
@@ -164,9 +165,9 @@ SimulatorExit simulate(const TestbedConfig& config, const Outputs& outputs,
     simulator.emplace(config, outputs, directory, std::move(connections), std::move(launcher));
     simulator->run();
     return SimulatorExit::kDone;
-  } catch (const fpga::RtlFault& fault) {
+  } catch (const ModelFault& fault) {
     log_line(fault.what());
-    return SimulatorExit::kRtlFault;
+    return SimulatorExit::kModelFault;
   } catch (const std::invalid_argument& error) {
     log_line(error.what());
     return simulator ? SimulatorExit::kFault : SimulatorExit::kMistake;

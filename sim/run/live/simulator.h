@@ -38,7 +38,7 @@ enum class SimulatorExit {
   kDone,
   kFault,
   kMistake,  // in the options or the testbed file
-  kRtlFault,
+  kModelFault,
 };
 
 // Simulates until the launcher hangs up, then completes the outputs, as it also does when the

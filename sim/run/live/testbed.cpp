@@ -104,8 +104,8 @@ void Testbed::ask_for_progress() {
 
 std::set<pid_t> Testbed::awaitable_services() const {
   std::set<pid_t> awaitable = services_;
-  // A NIC's clock may never stop.
-  if (!launch_.config.nics.empty()) awaitable.erase(simulator_);
+  // The clock of a NIC or a module may never stop.
+  if (!launch_.config.nics.empty() || !launch_.config.modules.empty()) awaitable.erase(simulator_);
   return awaitable;
 }
 
@@ -203,7 +203,7 @@ void Testbed::service_ended(pid_t pid, const std::string& name, int wait_status)
     log("{} has stopped", name);
   }
   // An assertion may fail while the managers start, and its waveform shows why.
-  if (earlier_ && simulator_said(SimulatorExit::kRtlFault)) earlier_->run_has_started();
+  if (earlier_ && simulator_said(SimulatorExit::kModelFault)) earlier_->run_has_started();
   // A command may have noticed first, and failed, but this is the cause.
   status_ = simulator_said(SimulatorExit::kMistake) ? kMistakeStatus : kFaultStatus;
 }

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <cstdint>
+
+#include "sim/core/signal_values.h"
+
+class VerilatedFstC;
+
+namespace nicasim::fpga {
+
+// Shows signals that belong to no Verilated model to Verilator's tracer, as a model would.
+struct SignalWaves {
+  // It must outlive `waves`.
+  void trace(VerilatedFstC& waves);
+
+  SignalValues values;
+  std::uint32_t first_code = 0;  // where the tracer keeps their previous values
+};
+
+}  // namespace nicasim::fpga

@@ -1,0 +1,6 @@
+set(examples ${PROJECT_SOURCE_DIR}/sim/examples/modules)
+foreach(source ${examples}/shaper.cpp ${examples}/banked_dram.cpp actor.cpp)
+  get_filename_component(name ${source} NAME_WE)
+  nicasim_module(${name} ${source})
+  nicasim_conventions(module-${name})
+endforeach()
