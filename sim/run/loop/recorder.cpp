@@ -3,6 +3,7 @@
 #include "sim/core/log.h"
 #include "sim/core/replace_file.h"
 #include "sim/core/result_files.h"
+#include "sim/models/fpga/fpga_device.h"
 #include "sim/models/traffic/summary.h"
 #include "sim/observe/report/followers.h"
 #include "sim/observe/trace/output_directory.h"
