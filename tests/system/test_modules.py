@@ -8,9 +8,10 @@ import pytest
 
 from decoders import captured, tshark
 from frames import inbound, normalised, outbound
-from launcher import read_stats
+from launcher import PATIENCE, read_stats
 from outsider import shell
 from support import BUILD, ROOT, program, require_tool
+from test_memcached import site  # noqa: F401
 from waveform import Waveform
 
 MODULES = BUILD / "tests/system/modules"
@@ -111,7 +112,9 @@ def test_memcached_answers_from_the_banked_dram(feed):
     assert counters["row_hits"] > counters["row_misses"] > 16
 
     waves = Waveform(banked.out / "waves.fst")
-    first_access = next(time for time, bit in waves.changes("banked_dram.bank_0.busy") if bit == "1")
+    first_access = min(time for bank in range(16)
+                       for time, bit in waves.changes(f"banked_dram.bank_{bank}.busy")
+                       if bit == "1")
     assert first_access in waves.edges("h0")
 
 
@@ -123,6 +126,15 @@ def test_memcached_waits_for_a_slower_dram(feed):
                 nanoseconds(result.out, "h0.from_net")[0])
 
     assert latency("400ns") >= latency("100ns") + 295
+
+
+@pytest.mark.parametrize("site", [module("banked_dram")], indirect=True)
+def test_the_stock_server_is_cached_in_the_banked_dram(site):  # noqa: F811
+    client = site.cached("--max-age", 1000 * PATIENCE)()
+    assert client.ask(b"set key 0 0 500\r\n%s\r\n" % (b"v" * 500)) == b"STORED\r\n"
+    for _ in range(20):
+        assert client.ask(b"get key\r\n") == b"VALUE key 0 500\r\n%s\r\nEND\r\n" % (b"v" * 500)
+    assert client.gets_served() == 1
 
 
 def test_a_module_reads_the_cards_registers(nicasim, tmp_path):
