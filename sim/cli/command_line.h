@@ -10,6 +10,7 @@
 
 #include "sim/cli/instrument_options.h"
 #include "sim/cli/subcommand.h"
+#include "sim/core/module_spec.h"
 #include "sim/config/testbed.h"
 
 namespace nicasim::cli {
@@ -78,5 +79,8 @@ inline testbed::Outputs read_outputs(const CommandLine& line, Activity activity 
   }
   return outputs;
 }
+
+void add_module_option(po::options_description& options);
+std::vector<ModuleSpec> read_modules(const CommandLine& line);
 
 }  // namespace nicasim::cli

@@ -175,8 +175,9 @@ def test_a_run_does_not_end_over_a_pending_event(nicasim, feed, tmp_path, kind):
     assert nanoseconds(tmp_path / "out", "h0.to_net", "frame.len == 77") == [3600 * 10**9 + 507]
 
 
-def test_a_clock_lets_every_kind_of_run_end(nicasim, feed, traffic, tmp_path):
-    clock = module("actor", clock="10ns")
+@pytest.mark.parametrize("period", ["10ns", "10ms"])
+def test_a_clock_lets_every_kind_of_run_end(nicasim, feed, traffic, period):
+    clock = module("actor", clock=period)
     assert feed("echo", *clock, net=[inbound(b"x")]).stats["modules"]["actor"]["ended"] == 1
     nicasim.run(*clock, *traffic)
     result = nicasim.run(*clock, "--serve", "h0", "exec sleep 1000",
