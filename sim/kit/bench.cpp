@@ -23,6 +23,7 @@ constexpr Cycle kHungCycles = 200'000;
 
 std::unique_ptr<fpga::RtlContext> make_context(const BenchConfig& config) {
   auto rtl = std::make_unique<fpga::RtlContext>(config.waves);
+  rtl->check_debug_assertions();
   if (config.power_up_seed) rtl->randomise_power_up(*config.power_up_seed);
   return rtl;
 }

@@ -43,6 +43,8 @@ class RtlContext {
 
   // Registers that no reset reaches start with random values, in models made from now on.
   void randomise_power_up(int seed);
+  // Models made from now on also check the DEBUG_ASSERTs of hw/lib/assert.svh.
+  void check_debug_assertions();
   // Drops what the RTL prints.
   void mute() { muted_ = true; }
 
