@@ -55,4 +55,16 @@ CommandLine::CommandLine(const Arguments& arguments, const po::options_descripti
   if (!has("help")) po::notify(values_);
 }
 
+void add_module_option(po::options_description& options) {
+  options.add_options()("module", value<Arguments>("PATH"), "load a SystemC module, as PATH[,NAME=VALUE]...; repeatable");
+}
+
+std::vector<ModuleSpec> read_modules(const CommandLine& line) {
+  std::vector<ModuleSpec> modules;
+  line.with<Arguments>("module", [&](const Arguments& texts) {
+    for (const std::string& text : texts) modules.push_back(ModuleSpec::parse(text));
+  });
+  return modules;
+}
+
 }  // namespace nicasim::cli

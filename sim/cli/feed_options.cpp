@@ -46,6 +46,7 @@ po::options_description describe_options() {
       ("timeline", "write timeline.json, for 'nicasim report'");
   // clang-format on
   add_options_of<fpga::FpgaConfig>(options, param::kFeed);
+  add_module_option(options);
   add_instrument_options(options);
   options.add_options()("help,h", "show this text");
   return options;
@@ -111,6 +112,7 @@ FeedOptions collect(const CommandLine& line) {
       .pcap = line.has("pcap")};
   options.fpga.ikernels = {line.get("ikernel").value()};
   read_options(line, param::kFeed, options.fpga);
+  options.modules = read_modules(line);
   line.with("dram", [&](const auto& size) { options.log_dram_size = parse_log_dram_size(size); });
   for (const std::string& setting : line.get<Arguments>("set").value_or(Arguments{})) {
     options.sets.push_back(parse_setting(setting));

@@ -57,6 +57,7 @@ po::options_description testbed_options() {
   add_options_of<testbed::HostConfig>(options, param::kRun);
   add_options_of<testbed::TestbedConfig>(options, param::kRun);
   add("nic", value("PATH"), "put your own design on the network: its top's file, or a plug-in");
+  add_module_option(options);
   add("uplink", value("IFACE"), "join the network to this real interface");
   add_output_options(options);
   add("timeout", value("TIME"), "end with status 124 after this much wall time");
@@ -81,6 +82,7 @@ testbed::TestbedConfig read_config(const CommandLine& line) {
     }
     config.nics.front().device.design = path;
   });
+  config.modules = read_modules(line);
   read_options(line, param::kRun, config);
   for (auto& host : config.hosts) read_options(line, param::kRun, host);
   for (auto& one : config.switches) read_options(line, param::kRun, one.settings);
@@ -115,7 +117,7 @@ Launch read_launch(const CommandLine& line) {
     const auto& waves = launch.outputs.instruments.waves;
     if (waves && !waves->triggers.empty())
       throw std::invalid_argument("--waves-on needs an FPGA, and no host has one");
-    if (waves && launch.config.nics.empty())
+    if (waves && launch.config.nics.empty() && launch.config.modules.empty())
       throw std::invalid_argument("--waves needs an FPGA, and no host has one");
     if (launch.outputs.instruments.record)
       throw std::invalid_argument("--record needs an FPGA, and no host has one");
@@ -175,6 +177,11 @@ bool decide_split(const CommandLine& line, bool has_commands) {
   }
   if (has_commands || line.has("uplink") || line.has("nic"))
     throw std::invalid_argument(kOnlyTraffic);
+  if (line.has("module")) {
+    throw std::invalid_argument(
+        "a split run cannot load a module, since each process has a SystemC kernel of its own: "
+        "leave out mpirun");
+  }
   if (read_outputs(line).instruments.waves) {
     throw std::invalid_argument(
         "a split run cannot write one waveform: pass --record, and then run 'nicasim replay DIR "

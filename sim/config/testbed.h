@@ -19,6 +19,7 @@
 #include "sim/config/parameter.h"
 #include "sim/config/patterns.h"
 #include "sim/config/switch.h"
+#include "sim/core/module_spec.h"
 #include "sim/wire/address.h"
 
 namespace nicasim::testbed {
@@ -131,6 +132,7 @@ struct TestbedConfig {
   NICASIM_KEY("format_version", "1", "The version of the file's format.", .fallback = "required");
   std::vector<HostConfig> hosts{HostConfig::numbered(0), HostConfig::numbered(1)};
   std::vector<NicEndpoint> nics;
+  std::vector<ModuleSpec> modules;
   NICASIM_PARAMETERS(fabric::LinkConfig, network);  // its seed is the whole run's
   NICASIM_PARAMETERS(fabric::SwitchConfig,
                      switching);  // of a switch that has no settings of its own

@@ -8,6 +8,7 @@
 #include <memory>
 #include <vector>
 
+#include "sim/core/card_memory.h"
 #include "sim/rtl/plugin/interface.h"
 
 namespace nicasim::fpga {
@@ -33,11 +34,7 @@ class Board {
  public:
   using DramWord = std::array<std::uint8_t, kBeatBytes>;
 
-  struct DramStatus {
-    bool ready;
-    bool busy;
-    bool has_response;
-  };
+  using DramStatus = CardMemory::Status;
 
   struct Slot {
     std::unique_ptr<SlotModel> model;

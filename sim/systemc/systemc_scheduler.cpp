@@ -34,10 +34,7 @@ class SystemcScheduler::QueuedAlarm final : public EventQueue::Event {
 SystemcScheduler::SystemcScheduler()
     : kernel_event_(std::make_unique<QueuedAlarm>(
           *this,
-          [this] {
-            kernel_due_ = true;
-            ++events_since_socket_use_;
-          },
+          [this] { kernel_due_ = true; },
           /*precedence=*/0)) {}
 
 std::unique_ptr<Alarm> SystemcScheduler::make_alarm(Callback callback) {
@@ -87,7 +84,9 @@ void SystemcScheduler::plan_kernel_event(std::optional<Time> delay) {
   if (*delay > kLongestRun - kernel_time_) {
     throw ModelFault("a module waits beyond the end of simulated time, which lasts 100 days");
   }
-  kernel_event_->set(kernel_time_ + *delay);
+  const Time when = kernel_time_ + *delay;
+  if (when != std::exchange(last_planned_, when)) ++events_since_socket_use_;
+  kernel_event_->set(when);
 }
 
 bool SystemcScheduler::modules_free_running() const {

@@ -78,6 +78,7 @@ class SystemcScheduler : public Scheduler {
 
   Time kernel_time_{0};
   std::unique_ptr<Alarm> kernel_event_;  // stands in the queue for SystemC's next event
+  Time last_planned_{0};
   bool kernel_due_ = false;
   Callback on_modules_settled_;
   Time last_socket_use_{0};
