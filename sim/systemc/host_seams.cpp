@@ -34,4 +34,9 @@ RegisterTarget& RegisterDecoder::target_of(std::uint32_t address) const {
   return *fpga_;
 }
 
+void HostSeams::connect(HostPort& port) {
+  bus = &port;
+  if (doorbells != nullptr) port.divert_doorbells(*doorbells);
+}
+
 }  // namespace nicasim::systemc

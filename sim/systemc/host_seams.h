@@ -7,6 +7,7 @@
 
 #include "sim/core/card_memory.h"
 #include "sim/core/frame.h"
+#include "sim/core/host_port.h"
 #include "sim/core/register_target.h"
 #include "sim/core/transmitter.h"
 
@@ -51,12 +52,18 @@ class RegisterDecoder final : public RegisterTarget {
 };
 
 struct HostSeams {
+  // Before the simulation starts.
+  void connect(HostPort& port);
+
   std::string host;
   bool has_fpga = true;
+  bool has_adapter = false;
 
   std::vector<CableDevice*> cable;  // from the host outwards
   CardMemory* memory = nullptr;
   RegisterDecoder registers;
+  DoorbellTarget* doorbells = nullptr;
+  HostPort* bus = nullptr;
 };
 
 }  // namespace nicasim::systemc

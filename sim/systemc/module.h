@@ -25,6 +25,23 @@ struct CableSockets {
   TargetSocket& to_host;
 };
 
+// A doorbell is a write of one 32-bit word, whose address is the number of a queue pair.
+struct DoorbellSockets {
+  InitiatorSocket& from_host;
+  TargetSocket& to_adapter;
+};
+
+// Each access to host memory carries one.
+struct DmaKey : tlm::tlm_extension<DmaKey> {
+  std::uint32_t rkey = 0;
+  std::string denial;  // after TLM_ADDRESS_ERROR_RESPONSE, why the access was refused
+
+  tlm_extension_base* clone() const override { return new DmaKey(*this); }
+  void copy_from(const tlm_extension_base& other) override {
+    *this = static_cast<const DmaKey&>(other);
+  }
+};
+
 // A copy of the frame, for a module that keeps it after b_transport has returned.
 inline Frame frame_of(const tlm::tlm_generic_payload& payload) {
   const std::uint8_t* const data = payload.get_data_ptr();
@@ -57,6 +74,12 @@ class ModuleContext {
   virtual TargetSocket& card_registers() = 0;
   // Brings the host's accesses to these register addresses, which no longer reach the FPGA.
   virtual InitiatorSocket& register_window(std::uint32_t first, std::uint32_t last) = 0;
+  // Puts the module between the host's doorbells and its adapter.
+  virtual DoorbellSockets doorbells() = 0;
+  // For DMA to the memory that the host's programs have registered.
+  virtual TargetSocket& host_memory() = 0;
+  // For writing an ibv_event_type at the number of a queue pair, whose program gets that event.
+  virtual TargetSocket& interrupts() = 0;
 
   // The value of `name` in --module PATH,name=VALUE, or else `fallback`.
   virtual std::string text(const std::string& name, const std::string& fallback) = 0;

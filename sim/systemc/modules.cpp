@@ -11,6 +11,7 @@
 #include <stdexcept>
 
 #include "sim/systemc/cable_transactor.h"
+#include "sim/systemc/host_bus_transactors.h"
 #include "sim/systemc/kernel.h"
 #include "sim/systemc/memory_transactor.h"
 #include "sim/systemc/register_transactors.h"
@@ -95,6 +96,26 @@ class Modules::Instance final : public ModuleContext {
     return transactor.socket();
   }
 
+  DoorbellSockets doorbells() override {
+    require_adapter();
+    if (host_.doorbells != nullptr) {
+      throw std::invalid_argument(host_.host + "'s doorbells already go to a module");
+    }
+    auto& transactor = add<DoorbellTransactor>("doorbells", host_);
+    host_.doorbells = &transactor;
+    return transactor.sockets();
+  }
+
+  TargetSocket& host_memory() override {
+    require_adapter();
+    return add<DmaTransactor>("host_memory", host_).socket();
+  }
+
+  TargetSocket& interrupts() override {
+    require_adapter();
+    return add<InterruptTransactor>("interrupts", host_).socket();
+  }
+
   std::string text(const std::string& name, const std::string& fallback) override {
     return parameter(name, fallback, std::identity());
   }
@@ -139,6 +160,10 @@ class Modules::Instance final : public ModuleContext {
   void require_fpga(std::string_view part) const {
     if (host_.has_fpga) return;
     throw std::invalid_argument(fmt::format("{} has no FPGA, and so no {}", host_.host, part));
+  }
+
+  void require_adapter() const {
+    if (!host_.has_adapter) throw std::invalid_argument("this run has no adapter, and no host bus");
   }
 
   template <typename Kind>

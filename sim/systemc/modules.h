@@ -17,7 +17,7 @@ namespace nicasim::systemc {
 // Whoever builds the hardware connects what seams() lists, and this must outlive that hardware.
 class Modules {
  public:
-  // Loads and elaborates them. `hosts` has only the names and `has_fpga` filled in. Throws
+  // Loads and elaborates them. `hosts` has only the names and what they have filled in. Throws
   // std::invalid_argument.
   Modules(SystemcScheduler& scheduler, std::span<const ModuleSpec> specs,
           std::vector<HostSeams> hosts);

@@ -19,7 +19,8 @@ wire::MacAddress mac_of_switch(std::size_t index) {
 
 std::vector<systemc::HostSeams> seams_of_hosts(const TestbedConfig& config) {
   std::vector<systemc::HostSeams> seams;
-  for (const HostConfig& host : config.hosts) seams.push_back({host.name, host.has_fpga});
+  for (const HostConfig& host : config.hosts)
+    seams.push_back({.host = host.name, .has_fpga = host.has_fpga, .has_adapter = true});
   return seams;
 }
 
@@ -96,9 +97,13 @@ FrameSink& Hardware::add_endpoint(const Place& place, fabric::FrameNumbers& numb
     if (live != nullptr && !live->connections.stacks.empty()) {
       stack.emplace(std::move(live->connections.stacks[place.index]));
     }
-    fabric::Link& cable = modules_.insert_before(to_net, place.index, numbers);
-    nodes_.push_back(std::make_unique<Node>(context, place.index, cable, std::move(stack)));
-    return modules_.connect_host(place.index, nodes_.back()->from_net());
+    std::vector<Adapter::Attachment> attachments;
+    attachments.push_back({modules_.insert_before(to_net, place.index, numbers), std::move(stack)});
+    nodes_.push_back(std::make_unique<Node>(context, place.index, std::move(attachments)));
+    for (Adapter& adapter : nodes_.back()->adapters()) adapters_.push_back(&adapter);
+    Adapter& first = nodes_.back()->adapters().front();
+    modules_.seams(place.index).connect(first.hca().host_port());
+    return modules_.connect_host(place.index, first.from_net());
   }
   if (live == nullptr) throw std::logic_error(place.name + " needs a run with programs");
   if (place.kind == Place::Kind::kNic) {
@@ -162,16 +167,16 @@ PacketsInFlight Hardware::packets_in_flight() const {
   for (const auto& [name, device] : switches_) device->for_each_frame(add);
   modules_.for_each_frame(add);
   for (const auto& nic : nics_) nic->device().for_each_frame(add);
-  for (const auto& node : nodes_) {
-    node->for_each_frame(add);
-    node->hca().add_waiting_packets(packets);
+  for (Adapter* adapter : adapters_) {
+    adapter->for_each_frame(add);
+    adapter->hca().add_waiting_packets(packets);
   }
   return packets;
 }
 
 std::uint64_t Hardware::cycles_evaluated() const {
   std::uint64_t cycles = 0;
-  for (const auto& node : nodes_) cycles += node->cycles_evaluated();
+  for (const Adapter* adapter : adapters_) cycles += adapter->cycles_evaluated();
   for (const auto& nic : nics_) cycles += nic->device().cycles_evaluated();
   return cycles;
 }

@@ -41,6 +41,8 @@ class Hardware {
            const Share& share);
 
   const std::vector<std::unique_ptr<Node>>& nodes() const { return nodes_; }
+  // Those of all the nodes.
+  const std::vector<Adapter*>& adapters() const { return adapters_; }
   const std::vector<std::unique_ptr<NicNode>>& nics() const { return nics_; }
 
   ModuleWiring& modules() { return modules_; }
@@ -81,6 +83,7 @@ class Hardware {
   std::deque<fabric::Link> links_;  // one for each wire, wherever its ends are
   LooseEnd loose_end_;
   std::vector<std::unique_ptr<Node>> nodes_;
+  std::vector<Adapter*> adapters_;
   std::vector<std::unique_ptr<NicNode>> nics_;
   std::optional<InterfacePort> uplink_;
   std::vector<std::pair<std::string, std::unique_ptr<fabric::Switch>>> switches_;

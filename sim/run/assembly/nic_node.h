@@ -7,7 +7,7 @@
 
 #include "sim/core/acceptor.h"
 #include "sim/models/nic/nic_device.h"
-#include "sim/run/assembly/node.h"
+#include "sim/run/assembly/node_context.h"
 
 namespace nicasim::testbed {
 

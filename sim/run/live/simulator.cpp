@@ -35,9 +35,9 @@ class Simulator {
     loop_.start();
     scheduler_.find_packets_with([this] { return hardware_.packets_in_flight(); });
     if (!clock_) return;
-    for (const auto& node : nodes_) {
-      node->hca().on_contact(std::bind_front(&ProgramClock::await, clock_.get()));
-      node->hca().set_time_of_day(std::bind_front(&ProgramClock::time_of_day, clock_.get()));
+    for (Adapter* adapter : hardware_.adapters()) {
+      adapter->hca().on_contact(std::bind_front(&ProgramClock::await, clock_.get()));
+      adapter->hca().set_time_of_day(std::bind_front(&ProgramClock::time_of_day, clock_.get()));
     }
   }
 
@@ -104,7 +104,9 @@ class Simulator {
   void describe_queue_pairs() {
     std::vector<std::string> lines;
     for (const auto& node : nodes_) {
-      std::ranges::move(node->hca().describe_queue_pairs(), std::back_inserter(lines));
+      for (Adapter& adapter : node->adapters()) {
+        std::ranges::move(adapter.hca().describe_queue_pairs(), std::back_inserter(lines));
+      }
       std::ranges::move(node->traffic().describe(), std::back_inserter(lines));
     }
     loop_.recorder().report_queue_pairs(lines);
@@ -114,9 +116,9 @@ class Simulator {
   void start_drain() {
     drain_ = Drain::kBacklog;
     backlog_ends_.clear();
-    for (const auto& node : nodes_) {
-      node->traffic().stop_endless_flows();
-      if (KernelPort* const port = node->kernel()) {
+    for (const auto& node : nodes_) node->traffic().stop_endless_flows();
+    for (Adapter* adapter : hardware_.adapters()) {
+      if (KernelPort* const port = adapter->kernel()) {
         backlog_ends_[port] = port->backlog() + port->frames_taken();
       }
     }

@@ -1,5 +1,5 @@
 set(examples ${PROJECT_SOURCE_DIR}/sim/examples/modules)
-foreach(source ${examples}/shaper.cpp ${examples}/banked_dram.cpp actor.cpp)
+foreach(source ${examples}/shaper.cpp ${examples}/banked_dram.cpp actor.cpp reverser.cpp)
   get_filename_component(name ${source} NAME_WE)
   nicasim_module(${name} ${source})
   nicasim_conventions(module-${name})
