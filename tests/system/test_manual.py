@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from launcher import PATIENCE
+from launcher import PATIENCE, read_stats
 from support import ON_PATH, ROOT, require_tool
 
 README = ROOT / "README.md"
@@ -48,6 +48,24 @@ def test_every_link_leads_somewhere():
 def test_every_page_is_listed():
     lists = README, ROOT / "docs/getting-started.md"
     assert set(PAGES) - {target for page in lists for target, _ in links_of(page)} == set()
+
+
+def paths_in(group, prefix=""):
+    for name, value in group.items():
+        yield from paths_in(value, f"{prefix}{name}.") if isinstance(value, dict) else [
+            prefix + name]
+
+
+def test_every_counter_of_a_run_is_listed(nicasim, tmp_path):
+    (tmp_path / "lab.toml").write_text(
+        'format_version = 1\n[switching]\n[[incast]]\nto = "h0"\nsize = 1\n'
+        '[[fault]]\naction = "duplicate"\n')
+    nicasim.run("--testbed", tmp_path / "lab.toml", "--out", tmp_path / "out", "--on", "h0", "true")
+    names = re.findall(r"(?m)^\| `([\w.]+)`", (ROOT / "docs/counters.md").read_text())
+    endings = "|".join(re.sub("[A-Z]+", r"\\w+", re.escape(name)) for name in names)
+    unlisted = [path for path in paths_in(read_stats(tmp_path / "out"))
+                if ".fpga." not in path and not re.fullmatch(rf"(.*\.)?({endings})", path)]
+    assert unlisted == ["format_version", "simulated_ps"]
 
 
 def test_getting_started_runs(tmp_path):

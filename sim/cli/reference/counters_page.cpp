@@ -63,10 +63,13 @@ std::string counters_page() {
                 "The file starts with its `format_version`, the length of the run as "
                 "`simulated_ps`, and these.",
                 declared_counters(Stats{}));
-  page += group("Adapter",
-                "These are under `hosts.HOST.hca`. The [log](verbs.md) explains the first drop of "
-                "each kind, and the first five refusals or errors with each cause.",
-                declared_counters(hca::Traffic{}, hca::Objects{}, hca::Problems{}));
+  page +=
+      group("Adapter",
+            "These are under `hosts.HOST.hca`. The [log](verbs.md) explains the first drop of "
+            "each kind, and the first five refusals or errors with each cause. `drops.port_down` "
+            "and `drops.over_mtu` count frames in both directions, and `drops.no_neighbour` counts "
+            "outgoing packets. The two backlogs have [limits](limits.md).",
+            declared_counters(hca::Traffic{}, hca::Objects{}, hca::Problems{}));
   page += adapter_drops();
   page += group("Connection management",
                 "These are under `hosts.HOST.cm`, and count the work of [rdma_cm](rdma-cm.md). The "
