@@ -43,6 +43,8 @@ void open_waves(VerilatedFstC& waves, auto& context, const std::vector<Model*>& 
 RtlContext::RtlContext(std::optional<std::filesystem::path> waves)
     : verilated_(std::make_unique<VerilatedContext>()) {
   verilated_->threads(1);
+  // Without a list, even an empty one, it is fatal for the RTL to ask for a plusarg.
+  verilated_->commandArgs(0, static_cast<const char**>(nullptr));
   if (!waves) return;
 
   // Verilator would not say that it failed.
@@ -57,6 +59,11 @@ RtlContext::RtlContext(std::optional<std::filesystem::path> waves)
 RtlContext::~RtlContext() {
   activate();
   close_waves();
+}
+
+void RtlContext::check_debug_assertions() {
+  const char* plusarg = "+nica_debug_asserts";
+  verilated_->commandArgsAdd(1, &plusarg);
 }
 
 VerilatedContext& RtlContext::activate() {
