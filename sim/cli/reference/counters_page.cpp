@@ -6,7 +6,7 @@
 #include "sim/models/cm/counters.h"
 #include "sim/models/fabric/counters.h"
 #include "sim/models/fpga/counters.h"
-#include "sim/models/hca/diagnostics.h"
+#include "sim/models/hca/bus/diagnostics.h"
 #include "sim/models/nic/counters.h"
 #include "sim/models/traffic/counters.h"
 #include "sim/observe/trace/capture_reader.h"
