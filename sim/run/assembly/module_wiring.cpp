@@ -19,9 +19,9 @@ ModuleWiring::ModuleWiring(SystemcScheduler& scheduler, fpga::RtlContext& rtl,
 fabric::Link& ModuleWiring::insert_before(fabric::Link& to_net, std::size_t host,
                                           fabric::FrameNumbers& numbers) {
   // With less latency, the FPGA would have to run in shorter batches.
-  const fabric::LinkConfig config{.gigabits_per_second = to_net.gigabits_per_second(),
-                                  .latency = kCardLatency,
-                                  .mtu = to_net.mtu()};
+  fabric::LinkConfig config{.latency = kCardLatency};
+  config.gigabits_per_second = to_net.gigabits_per_second();
+  config.mtu = to_net.mtu();
   fabric::Link* outward = &to_net;
   for (systemc::CableDevice* device : std::views::reverse(seams(host).cable)) {
     const auto add_link = [&](const char* way) -> fabric::Link& {
