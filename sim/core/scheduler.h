@@ -46,7 +46,7 @@ class Scheduler {
   // For protocol timeouts, which wait for programs too, and for the packets that `awaited` names. A
   // run with programs decides how that relates to the wall clock.
   using Awaited = std::function<std::optional<Conversation>()>;
-  virtual std::unique_ptr<Alarm> make_timeout(Callback callback, Awaited /*awaited*/ = {}) {
+  virtual std::unique_ptr<Alarm> make_timeout(Callback callback, Awaited = {}) {  // NOLINT
     return make_alarm(std::move(callback));
   }
 

@@ -4,7 +4,6 @@
 #include <map>
 #include <memory>
 #include <optional>
-#include <ranges>
 #include <utility>
 
 #include "sim/core/scheduler.h"
@@ -21,7 +20,11 @@ class EventQueue {
   std::size_t size() const { return events_.size(); }
   Event& front() const { return *events_.begin()->second; }
   Time next_time() const { return empty() ? Time::max() : events_.begin()->first.first; }
-  auto events() const { return std::views::values(events_); }
+
+  template <typename Visit>
+  void for_each(Visit visit) const {
+    for (const auto& [place, event] : events_) visit(*event);
+  }
 
  private:
   using Map = std::map<std::pair<Time, std::uint64_t>, Event*>;

@@ -1,7 +1,6 @@
 #include "sim/run/assembly/module_wiring.h"
 
 #include <algorithm>
-#include <ranges>
 
 #include "sim/run/assembly/wired_fpga.h"
 
@@ -23,7 +22,8 @@ fabric::Link& ModuleWiring::insert_before(fabric::Link& to_net, std::size_t host
   config.gigabits_per_second = to_net.gigabits_per_second();
   config.mtu = to_net.mtu();
   fabric::Link* outward = &to_net;
-  for (systemc::CableDevice* device : std::views::reverse(seams(host).cable)) {
+  const auto& cable = seams(host).cable;
+  for (systemc::CableDevice* device : std::vector(cable.rbegin(), cable.rend())) {
     const auto add_link = [&](const char* way) -> fabric::Link& {
       return *(named_links_[device->module_name() + way] =
                    &links_.emplace_back(scheduler_, numbers, config));

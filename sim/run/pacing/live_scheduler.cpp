@@ -152,15 +152,15 @@ void LiveScheduler::release_overdue_timeouts(WallClock::time_point wall) {
   next_timeout_scan_ = wall + kTimeoutScanInterval;
   std::optional<PacketsInFlight> in_flight;
   std::vector<EventQueue::Event*> overdue;
-  for (EventQueue::Event* event : paced_.events()) {
-    const auto& timeout = static_cast<PacedAlarm&>(*event);
-    if (timeout.deadline().wall > wall || !timeout.awaited()) continue;
+  paced_.for_each([&](EventQueue::Event& event) {
+    const auto& timeout = static_cast<PacedAlarm&>(event);
+    if (timeout.deadline().wall > wall || !timeout.awaited()) return;
     if (const std::optional<Conversation> conversation = timeout.awaited()()) {
       if (!in_flight) in_flight = census_();
-      if (in_flight->has_any_of(*conversation)) continue;
+      if (in_flight->has_any_of(*conversation)) return;
     }
-    overdue.push_back(event);
-  }
+    overdue.push_back(&event);
+  });
   for (EventQueue::Event* event : overdue) event->enqueue(alarms(), now());
 }
 

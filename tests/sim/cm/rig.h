@@ -45,7 +45,9 @@ class Network {
   void inject(int host, const std::string& from, const std::vector<std::uint8_t>& datagram);
   // Of what was sent since the last call, lost or not.
   Names take_names();
-  std::uint64_t counter(int n, const std::string& name) { return host(n).counters()[name]; }
+  std::uint64_t counter(int n, const std::string& name) {
+    return counters_of(host(n).counters())[name];
+  }
 
   std::function<bool(const Message&)> lose = [](const Message&) { return false; };
   std::vector<Message> sent;
