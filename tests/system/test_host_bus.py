@@ -23,6 +23,7 @@ page = bytes(range(1, 129)) * 32
 mr.write(page, 4096)
 Path({job!r}).write_text(f"{{{key}}} {{mr.buf + {offset}}}")
 qp = QP(pd, QPInitAttr(qp_type=e.IBV_QPT_RC, scq=cq, rcq=cq))
+qp.to_init(QPAttr(port_num=1))
 qp.modify(QPAttr(qp_state=e.IBV_QPS_ERR), e.IBV_QP_STATE)
 qp.post_send(SendWR(num_sge=0, sg=[]))
 event = context.get_async_event()
