@@ -56,7 +56,8 @@ CommandLine::CommandLine(const Arguments& arguments, const po::options_descripti
 }
 
 void add_module_option(po::options_description& options) {
-  options.add_options()("module", value<Arguments>("PATH"), "load a SystemC module, as PATH[,NAME=VALUE]...; repeatable");
+  options.add_options()("module", value<Arguments>("PATH"),
+                        "load a SystemC module, as PATH[,NAME=VALUE]...; repeatable");
 }
 
 std::vector<ModuleSpec> read_modules(const CommandLine& line) {

@@ -10,8 +10,8 @@
 
 #include "sim/cli/instrument_options.h"
 #include "sim/cli/subcommand.h"
-#include "sim/core/module_spec.h"
 #include "sim/config/testbed.h"
+#include "sim/core/module_spec.h"
 
 namespace nicasim::cli {
 

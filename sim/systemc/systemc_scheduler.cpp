@@ -33,8 +33,7 @@ class SystemcScheduler::QueuedAlarm final : public EventQueue::Event {
 
 SystemcScheduler::SystemcScheduler()
     : kernel_event_(std::make_unique<QueuedAlarm>(
-          *this,
-          [this] { kernel_due_ = true; },
+          *this, [this] { kernel_due_ = true; },
           /*precedence=*/0)) {}
 
 std::unique_ptr<Alarm> SystemcScheduler::make_alarm(Callback callback) {
