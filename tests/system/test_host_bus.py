@@ -14,18 +14,18 @@ from pyverbs.cq import CQ
 from pyverbs.device import Context
 from pyverbs.mr import MR
 from pyverbs.pd import PD
-from pyverbs.qp import QP, QPAttr, QPInitAttr
-from pyverbs.wr import SendWR
+from pyverbs.qp import QP, QPAttr, QPCap, QPInitAttr
+from pyverbs.wr import SGE, SendWR
 context = Context(name="nica0")
 pd, cq = PD(context), CQ(context, 1)
 mr = MR(pd, 4096, e.IBV_ACCESS_LOCAL_WRITE | e.IBV_ACCESS_REMOTE_READ | {access})
 page = bytes(range(1, 129)) * 32
 mr.write(page, 4096)
 Path({job!r}).write_text(f"{{{key}}} {{mr.buf + {offset}}}")
-qp = QP(pd, QPInitAttr(qp_type=e.IBV_QPT_RC, scq=cq, rcq=cq))
+qp = QP(pd, QPInitAttr(qp_type=e.IBV_QPT_RC, scq=cq, rcq=cq, cap=QPCap()))
 qp.to_init(QPAttr(port_num=1))
 qp.modify(QPAttr(qp_state=e.IBV_QPS_ERR), e.IBV_QP_STATE)
-qp.post_send(SendWR(num_sge=0, sg=[]))
+qp.post_send(SendWR(num_sge=1, sg=[SGE(mr.buf, 1, mr.lkey)]))
 event = context.get_async_event()
 event.ack()
 assert event.event_type == e.IBV_EVENT_COMM_EST
