@@ -188,7 +188,7 @@ def test_a_clock_lets_every_kind_of_run_end(nicasim, feed, traffic, period):
 def test_a_lost_packet_is_repeated_beside_a_clock(nicasim, tmp_path):
     (tmp_path / "lossy.toml").write_text(
         "format_version = 1\nfault = [{action = 'drop', opcode = 'send', nth = 1}]")
-    nicasim.run(*module("actor", clock="10ps"), "--testbed", tmp_path / "lossy.toml", "--fpga",
+    nicasim.run(*module("actor", clock="200ps"), "--testbed", tmp_path / "lossy.toml", "--fpga",
                 "none", *pair(f"{require_tool('ibv_rc_pingpong')} -g1 -n3 -s64"),
                 "--out", tmp_path)
     assert read_stats(tmp_path)["simulated_ps"] < 67 * 10**9

@@ -98,6 +98,9 @@ void LiveScheduler::await_timeout() {
 
 // Otherwise a module with a slow tick would use up simulated time within minutes.
 void LiveScheduler::await_free_running_event() {
+  // Only here is the modules' next event in the queue, so that a timeout can fire early beside it.
+  look_outside_if_due();
+  if (!quiet() || poller_.has_ready()) return;
   if (free_running_event_.time != next_work()) free_running_event_ = deadline_for(next_work());
   if (free_running_event_.wall > WallClock::now()) return sleep(free_running_event_);
   slept_ += next_work() - now();
