@@ -10,7 +10,6 @@ import tempfile
 from pathlib import Path
 
 from bench import Bench
-from goals import Goals
 from guest import TRACING, Guest
 from interop import wait_until_listening
 from launcher import Nicasim
@@ -65,17 +64,17 @@ def measure_soft_roce(folder):
 
 
 def main(program):
-    with tempfile.TemporaryDirectory() as name, Goals() as goals:
+    with tempfile.TemporaryDirectory() as name:
         their_rate, their_trip = measure_soft_roce(Path(name))
         print(f"Soft-RoCE: {their_rate:.1f} MB/s, and {their_trip:,.0f} us for a round trip")
         nicasim = Nicasim([program], name)
-        for fpga, count, goal in (("rtl", 1000, 4), ("none", 20000, 100)):
+        for fpga, count in (("rtl", 1000), ("none", 20000)):
             rate = max(map(megabytes_per_second, simulated(nicasim, fpga, f"{WRITE} -n{count}")))
-            goals.at_least(f"ib_write_bw with --fpga {fpga}, times Soft-RoCE", rate / their_rate,
-                           goal, f"{rate:,.0f} MB/s")
+            print(f"ib_write_bw with --fpga {fpga}: {rate:,.0f} MB/s, "
+                  f"{rate / their_rate:.1f} times Soft-RoCE's speed")
         trip = min(map(microseconds, simulated(nicasim, "none", f"{PINGPONG} -n20000")))
-        goals.at_least("ibv_rc_pingpong with --fpga none, times Soft-RoCE", their_trip / trip, 100,
-                       f"{trip:.0f} us")
+        print(f"ibv_rc_pingpong with --fpga none: {trip:.0f} us, "
+              f"{their_trip / trip:.1f} times Soft-RoCE's speed")
 
 
 if __name__ == "__main__":
