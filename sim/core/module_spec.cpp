@@ -9,9 +9,9 @@
 namespace nicasim {
 
 ModuleSpec ModuleSpec::parse(std::string_view text) {
-  const auto is_file = [](std::string_view path) {
+  const auto is_file = [](std::string_view file) {
     std::error_code absent;
-    return std::filesystem::is_regular_file(path, absent);
+    return std::filesystem::is_regular_file(file, absent);
   };
   ModuleSpec spec;
   // From the end, since a path may have commas too.
