@@ -4,10 +4,10 @@
 
 #include <algorithm>
 #include <bit>
-#include <cctype>
 #include <filesystem>
 
 #include "hw/registers.h"
+#include "sim/core/module_spec.h"
 
 namespace nicasim::replay {
 namespace {
@@ -89,19 +89,13 @@ bool is_well_formed(const Record& record) {
   return false;
 }
 
-// It becomes a scope of the waveform and a key of stats.json.
-bool is_plain(std::string_view name) {
-  return !name.empty() && std::ranges::all_of(name, [](unsigned char c) {
-    return std::isalnum(c) != 0 || c == '-' || c == '_';
-  });
-}
-
 bool is_possible(const Description& description) {
   using namespace std::chrono_literals;
   const fpga::BridgeConfig& config = description.config;
-  return is_plain(config.name) && config.clock_period >= Time(2) && config.clock_period <= 1s &&
-         config.dram.latency >= 0s && config.dram.latency <= 1h && config.dram.gbps > 1e-6 &&
-         !description.slots.empty() && description.slots.size() <= hw::card::kSlots;
+  return is_plain_name(config.name) && config.clock_period >= Time(2) &&
+         config.clock_period <= 1s && config.dram.latency >= 0s && config.dram.latency <= 1h &&
+         config.dram.gbps > 1e-6 && !description.slots.empty() &&
+         description.slots.size() <= hw::card::kSlots;
 }
 
 }  // namespace

@@ -101,11 +101,10 @@ std::shared_ptr<XrcDomain> Device::open_xrc_domain(UniqueFd file, int flags) {
   if ((flags & O_CREAT) == 0) {
     throw Refusal(EAGAIN, "bad_xrc_domain", "the domain does not exist, and O_CREAT is not set");
   }
-  const std::shared_ptr<XrcDomain> domain(new XrcDomain{std::move(file)},
-                                          [this, inode](XrcDomain* last) {
-                                            xrc_domains_.erase(inode);
-                                            delete last;
-                                          });
+  std::shared_ptr<XrcDomain> domain(new XrcDomain{std::move(file)}, [this, inode](XrcDomain* last) {
+    xrc_domains_.erase(inode);
+    delete last;
+  });
   if (named) xrc_domains_[inode] = domain;
   return domain;
 }
