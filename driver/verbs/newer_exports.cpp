@@ -45,18 +45,18 @@ NICASIM_EXPORT int query_port_speed(ibv_context* context, std::uint32_t port,
                                     std::uint64_t* speed) asm("ibv_query_port_speed");
 
 ibv_mr* reg_mr_ex(ibv_pd* pd, RegionAttributes* attributes) {
+  using Field = RegionAttributes::Field;
   auto* stock = call_stock<ibv_mr*>("ibv_reg_mr_ex", nullptr, pd, attributes);
   if (!left_to_us(pd, stock)) return stock;
   return result_of([&] {
-    using enum RegionAttributes::Field;
     const Checks checks = checks_of(pd->context, "ibv_reg_mr_ex");
     const std::uint64_t fields = attributes->fields;
-    checks.require((fields & ~(kIova | kAddress | kBuffer)) == 0, EOPNOTSUPP,
+    checks.require((fields & ~(Field::kIova | Field::kAddress | Field::kBuffer)) == 0, EOPNOTSUPP,
                    "the adapter has no dma-buf and no DMA handles");
-    checks.require((fields & kAddress) != 0, EINVAL, "comp_mask lacks IBV_REG_MR_MASK_ADDR");
+    checks.require((fields & Field::kAddress) != 0, EINVAL, "comp_mask lacks IBV_REG_MR_MASK_ADDR");
     const auto own_address = reinterpret_cast<std::uintptr_t>(attributes->address);
     return register_memory(pd, attributes->address, attributes->length,
-                           (fields & kIova) != 0 ? attributes->iova : own_address,
+                           (fields & Field::kIova) != 0 ? attributes->iova : own_address,
                            attributes->access);
   });
 }
